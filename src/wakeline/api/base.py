@@ -1,0 +1,56 @@
+"""What the families of stream methods have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from wakeline.plan import Input, Node, Operation, upstream
+
+if TYPE_CHECKING:
+    from wakeline.api.stream import Stream
+    from wakeline.api.tracks import Tracks
+    from wakeline.contracts.operator import Operator
+
+Names: TypeAlias = str | Sequence[str]
+
+
+def as_names(names: Names | None) -> tuple[str, ...]:
+    """One column name or several, each once."""
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StreamBase:
+    _node: Node
+
+    def _then(self, operator: Operator, *others: StreamBase) -> Stream:
+        """The stream that `operator` makes of this one and, on its further ports, of `others`."""
+        from wakeline.api.stream import Stream
+
+        return Stream(Operation(operator, (self._node, *(other._node for other in others))))
+
+    def _named(self, role: str) -> str | None:
+        """The column that `read` was told is the id, time, lon or lat."""
+        inputs = (node for node in upstream([self._node]) if isinstance(node, Input))
+        return next((getattr(s, role) for node in inputs for s in node.sources if getattr(s, role)), None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TracksBase(StreamBase):
+    """A stream of segments. Both limits are in microseconds, and the second is at least the first."""
+
+    _max_gap: int
+    _forget_after: int
+
+    def _then_tracks(self, operator: Operator) -> Tracks:
+        """For an operator whose output is segments again."""
+        return cast("Tracks", replace(self, _node=Operation(operator, (self._node,))))
+
+    def _carrying(self, keep: Names | None) -> Tracks:
+        """These tracks, with each `keep` column holding its track's latest value that is not null."""
+        from wakeline.operators.carry import Carry
+
+        names = as_names(keep)
+        return self._then_tracks(Carry(names, self._forget_after)) if names else cast("Tracks", self)

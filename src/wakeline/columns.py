@@ -1,0 +1,69 @@
+"""The hidden columns that travel with users' own, and the cheap ways to take batches apart and join them.
+
+A batch in flight is a Polars DataFrame. Columns whose names start with `wl:` never reach a sink or a user's
+expression, and are dropped as soon as no later step needs them.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import polars as pl
+
+from wakeline.errors import WakelineError, suggest
+
+HIDDEN = "wl:"
+
+TIME = "wl:time"
+"""Int64. The row's event time, in microseconds since 1970 UTC. A stream without event time lacks it."""
+ORDER = "wl:order"
+"""Int64. Breaks ties in TIME. From a source it is the row's origin: `split << POSITION_BITS | position`."""
+LATE = "wl:late"
+"""Boolean, in live streams only. The row was behind the watermark when it was read."""
+KEY = "wl:key"
+"""Int64. The stable hash of the columns that the batch was routed by."""
+RAW = "wl:raw"
+"""String, in rejects only. The text of a row that did not parse."""
+
+# `tracks` hands on each fix as a segment: with its predecessor. For a track's first fix, TIME0 is BEGINNING and
+# the place is the fix's own. So `TIME - TIME0 > max_gap` says that the way to this fix is unknown.
+TIME0 = "wl:time0"
+LON0 = "wl:lon0"
+LAT0 = "wl:lat0"
+
+STAMPS = frozenset({TIME, ORDER, LATE})
+SEGMENT = frozenset({"id", "track", "lon", "lat", TIME0, LON0, LAT0, KEY}) | STAMPS
+POSITION_BITS = 42
+TIMESTAMP = pl.Datetime("us", "UTC")
+
+
+def visible(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not name.startswith(HIDDEN)]
+
+
+def hidden(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.startswith(HIDDEN)]
+
+
+def require(schema: Mapping[str, object], names: Iterable[str], step: str) -> None:
+    """Refuse a column that the stream does not have."""
+    for name in names:
+        if name not in schema:
+            raise WakelineError(f"{step}: there is no column '{name}'. {suggest(name, visible(schema))}")
+
+
+def only(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """`batch.select(names)`, without the cost of planning a query."""
+    return batch if batch.columns == names else pl.DataFrame([batch.get_column(name) for name in names])
+
+
+def attach(batch: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:
+    """`batch.with_columns(columns)`, without the cost of planning a query."""
+    return pl.DataFrame(list({column.name: column for column in (*batch.get_columns(), *columns)}.values()))
+
+
+def stack(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One or more batches of one schema, end to end. Nothing is copied."""
+    stacked = batches[0].clone()
+    for batch in batches[1:]:
+        if batch.height:
+            stacked = stacked.vstack(batch, in_place=True) if stacked.height else batch.clone()
+    return stacked

@@ -1,0 +1,80 @@
+"""Connectors, found by the scheme of an address. Each is imported only when it is used."""
+
+import os
+import re
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any
+
+from wakeline.contracts.sink import Sink
+from wakeline.contracts.source import Source
+from wakeline.errors import WakelineError, suggest
+
+BUILT_IN = {
+    "sources": {
+        "file": "files:FileSource",
+        "s3": "files:FileSource",
+        "table": "table:TableSource",
+        "tcp": "tcp:TcpSource",
+        "udp": "udp:UdpSource",
+        "stdin": "stdin:StdinSource",
+        "kafka": "kafka:KafkaSource",
+        "mqtt": "mqtt:MqttSource",
+        "postgres": "postgres:PostgresSource",
+        "postgresql": "postgres:PostgresSource",
+        "iotdb": "iotdb:IotdbSource",
+        "iotdb-tree": "iotdb_tree:IotdbTreeSource",
+        "http": "polled_url:PolledUrlSource",
+        "https": "polled_url:PolledUrlSource",
+    },
+    "sinks": {
+        "file": "file_sinks:FileSink",
+        "s3": "file_sinks:FileSink",
+        "stdout": "terminal:TerminalSink",
+        "kafka": "kafka:KafkaSink",
+        "mqtt": "mqtt:MqttSink",
+        "postgres": "postgres:PostgresSink",
+        "postgresql": "postgres:PostgresSink",
+        "iotdb": "iotdb:IotdbSink",
+        "iotdb-tree": "iotdb_tree:IotdbTreeSink",
+        "http": "webhook:WebhookSink",
+        "https": "webhook:WebhookSink",
+    },
+}
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+
+
+def source_for(address: Any, /, **options: Any) -> Source:
+    """The source for a path, a URL, `-` (standard input) or a table in memory."""
+    if isinstance(address, Source):
+        return address.checked(**address.given() | options) if options else address
+    if not isinstance(address, str | os.PathLike):
+        return connector("sources", "table").checked(table=address, **options)
+    address = "stdin://" if address == "-" else os.fspath(address)
+    return connector("sources", _scheme(address)).from_address(address, **options)
+
+
+def sink_for(address: Any, /, **options: Any) -> Sink:
+    """The sink for a path, a URL or `-` (standard output)."""
+    if isinstance(address, Sink):
+        return address.checked(**address.given() | options) if options else address
+    if not isinstance(address, str | os.PathLike):
+        raise WakelineError(f"Cannot write to a {type(address).__name__}. Give a path or a URL.")
+    address = "stdout://" if address == "-" else os.fspath(address)
+    return connector("sinks", _scheme(address)).from_address(address, **options)
+
+
+def connector(group: str, scheme: str) -> Any:
+    """The class for `scheme`: ours, or one in the entry point group `wakeline.sources` or `wakeline.sinks`."""
+    if scheme in BUILT_IN[group]:
+        return resolve_name(f"{__name__}.{BUILT_IN[group][scheme]}")
+    installed = entry_points(group=f"wakeline.{group}")
+    if scheme not in installed.names:
+        known = [*BUILT_IN[group], *installed.names]
+        raise WakelineError(f"There is no {group[:-1]} for {scheme}://. {suggest(scheme, known)}")
+    return installed[scheme].load()
+
+
+def _scheme(address: str) -> str:
+    found = _SCHEME.match(address)
+    return found[1].lower() if found else "file"

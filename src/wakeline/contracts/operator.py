@@ -1,0 +1,160 @@
+"""What a step of a job has to do, and what it may rely on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from wakeline.units import BEGINNING
+
+
+@dataclass(frozen=True)
+class ByKey:
+    """Rows that agree in `columns` reach the same task, with their hash in KEY. With no columns, all rows do."""
+
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Broadcast:
+    """Every task gets every row."""
+
+
+@dataclass(frozen=True)
+class Anywhere:
+    """Any task will do, so rows stay in the one that made them."""
+
+
+Routing: TypeAlias = ByKey | Broadcast | Anywhere
+
+
+@dataclass(frozen=True)
+class Rejects:
+    """Rows set aside for one reason, a few fixed words such as "spike". ORDER, if present, gives their origin."""
+
+    reason: str
+    rows: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Count:
+    """An addition to one of the counters in the job's summary."""
+
+    name: str
+    amount: int
+
+
+@dataclass(frozen=True)
+class Settled:
+    """From `advance`: every output row with an event time before `time` has been yielded."""
+
+    time: int
+
+
+Output: TypeAlias = pl.DataFrame | Rejects | Count | Settled
+Tables: TypeAlias = Mapping[str, pl.DataFrame]
+
+
+@dataclass
+class Task:
+    """Where one copy of an operator runs."""
+
+    index: int
+    count: int
+    memory: int
+    """The bytes that this copy may hold before it should spill."""
+    scratch: Path
+    """A folder of its own, not yet made. It does not survive a restart."""
+    last_time: int = BEGINNING
+    """The latest event time in the job's input. It is set just before `advance(END)`."""
+
+
+class Operator(ABC):
+    """A step of a job. Write it as a dataclass whose fields are its options.
+
+    The plan holds an operator as a template. At the job's start a shallow copy is bound; each task then gets
+    a shallow copy of that, perhaps by way of cloudpickle, and opens it. So `bind` makes what all tasks share
+    and only read, and `open` makes the state. One thread at a time calls a task.
+
+    Batches are never empty, and hold rows in the order that each sender made them: not in time order. The
+    output must not depend on how rows are cut into batches, or on when the watermark moves.
+    """
+
+    def routing(self) -> Sequence[Routing]:
+        """How rows reach the tasks, for each input. Asked after `bind`."""
+        return (Anywhere(),)
+
+    @abstractmethod
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        """Check the inputs' schemas and give the output's.
+
+        It is called again once unused columns have been dropped. An output without TIME gets it from its
+        `time`, `end_time` or `window_end`, and one without ORDER gets a hash of its `ties`.
+        """
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]] | None:
+        """The columns to keep in each input, given those `wanted` of the output. Absent ones are ignored.
+
+        None keeps the visible columns, TIME, ORDER and LATE.
+        """
+        return None
+
+    def ties(self) -> Sequence[str] | None:
+        """The output columns that sort rows of equal event time; "-name" descends. None keeps the input's."""
+        return None
+
+    def keeps_key(self) -> bool:
+        """Whether output rows carry the KEY of the first input, with its columns unchanged.
+
+        A next step with the same key then runs in the same task, with no shuffle.
+        """
+        return False
+
+    def open(self, task: Task) -> None:  # noqa: B027
+        """Make this task's empty state."""
+
+    @abstractmethod
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        """Take a batch from input number `port`."""
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        """No more rows before `watermark` will come on any input, except those marked LATE.
+
+        It follows every round of batches, so it may repeat a watermark. The end of input is `advance(END)`;
+        yield a large result in pieces. An operator that holds rows back yields `Settled`; if it does not,
+        its output counts as settled up to the watermark.
+        """
+        return ()
+
+    def snapshot(self) -> Tables:
+        """This task's state. Rows of a table with a KEY column follow their key when the job is rescaled.
+
+        A table without one has to be the same in every task: each gets the first task's copy.
+        """
+        return {}
+
+    def restore(self, tables: Tables) -> None:  # noqa: B027
+        """Take up state after `open`. Rows from several earlier tasks follow one another in each table."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release what `open` took. It is called after a failure too."""
+
+    def review(self, counts: Mapping[str, int]) -> str | None:
+        """A warning for the user, given this step's counters over all tasks when the job ends."""
+        return None
+
+    def outlines(self) -> pl.DataFrame | None:
+        """The step's zones, for a map: `zone` and `geometry` (WKB in longitude and latitude)."""
+        return None
+
+    @property
+    def kind(self) -> str:
+        """The step's name in plans, messages and checkpoints."""
+        return "".join(f"_{c.lower()}" if c.isupper() else c for c in type(self).__name__).lstrip("_")
+
+    def options(self) -> dict[str, Any]:
+        """What `explain` shows, and what must not change between a checkpoint and its resumption."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.repr} if is_dataclass(self) else {}

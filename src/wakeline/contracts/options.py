@@ -1,0 +1,102 @@
+"""A connector's options, declared once: the address, keywords, YAML and the reference page all come from them."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationError, ValidationInfo
+
+from wakeline import units
+from wakeline.errors import WakelineError, suggest
+
+
+def _in_units(measure: Callable[[Any, str], float], per_unit: float = 1) -> BeforeValidator:
+    def convert(value: Any, info: ValidationInfo) -> float:
+        return measure(value, info.field_name or "") / per_unit
+
+    return BeforeValidator(convert)
+
+
+Seconds = Annotated[float, _in_units(units.microseconds, units.SECOND)]
+"""An option that users write as a duration."""
+Bytes = Annotated[int, _in_units(units.byte_count)]
+"""An option that users write as a size."""
+
+
+class Options(BaseModel):
+    """Frozen, comparable and picklable. Declare a secret as `SecretStr`, and it is never printed."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        arbitrary_types_allowed=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    scheme: ClassVar[str]
+    path_options: ClassVar[tuple[str, ...]] = ()
+    """The options that the address's path gives, in order. The last takes the rest of the path."""
+
+    @classmethod
+    def from_address(cls, address: str, /, **keywords: Any) -> Self:
+        """Build and check the options, without connecting to anything."""
+        try:
+            given = cls.parse_address(address)
+        except ValueError as error:
+            raise WakelineError(f"{cls.scheme}: the address is malformed. Write it as {cls._form()}.") from error
+        if twice := [name for name in keywords if name in given and given[name] != keywords[name]]:
+            raise WakelineError(f"{cls.scheme}: '{twice[0]}' is in the address and is an option too. Give it once.")
+        return cls.checked(**given | keywords)
+
+    @classmethod
+    def parse_address(cls, address: str) -> dict[str, Any]:
+        """The options in `scheme://user:password@host:port/path?name=value`."""
+        parts = urlsplit(address, allow_fragments=False)
+        path = parts.path.strip("/")
+        if path and not cls.path_options:
+            raise ValueError("no path is expected")
+        named = {"host": parts.hostname, "user": parts.username, "password": parts.password}
+        named |= zip(cls.path_options, path.split("/", len(cls.path_options) - 1), strict=False)
+        given: dict[str, Any] = {name: unquote(value) for name, value in named.items() if value}
+        if parts.port is not None:
+            given["port"] = parts.port
+        return given | dict(parse_qsl(parts.query, keep_blank_values=True))
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        """The constructor, with a refusal that names the option."""
+        try:
+            return cls(**given)
+        except ValidationError as invalid:
+            problem = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        name = str(problem["loc"][0]) if problem["loc"] else ""
+        if problem["type"] == "extra_forbidden":
+            known = [field.alias or field_name for field_name, field in cls.model_fields.items()]
+            raise WakelineError(f"{cls.scheme}: there is no option '{name}'. {suggest(name, known)}")
+        if problem["type"] == "missing":
+            raise WakelineError(f"{cls.scheme}: '{name}' is missing. Give it in the address, {cls._form()}.")
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        raise WakelineError(f"{cls.scheme}: {name}: {message}." if name else f"{cls.scheme}: {message}.")
+
+    @classmethod
+    def _form(cls) -> str:
+        return "/".join([f"{cls.scheme}://host:port", *cls.path_options]) + "?option=value"
+
+    def __str__(self) -> str:
+        """The address without its options or secrets. Messages and checkpoints name the connector by it."""
+        values = dict(self)
+        host = values.get("host") or ""
+        host = f"[{host}]" if ":" in host else host
+        port = f":{values['port']}" if values.get("port") is not None else ""
+        path = "".join(f"/{values[name]}" for name in self.path_options if values[name] is not None)
+        return f"{self.scheme}://{host}{port}{path}"
+
+    def given(self) -> dict[str, Any]:
+        """The options that were set, under the names that users write."""
+        return {type(self).model_fields[name].alias or name: getattr(self, name) for name in self.model_fields_set}
+
+    def identity(self) -> dict[str, Any]:
+        """The options that must not change between a checkpoint and its resumption. Never a secret."""
+        return {name: value for name, value in sorted(self.given().items()) if not isinstance(value, SecretStr)}

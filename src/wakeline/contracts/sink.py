@@ -1,0 +1,77 @@
+"""What a sink has to do: write, prepare, and commit once a checkpoint is safe."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import polars as pl
+
+from wakeline.contracts.options import Options
+
+Token: TypeAlias = Any
+"""Any JSON value that is enough, with the sink's options, to commit what was prepared."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What a sink is told about the job that writes to it."""
+
+    job: str
+    """Letters and digits that name this job. They stay the same when it resumes."""
+    schema: pl.Schema
+    """The visible columns, which are all that a sink gets."""
+    live: bool = False
+    checkpointed: bool = False
+    resumed: bool = False
+    outlines: Sequence[Callable[[], pl.DataFrame | None]] = ()
+    """`Operator.outlines` of each step that leads here, for a sink that draws a map."""
+
+
+class Writer(ABC):
+    """Takes one task's rows. One thread at a time calls it."""
+
+    @abstractmethod
+    def write(self, batch: pl.DataFrame) -> None: ...
+
+    def prepare(self) -> Token:
+        """Make everything written so far survive a crash, and give the token that commits it, if one is needed.
+
+        It may be called at any time, and more writes follow. A token that is lost was never committed.
+        """
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release the connection or file, without committing."""
+
+
+class Sink(Options):
+    """Where rows go.
+
+    A run commits the tokens of the checkpoint that it resumes, calls `start`, opens its writers, and ends with
+    `finish` or `abandon`. A job that is suspended, or fails with checkpoints, calls neither.
+    """
+
+    in_process: ClassVar[bool] = False
+    """It must be written in the user's own process, as a terminal must."""
+
+    @property
+    def ordered(self) -> bool:
+        """Whether one writer has to get all rows, sorted if the input is finite."""
+        return False
+
+    def start(self, destination: Destination) -> None:
+        """Check or make the destination, and clear away what an earlier run prepared but never committed."""
+
+    @abstractmethod
+    def open(self, destination: Destination, writer: str) -> Writer:
+        """`writer` is letters, digits and hyphens. No other writer of the job, before or after a restart, has it."""
+
+    def commit(self, destination: Destination, token: Token) -> None:
+        """Make prepared rows visible. It may be repeated, and in another process. A writer's tokens come in order."""
+
+    def finish(self, destination: Destination) -> None:
+        """The job has ended well, and everything is committed. It may be repeated."""
+
+    def abandon(self, destination: Destination) -> None:
+        """The job has failed and cannot resume: clear away what is not committed."""

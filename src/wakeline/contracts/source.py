@@ -1,0 +1,129 @@
+"""What a source has to do. Time, order and restarts are the engine's work."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import polars as pl
+from pydantic import Field, field_validator
+
+from wakeline.contracts.operator import Rejects
+from wakeline.contracts.options import Options, Seconds
+from wakeline.contracts.schema import parse_schema
+from wakeline.units import BEGINNING
+
+Position: TypeAlias = Any
+"""Any JSON value. None is the start."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """What one poll gave.
+
+    Rows may carry ORDER, their line number or offset in the split; otherwise the engine counts them. Rejects
+    carry ORDER likewise, and RAW or their values.
+    """
+
+    rows: pl.DataFrame = field(default_factory=pl.DataFrame)
+    rejects: Sequence[Rejects] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a job reads from a source, and what was recognised in it."""
+
+    columns: pl.Schema
+    """The columns that the job uses, as the source's readers deliver them. A reader may deliver more."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The column that is the `id`, `time`, `lon` or `lat`, where one was found."""
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values that say how to read them, such as the form of the times."""
+
+
+class Reader(ABC):
+    """Reads one split. One thread at a time calls it."""
+
+    @abstractmethod
+    def poll(self) -> Chunk | None:
+        """The next rows, or None at the end. A live reader waits 100 ms at most, then gives an empty chunk."""
+
+    @abstractmethod
+    def position(self) -> Position:
+        """Where to open the split again so as to continue after the last poll."""
+
+    def earliest(self) -> int:
+        """For finite input: no unread row is before this event time. Knowing it lets ordered input stream."""
+        return BEGINNING
+
+    def progress(self) -> float | None:
+        """For finite input: the share of the split that has been read."""
+        return None
+
+    def caught_up(self) -> bool:
+        """For live input: nothing is waiting to be read. Only then can a silent split be idle."""
+        return True
+
+    def close(self) -> None:  # noqa: B027
+        """Release the connection or file."""
+
+
+class Source(Options):
+    """Where rows come from. A subclass adds its own options to these, which `read` takes for every source."""
+
+    id: str | None = None
+    """The column that tells objects apart, if its name is not a usual one."""
+    time: str | None = None
+    """The column with the event time, if its name is not a usual one."""
+    lon: str | None = None
+    """The column with the longitude, if its name is not a usual one."""
+    lat: str | None = None
+    """The column with the latitude, if its name is not a usual one."""
+    declared: pl.Schema | None = Field(None, alias="schema")
+    """Column names and types, such as `mmsi:text,time:time,lon:float,lat:float`. It names headerless columns."""
+    timezone: str = "UTC"
+    """The zone of times that name none."""
+    date_order: str | None = Field(None, pattern="^(dmy|mdy)$")
+    """`dmy` or `mdy`, for dates such as 01/02/2024 where the data does not decide it."""
+    crs: str | None = None
+    """The projection of the coordinates, such as `EPSG:25832`, if they are not longitude and latitude."""
+    lateness: Seconds = 60
+    """Live input: how far behind the clock a row may be and still be put in order."""
+    idle: Seconds = 60
+    """Live input: a split that is silent for this long stops holding the others back."""
+
+    _parse_schema = field_validator("declared", mode="before")(parse_schema)
+
+    @property
+    def finite(self) -> bool:
+        """Whether it can be read again, in the same order, to a known end."""
+        return False
+
+    def sample(self) -> pl.DataFrame | None:
+        """Some rows, or none, with the names and types that the readers deliver.
+
+        None means that only reading can tell, so the first rows read will decide.
+        """
+        return None if self.declared is None else pl.DataFrame(schema=self.declared)
+
+    def narrow(self, layout: Layout) -> Layout:
+        """The last word on the layout, once it holds only the columns that the job uses."""
+        return layout
+
+    def splits(self) -> Sequence[str]:
+        """The names of the parts that are read independently, such as files. Live sources are asked again."""
+        return [str(self)]
+
+    def version(self, split: str) -> Any:
+        """A JSON value that changes if a finite split's content does. A job does not resume on changed input."""
+        return None
+
+    @abstractmethod
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        """Start reading. `layout` is None only when `sample` was, and nothing has been read yet."""
+
+    def ack(self, split: str, position: Position) -> None:
+        """Everything before `position` is safe in a checkpoint, or delivered if there are no checkpoints.
+
+        It is called from another thread than the reader's, and on a cluster from another process.
+        """

@@ -1,0 +1,1 @@
+"""What moves batches, keeps time and takes checkpoints. Engines know no operator by name."""

@@ -1,0 +1,1 @@
+"""The embedded engine: one process, a thread for each core."""

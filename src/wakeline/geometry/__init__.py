@@ -1,0 +1,1 @@
+"""Compiled functions on arrays. They know nothing of streams."""

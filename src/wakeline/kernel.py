@@ -1,0 +1,51 @@
+"""How wakeline compiles: the `kernel` decorator, and the views of columns that kernels take."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import polars as pl
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = np.ndarray[Any, np.dtype[Any]]
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the result on disk. The compiled code runs without the GIL."""
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that only kernels call. It has no Python entry point to compile, and melts into its callers."""
+    options = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def view(column: pl.Series) -> Array:
+    """A column without nulls as an array, times as integers.
+
+    It is always read-only, since Numba would compile a kernel again for a writable one.
+    """
+    values = (column.cast(pl.Int64) if column.dtype.is_temporal() else column).to_numpy()
+    values.flags.writeable = False
+    return values
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once, when a kernel is not in the cache."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("wakeline."):
+            self.given = True
+            sys.stderr.write("wakeline: compiling for this machine. Later runs start at once.\n")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""The steps of a job. They know no engine, file or socket."""

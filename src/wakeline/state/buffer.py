@@ -1,0 +1,122 @@
+"""Holding rows until the watermark passes them, and giving them back in order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import ORDER, TIME, stack
+from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.units import END
+
+_MOST_RUNS = 32
+
+
+class TimeBuffer:
+    """Rows wait here in sorted runs. Input that is already in order is neither sorted nor copied."""
+
+    def __init__(self, schema: pl.Schema) -> None:
+        self._empty = pl.DataFrame(schema=schema)
+        self._runs: list[pl.DataFrame] = []
+
+    def __len__(self) -> int:
+        return sum(run.height for run in self._runs)
+
+    @property
+    def earliest(self) -> int:
+        return min((run[TIME][0] for run in self._runs), default=END)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(int(run.estimated_size()) for run in self._runs)
+
+    def add(self, batch: pl.DataFrame) -> None:
+        if batch.height:
+            self._runs.append(in_order([batch]))
+        if len(self._runs) > _MOST_RUNS:
+            self._merge_small_runs()
+
+    def release(self, before: int, ties_before: int | None = None) -> pl.DataFrame:
+        """Take out the rows before a time, by TIME and then ORDER. Rows at that time go too if ORDER is lower."""
+        ready, waiting = [self._empty], []
+        for run in self._runs:
+            times = view(run[TIME])
+            cut = int(times.searchsorted(before))
+            if ties_before is not None:
+                cut += int(view(run[ORDER])[cut : times.searchsorted(before, "right")].searchsorted(ties_before))
+            if cut:
+                ready.append(run.slice(0, cut))
+            if cut < run.height:
+                waiting.append(run.slice(cut))
+        self._runs = waiting
+        return in_order(ready[1:]) if len(ready) > 2 else ready[-1]
+
+    def snapshot(self) -> pl.DataFrame:
+        return stack([self._empty, *self._runs])
+
+    def restore(self, rows: pl.DataFrame) -> None:
+        self.add(rows)
+
+    def _merge_small_runs(self) -> None:
+        """Merge the newest runs, as far back as they are of a like size, so each row is copied few times."""
+        first, rows = len(self._runs) - 1, self._runs[-1].height
+        while first and (self._runs[first - 1].height <= rows or first > _MOST_RUNS - 4):
+            first -= 1
+            rows += self._runs[first].height
+        self._runs[first:] = [in_order(self._runs[first:])]
+
+
+def in_order(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The batches as one, sorted by TIME and then ORDER. Rows that are equal in both keep their order."""
+    rows = stack(batches).rechunk()
+    time, order = view(rows[TIME]), view(rows[ORDER])
+    starts = _run_starts(time, order)
+    return rows if len(starts) <= 2 else rows[_merge_runs(time, order, starts)]
+
+
+@inlined
+def _before(time: Array, order: Array, a: int, b: int) -> bool:
+    return (time[a] < time[b]) | ((time[a] == time[b]) & (order[a] < order[b]))
+
+
+@kernel
+def _run_starts(time: Array, order: Array) -> Array:
+    """Where each ascending run starts, and then the number of rows."""
+    starts, runs = np.empty(len(time) + 2, np.uint32), 1
+    starts[0] = 0
+    for row in range(1, len(time)):
+        if _before(time, order, np.uint64(row), np.uint64(row - 1)):  # type: ignore[arg-type]
+            starts[runs] = row
+            runs += 1
+    starts[runs] = len(time)
+    return starts[: runs + 1]
+
+
+@kernel
+def _merge_runs(time: Array, order: Array, starts: Array) -> Array:
+    """A natural merge sort: a few sorted runs, which is the usual case, cost a few passes."""
+    one = np.uint32(1)
+    rows, merged = np.empty(len(time), np.uint32), np.empty(len(time), np.uint32)
+    for row in range(len(rows)):
+        rows[row] = row
+    runs = len(starts) - 1
+    while runs > 1:
+        for run in range(0, runs, 2):
+            left, middle, end = starts[run], starts[run + 1], starts[min(run + 2, runs)]
+            right = middle
+            for to in range(left, end):
+                if left < middle and right < end:
+                    a, b = rows[left], rows[right]
+                    turn = _before(time, order, b, a)
+                    merged[to] = b if turn else a
+                    left, right = np.uint32(left + np.uint32(not turn)), np.uint32(right + np.uint32(turn))
+                elif left < middle:
+                    merged[to], left = rows[left], np.uint32(left + one)
+                else:
+                    merged[to], right = rows[right], np.uint32(right + one)
+            starts[run // 2] = starts[run]
+        runs = (runs + 1) // 2
+        starts[runs] = len(rows)
+        rows, merged = merged, rows
+    return rows

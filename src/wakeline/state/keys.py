@@ -1,0 +1,103 @@
+"""The stable hash that routes rows and finds their state.
+
+Checkpoints store it, so it must never change. Polars' own hash may, between releases.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY
+from wakeline.kernel import Array, inlined, kernel, view
+
+_NULL = 0x6E756C6C6B657921
+
+
+@inlined
+def mix(bits: int) -> int:
+    """SplitMix64's finaliser. It is one-to-one, so distinct integers never share a hash."""
+    x = np.uint64(bits) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(x ^ (x >> np.uint64(31)))  # type: ignore[return-value]
+
+
+def hash_rows(batch: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """KEY for each row. Integers hash alike whatever their width, and so do text and categories."""
+    hashes = np.zeros(batch.height, np.int64)
+    for name in columns:
+        _fold(hashes, _as_words(batch.get_column(name)))
+    return pl.Series(KEY, hashes)
+
+
+def rows_by_shard(keys: pl.Series, shards: int) -> list[Array]:
+    """For each shard, the numbers of its rows, in order."""
+    rows, ends = _group(view(keys), shards)
+    return np.split(rows, ends[:-1])
+
+
+def _as_words(column: pl.Series) -> Array:
+    dtype = column.dtype
+    if dtype.is_float():
+        column = pl.Series((column.cast(pl.Float64).fill_null(np.nan).to_numpy() + 0.0).view(np.int64))
+    elif dtype.is_integer() or dtype.is_temporal() or dtype in (pl.Boolean, pl.Null):
+        column = column if dtype == pl.Int64 else column.cast(pl.Int64, wrap_numerical=True)
+    else:
+        column = _hash_bytes(column)
+    return view(column.fill_null(_NULL) if column.null_count() else column)
+
+
+def _hash_bytes(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        column = column.to_frame("value").to_struct().struct.json_encode()
+    values = (column if column.dtype == pl.Binary else column.cast(pl.String)).rechunk().to_arrow()
+    _, offsets, content = values.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(values) + 1, values.offset * 8)
+    data = np.frombuffer(content or b"", np.uint8)
+    bounds.flags.writeable = data.flags.writeable = False
+    hashes = pl.Series(_digest(bounds, data))
+    return hashes.scatter(column.is_null().arg_true(), _NULL) if column.null_count() else hashes
+
+
+@kernel
+def _digest(bounds: Array, data: Array) -> Array:
+    hashes = np.empty(len(bounds) - 1, np.int64)
+    for row in range(len(hashes)):
+        at, end = bounds[row], bounds[row + 1]
+        state = mix(end - at)
+        while at < end:
+            word = 0
+            for byte in range(min(8, end - at)):
+                word |= np.int64(data[np.uint64(at + byte)]) << (8 * byte)  # type: ignore[assignment]
+            state = mix(state ^ word)
+            at += 8
+        hashes[row] = state
+    return hashes
+
+
+@kernel
+def _fold(hashes: Array, words: Array) -> None:
+    for row in range(len(hashes)):
+        hashes[row] = mix(hashes[row] * 31 + words[row])
+
+
+@inlined
+def shard_of(key: int, shards: int) -> int:
+    """From the high bits, since state tables use the low ones."""
+    return (((key >> 32) & 0xFFFFFFFF) * shards) >> 32
+
+
+@kernel
+def _group(keys: Array, shards: int) -> tuple[Array, Array]:
+    ends = np.zeros(shards + 1, np.int64)
+    for key in keys:
+        ends[np.uint64(shard_of(key, shards) + 1)] += 1
+    for shard in range(shards):
+        ends[shard + 1] += ends[shard]
+    rows = np.empty(len(keys), np.uint32)
+    for row in range(len(keys)):
+        owner = np.uint64(shard_of(keys[row], shards))
+        rows[np.uint64(ends[owner])] = row
+        ends[owner] += 1
+    return rows, ends[:shards]

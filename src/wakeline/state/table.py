@@ -1,0 +1,116 @@
+"""Per-key state as one flat array of records, found through a hash index."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY
+from wakeline.kernel import Array, kernel, view
+
+PART = "wl:part"
+_FIRST_CAPACITY = 256
+_NO_PARTS = view(pl.Series([], dtype=pl.Int32))
+
+
+class StateTable:
+    """A record for each routing key, or for each part of one, such as an id's tracks.
+
+    `slots` numbers the records of a batch's rows, and a kernel then works on `rows[slot]`. Take `rows` after
+    `slots`, which may move it. Slots stay valid until `keep` or `restore`.
+    """
+
+    def __init__(self, fields: Mapping[str, Any], /, **initial: float) -> None:
+        """`fields` are names and NumPy types. A new record is zero, but for the `initial` values."""
+        self._blank = np.zeros(1, np.dtype(list(fields.items()), align=True))
+        for name, value in initial.items():
+            self._blank[name] = value
+        self._fill(np.empty((0, 2), np.int64), self._blank[:0])
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def rows(self) -> Array:
+        return self._rows[: self._count]
+
+    @property
+    def keys(self) -> Array:
+        return self._names[: self._count, 0]
+
+    @property
+    def parts(self) -> Array:
+        return self._names[: self._count, 1]
+
+    def slots(self, keys: pl.Series, parts: pl.Series | None = None) -> Array:
+        """Each row's slot. A key that is new gets a blank record."""
+        slots = np.empty(len(keys), np.uint32)
+        key_values, part_values = view(keys), _NO_PARTS if parts is None else view(parts)
+        done = 0
+        while True:
+            done, self._count = _place(self._index, self._names, self._count, key_values, part_values, slots, done)
+            if done == len(slots):
+                return slots
+            self._fill(self._names[: self._count], self.rows)
+
+    def keep(self, wanted: Array) -> None:
+        """Drop the records for which `wanted` is false. The others keep their order and get new slots."""
+        if not wanted.all():
+            self._fill(self._names[: self._count][wanted], self.rows[wanted])
+
+    def snapshot(self) -> pl.DataFrame:
+        fields = {name: self.rows[name] for name in self._blank.dtype.names or ()}
+        columns = {KEY: self.keys, PART: self.parts, **fields}
+        return pl.DataFrame({name: values.copy() for name, values in columns.items()})
+
+    def restore(self, table: pl.DataFrame) -> None:
+        """Slots follow the table's rows."""
+        rows = np.zeros(table.height, self._blank.dtype)
+        for name in rows.dtype.names or ():
+            rows[name] = table[name].to_numpy()
+        self._fill(np.column_stack([view(table[KEY]), view(table[PART])]), rows)
+
+    def _fill(self, names: Array, rows: Array) -> None:
+        capacity = max(_FIRST_CAPACITY, 1 << len(rows).bit_length())
+        self._rows = np.repeat(self._blank, capacity)
+        self._rows[: len(rows)] = rows
+        self._names = np.empty((capacity, 2), np.int64)
+        self._names[: len(rows)] = names
+        # Under a quarter full, a lookup seldom needs a second probe.
+        self._index = np.full(capacity * 4, -1, np.int32)
+        self._count = len(rows)
+        _reindex(self._index, self._names, self._count)
+
+
+@kernel
+def _place(
+    index: Array, names: Array, count: int, keys: Array, parts: Array, slots: Array, start: int
+) -> tuple[int, int]:
+    """Fill `slots` from `start` until the table is full. Gives the rows done and the records in use."""
+    mask = len(index) - 1
+    for row in range(np.uint64(start), np.uint64(len(keys))):
+        key, part = keys[row], parts[row] if len(parts) else 0
+        at = (key + part * 0x9E3779B1) & mask
+        slot = index[np.uint64(at)]
+        while slot >= 0 and (names[np.uint64(slot), 0] != key or names[np.uint64(slot), 1] != part):
+            at = (at + 1) & mask
+            slot = index[np.uint64(at)]
+        if slot < 0:
+            if count == len(names):
+                return np.int64(row), count  # type: ignore[return-value]
+            slot = index[at] = count
+            names[slot, 0], names[slot, 1] = key, part
+            count += 1
+        slots[row] = slot
+    return len(keys), count
+
+
+@kernel
+def _reindex(index: Array, names: Array, count: int) -> None:
+    mask = len(index) - 1
+    for slot in range(count):
+        at = (names[slot, 0] + names[slot, 1] * 0x9E3779B1) & mask
+        while index[at] >= 0:
+            at = (at + 1) & mask
+        index[at] = slot
