@@ -1,0 +1,62 @@
+"""What all periods share: their four columns, the ways in which they end, and the columns that they carry."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import TIMESTAMP, require
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array
+
+# The codes of `ended`, for kernels.
+LEFT = 0
+OPEN = 1
+SILENT = 2
+
+PERIOD: Mapping[str, pl.DataType] = {
+    "start_time": TIMESTAMP,
+    "end_time": TIMESTAMP,
+    "duration_s": pl.Float64(),
+    "ended": pl.String(),
+}
+
+_ENDINGS = pl.Series("ended", ["left", "open", "silent"])
+
+
+def timestamps(name: str, times: Array) -> pl.Series:
+    """Event times as a column that users see."""
+    return pl.Series(name, np.ascontiguousarray(times, np.int64).view("datetime64[us]"), TIMESTAMP)
+
+
+def period_columns(start: Array, end: Array, ended: Array) -> list[pl.Series]:
+    """The columns of PERIOD, from event times and codes."""
+    return [
+        timestamps("start_time", start),
+        timestamps("end_time", end),
+        pl.Series("duration_s", (end - start) / 1e6),
+        _ENDINGS.to_frame()[ended.astype(np.uint32)].to_series(),
+    ]
+
+
+def unseen_ending(last_fix: Array, last_time: int, max_gap: int) -> Array:
+    """How periods ended that reach an object's last fix, when the input ends at `last_time`.
+
+    Before the end, such a period is SILENT as soon as the watermark is more than `max_gap` past that fix.
+    """
+    return np.where(last_time - last_fix <= max_gap, OPEN, SILENT).astype(np.uint8)
+
+
+def kept_columns(
+    schema: pl.Schema, keep: Sequence[str], own: Iterable[str], step: str, suffixes: Sequence[str] = ("",)
+) -> dict[str, pl.DataType]:
+    """The output columns for `keep`, one for each suffix. A name that is among the step's `own` is refused."""
+    require(schema, keep, step)
+    taken = set(own)
+    for name in keep:
+        if clash := next((name + suffix for suffix in suffixes if name + suffix in taken), None):
+            raise WakelineError(
+                f"{step}: cannot keep '{name}', since the output has its own '{clash}'. "
+                "Leave it out, or copy it to another name with with_columns."
+            )
+    return {name + suffix: schema[name] for name in keep for suffix in suffixes}
