@@ -1,0 +1,93 @@
+"""The arithmetic of tumbling and sliding windows: which hold a time, and where each starts and ends."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import TIMESTAMP
+from wakeline.kernel import Array
+from wakeline.units import DAY, duration_text
+
+Numbers = TypeVar("Numbers", int, Array)
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CALENDAR = range(-719_000, 2_932_000)  # The days that `datetime` can hold.
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Window number `n` starts `n * every` after 1970 and lasts `size`. It includes its start, not its end.
+
+    Lengths and times are microseconds, and each method takes a number or an Int64 array. With a time zone,
+    both lengths are whole days, which then run from one local midnight to the next.
+    """
+
+    size: int
+    every: int
+    timezone: str | None = None
+
+    def __str__(self) -> str:
+        every = f" every {duration_text(self.every)}" if self.every != self.size else ""
+        return duration_text(self.size) + every + (f" in {self.timezone}" if self.timezone else "")
+
+    def first(self, time: Numbers) -> Numbers:
+        """The first window that ends after `time`. Given a watermark, all before it are complete."""
+        return (self.clock(time) - self.size) // self.every + 1
+
+    def last(self, time: Numbers) -> Numbers:
+        """The last window that starts by `time`. It is before `first` where windows leave gaps."""
+        return self.clock(time) // self.every
+
+    def start(self, window: Numbers) -> Numbers:
+        return self._instant(window * self.every)
+
+    def end(self, window: Numbers) -> Numbers:
+        return self._instant(window * self.every + self.size)
+
+    def pane(self, time: Numbers) -> Numbers:
+        """A number that two times share if they are in just the same windows."""
+        return self.last(time) if self.size % self.every == 0 else self.first(time) + self.last(time)
+
+    def spread(self, times: Array) -> tuple[Array, Array]:
+        """Each pair of a row's number and a window that holds it, by row and then window."""
+        first = self.first(times)
+        counts = self.last(times) - first + 1
+        rows = np.repeat(np.arange(len(times)), counts)
+        return rows, np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows]
+
+    def bounds(self, windows: Array) -> list[pl.Series]:
+        """The `window_start` and `window_end` columns."""
+        return bound_columns(self.start(windows), self.end(windows))
+
+    def clock(self, time: Numbers) -> Numbers:
+        """The time on a scale where all windows are equally long: with a time zone, its local date."""
+        if self.timezone is None:
+            return time
+        day = time // DAY * DAY
+        return day + DAY * (time >= self._instant(day + DAY)) - DAY * (time < self._instant(day))
+
+    def _instant(self, clock: Numbers) -> Numbers:
+        if self.timezone is None:
+            return clock
+        if not isinstance(clock, np.ndarray):
+            return _midnight(int(clock) // DAY, self.timezone)
+        days, places = np.unique(clock // DAY, return_inverse=True)
+        return np.array([_midnight(day, self.timezone) for day in days.tolist()], np.int64)[places]
+
+
+def bound_columns(starts: Array, ends: Array) -> list[pl.Series]:
+    return [pl.Series("window_start", starts).cast(TIMESTAMP), pl.Series("window_end", ends).cast(TIMESTAMP)]
+
+
+@lru_cache(maxsize=4096)
+def _midnight(day: int, timezone: str) -> int:
+    """The first moment of a local date. Where the clocks skip midnight, that is the moment they do."""
+    if day not in _CALENDAR:
+        return day * DAY
+    local = (_EPOCH + timedelta(days=day)).replace(tzinfo=ZoneInfo(timezone))
+    return (local - _EPOCH) // timedelta(microseconds=1)
