@@ -1,0 +1,56 @@
+"""Where a row came from: stamped on it at the source, and spelt out if it is set aside."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import ORDER, POSITION_BITS, RAW, attach, visible
+from wakeline.contracts.operator import Rejects
+from wakeline.contracts.source import Chunk
+from wakeline.kernel import view
+
+_POSITION_MASK = (1 << POSITION_BITS) - 1
+REJECTS_SCHEMA = pl.Schema(
+    {"reason": pl.String, "step": pl.String, "source": pl.String, "position": pl.Int64, "row": pl.String}
+)
+
+
+def stamp_origin(chunk: Chunk, split_number: int, next_position: int) -> tuple[Chunk, int]:
+    """Give rows and rejects their ORDER. Those that bring no position are counted on from `next_position`."""
+
+    def stamp(rows: pl.DataFrame) -> pl.DataFrame:
+        nonlocal next_position
+        base = split_number << POSITION_BITS
+        if ORDER in rows.columns:
+            positions = rows.get_column(ORDER).cast(pl.Int64).fill_null(0)
+            origins = view(positions) & _POSITION_MASK | base
+        else:
+            first = base | next_position & _POSITION_MASK
+            origins = np.arange(first, first + rows.height)
+        next_position += rows.height
+        return attach(rows, pl.Series(ORDER, origins))
+
+    stamped = Chunk(stamp(chunk.rows), [Rejects(each.reason, stamp(each.rows)) for each in chunk.rejects])
+    return stamped, next_position
+
+
+def describe_rejects(rejects: Rejects, step: str, split_names: Sequence[str]) -> pl.DataFrame:
+    """Rows for the `rejects` output: why, where from, and the raw text or the values as JSON."""
+    rows = rejects.rows
+    origin = pl.col(ORDER) if ORDER in rows.columns else pl.lit(None, pl.Int64)
+    origin = pl.when(origin >= 0).then(origin)
+    values = [_printable(name, rows.schema[name]) for name in visible(rows.columns)]
+    text = pl.struct(values).struct.json_encode() if values else pl.lit(None, pl.String)
+    names = pl.lit(pl.Series(split_names, dtype=pl.String))
+    return rows.with_columns(
+        reason=pl.lit(rejects.reason),
+        step=pl.lit(step),
+        source=names.gather(origin // (_POSITION_MASK + 1), null_on_oob=True),
+        position=origin & _POSITION_MASK,
+        row=pl.coalesce(RAW, text) if RAW in rows.columns else text,
+    ).select(*REJECTS_SCHEMA)
+
+
+def _printable(name: str, dtype: pl.DataType) -> pl.Expr:
+    return pl.col(name).bin.encode("hex") if dtype == pl.Binary else pl.col(name)
