@@ -1,0 +1,104 @@
+"""A table in memory as a source: Polars, pandas, GeoPandas or Arrow."""
+
+from typing import Any, ClassVar
+
+import polars as pl
+from pydantic import field_validator
+
+from wakeline import roles
+from wakeline.columns import only
+from wakeline.connectors.pieces import PIECE_ROWS, Piece, PieceReader
+from wakeline.contracts.source import Layout, Position, Reader, Source
+from wakeline.errors import WakelineError, first_line
+from wakeline.formats import coordinates
+from wakeline.formats.layout import time_reading
+from wakeline.formats.times import TimeReading, lower_bound
+from wakeline.formats.values import converted
+from wakeline.units import BEGINNING
+
+_SAMPLE_ROWS = 2000
+
+
+class TableSource(Source):
+    scheme: ClassVar[str] = "table"
+
+    table: Any
+    """A Polars DataFrame or LazyFrame, a pandas DataFrame, or anything that gives Arrow data."""
+
+    @field_validator("table", mode="before")
+    @classmethod
+    def _as_polars(cls, table: Any) -> pl.DataFrame | pl.LazyFrame:
+        if isinstance(table, pl.DataFrame | pl.LazyFrame):
+            return table
+        try:
+            if hasattr(table, "iloc"):
+                return _from_pandas(table)
+            if hasattr(table, "__arrow_c_stream__") or hasattr(table, "__arrow_c_array__"):
+                return pl.DataFrame(table)
+        except (ValueError, TypeError, pl.exceptions.PolarsError) as error:
+            raise WakelineError(f"table: {first_line(error)}. Give each column one type.") from error
+        raise WakelineError(f"Cannot read a {type(table).__name__}. Give a path, a URL or a DataFrame.")
+
+    def __str__(self) -> str:
+        return "table"
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def identity(self) -> dict[str, Any]:
+        return {name: value for name, value in super().identity().items() if name != "table"}
+
+    @property
+    def finite(self) -> bool:
+        return True
+
+    def sample(self) -> pl.DataFrame:
+        if isinstance(self.table, pl.LazyFrame):
+            return typed_as_declared(self.table.head(_SAMPLE_ROWS).collect(), self)
+        return typed_as_declared(self.table[:: self.table.height // _SAMPLE_ROWS + 1], self)
+
+    def version(self, split: str) -> Any:
+        return self.table.lazy().select(pl.len()).collect().item()
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        assert layout is not None
+        names = layout.columns.names() or self.table.collect_schema().names()[:1]
+        table = self.table.select(names).collect() if isinstance(self.table, pl.LazyFrame) else only(self.table, names)
+        starts = range(0, table.height, PIECE_ROWS)
+        earliest = [BEGINNING] * len(starts)
+        time = layout.roles.get("time")
+        if time and (table.schema[time] == pl.Datetime or table.schema[time].is_numeric()):
+            column = table[time].to_physical()
+            parts = [column.slice(start, PIECE_ROWS) for start in starts]
+            least, greatest = (
+                pl.Series([end(part) for part in parts], dtype=column.dtype).cast(table.schema[time])
+                for end in (pl.Series.min, pl.Series.max)
+            )
+            earliest = lower_bound(least, greatest, time_reading(layout))
+        pieces = [Piece(start, PIECE_ROWS, bound) for start, bound in zip(starts, earliest, strict=True)]
+        return PieceReader(pieces, lambda piece: table.slice(piece.start, piece.rows), position)
+
+
+def typed_as_declared(sample: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """A typed sample with the types that `schema` asks for. The time column is left for the layout to read."""
+    time = roles.find(sample.columns, "time", source.time)
+    for name, kind in (source.declared or {}).items():
+        if (found := roles.find(sample.columns, "schema", name)) and found != time:
+            sample = sample.with_columns(converted(sample[found], kind, TimeReading())[0])
+    return sample
+
+
+def _from_pandas(table: Any) -> pl.DataFrame:
+    """A named index is a column, as is a GeoDataFrame's geometry: WKB, and `lon` and `lat` if there are none."""
+    if any(name is not None and name not in table.columns for name in table.index.names):
+        table = table.reset_index()
+    elif table.index.dtype.kind == "M" and not roles.find(map(str, table.columns), "time"):
+        table = table.reset_index(names="time")
+    geometry = getattr(table, "active_geometry_name", None)
+    rows = pl.from_pandas((table.to_wkb() if geometry else table).rename(columns=str))
+    if geometry and not roles.find(rows.columns, "lon"):
+        return rows.hstack(list(coordinates.of_points(rows[geometry], table.crs and table.crs.to_wkt())))
+    return rows

@@ -1,0 +1,209 @@
+"""What is recognised in a source's columns, and how its rows are made to conform: UTC times, WGS 84 positions."""
+
+import re
+from collections.abc import Iterator, Mapping, Set
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+import polars as pl
+
+from wakeline import roles
+from wakeline.columns import ORDER, TIME, TIMESTAMP, visible
+from wakeline.contracts.operator import Rejects
+from wakeline.contracts.source import Chunk, Layout, Source
+from wakeline.errors import WakelineError
+from wakeline.formats import coordinates
+from wakeline.formats.spellings import NUMERIC_DATE
+from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, TimeReading, all_sane
+from wakeline.formats.values import converted
+
+_CLOCK_ALONE = r"^\s*\d\d?:\d\d[^/]*$"
+_DAY_FIRST_LAYOUTS = [{"timestamp", "typeofmobile", "mmsi"}]  # the Danish Maritime Authority's
+
+
+def recognise(source: Source, sample: pl.DataFrame) -> Layout:
+    """Find the roles and how to read them. The sample may have no rows."""
+    columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
+    layout = Layout(columns, _roles(source, columns), {"timezone": _checked_zone(source.timezone)})
+    if "time" in layout.roles:
+        layout = _with_times(source, layout, sample)
+    if source.crs:
+        coordinates.transformer(source.crs)
+        for axis in ("lon", "lat"):
+            roles.require(columns, axis, getattr(source, axis), str(source))
+        return _noting(layout, crs=source.crs)
+    if source.finite and "lon" in layout.roles and (problem := _doubt(layout, sample)):
+        return _noting(layout, doubt=f"{source}: {problem}")
+    return layout
+
+
+def delivered(layout: Layout) -> pl.Schema:
+    """The visible columns that `conform` gives."""
+    standard = {"time": TIMESTAMP, "lon": pl.Float64(), "lat": pl.Float64()}
+    changed = {name: standard[role] for role, name in layout.roles.items() if role in standard}
+    return pl.Schema({name: changed.get(name, kind) for name, kind in layout.columns.items()})
+
+
+def narrowed(layout: Layout, wanted: Set[str]) -> Layout:
+    """The layout with only what it takes to deliver the `wanted` columns, and event time."""
+    position = {layout.roles.get("lon"), layout.roles.get("lat")}
+    if "doubt" in layout.notes and position <= wanted:
+        raise WakelineError(layout.notes["doubt"])
+    needed = {*wanted, layout.roles.get("time"), layout.notes.get("date")}
+    if "crs" in layout.notes and position & needed:
+        needed |= position
+    columns = pl.Schema({name: kind for name, kind in layout.columns.items() if name in needed})
+    return Layout(columns, {role: name for role, name in layout.roles.items() if name in columns}, layout.notes)
+
+
+def conform(layout: Layout, chunk: Chunk) -> Chunk:
+    """The chunk's rows, which carry ORDER, with the `delivered` columns, ORDER, and TIME if there is a time."""
+    rows, time = chunk.rows, layout.roles.get("time")
+    if not rows.height:
+        schema = {**delivered(layout), ORDER: pl.Int64, **({TIME: pl.Int64} if time else {})}
+        return Chunk(pl.DataFrame(schema=schema), chunk.rejects)
+    reading, degrees = time_reading(layout), (layout.roles.get("lon"), layout.roles.get("lat"))
+    given = {column.name: column for column in rows.get_columns()}
+    columns: dict[str, pl.Series] = {}
+    faults: list[tuple[str, pl.Series]] = []
+    for name, kind in layout.columns.items():
+        if name not in given:
+            given[name] = pl.Series(name, dtype=kind).extend_constant(None, rows.height)
+        if name == time:
+            times = _event_times(layout, given).alias(TIME)
+            if not all_sane(times):
+                faults[:0] = _time_faults(given[name], times)
+            columns[name] = given[name] if given[name].dtype == TIMESTAMP else times.cast(TIMESTAMP).alias(name)
+        else:
+            columns[name], lost = converted(given[name], pl.Float64() if name in degrees else kind, reading)
+            faults += [] if lost is None else [("bad value", lost)]
+    if "crs" in layout.notes and "lon" in layout.roles:
+        x, y = layout.roles["lon"], layout.roles["lat"]
+        columns[x], columns[y] = coordinates.in_degrees(columns[x], columns[y], layout.notes["crs"])
+    result = pl.DataFrame([*columns.values(), given[ORDER], *([times] if time else [])])
+    if not faults:
+        return Chunk(result, chunk.rejects)
+    rejects, good = list(chunk.rejects), pl.repeat(True, rows.height, eager=True)
+    for reason, bad in faults:
+        if (bad := bad & good).any():
+            rejects.append(Rejects(reason, rows.filter(bad)))
+            good &= ~bad
+    return Chunk(result.filter(good), rejects)
+
+
+def time_reading(layout: Layout) -> TimeReading:
+    return TimeReading(layout.notes.get("timezone", "UTC"), layout.notes.get("date_order"))
+
+
+def chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
+    """All of a finite source as its readers deliver it, for what a sample cannot settle."""
+    for split in source.splits():
+        with closing(source.open(split, None, layout)) as reader:
+            while (chunk := reader.poll()) is not None:
+                yield chunk
+
+
+def _noting(layout: Layout, **notes: Any) -> Layout:
+    return replace(layout, notes={**layout.notes, **notes})
+
+
+def _roles(source: Source, columns: pl.Schema) -> dict[str, str]:
+    def fits(role: str, kind: pl.DataType) -> bool:
+        usable = kind.is_numeric() or kind in (pl.String, pl.Null, pl.Categorical)
+        return role == "id" or usable or (role == "time" and kind in (pl.Datetime, pl.Date, pl.Time))
+
+    found = {}
+    for role in roles.ROLES:
+        named = getattr(source, role)
+        if (name := roles.find(columns, role, named)) and fits(role, columns[name]):
+            found[role] = name
+        elif name and named:
+            raise WakelineError(f"{source}: '{name}' holds {columns[name]}, so it cannot be the {role}. Name another.")
+    if ("lon" in found) != ("lat" in found):
+        return {role: name for role, name in found.items() if role in ("id", "time")}
+    return found
+
+
+def _checked_zone(timezone: str) -> str:
+    try:
+        return timezone if timezone == "UTC" else ZoneInfo(timezone).key
+    except (KeyError, ValueError, OSError) as error:
+        alike = [zone for zone in sorted(available_timezones()) if zone.lower().endswith(timezone.lower())]
+        example = alike[0] if alike else "Europe/Copenhagen"
+        raise WakelineError(f"timezone: there is no zone '{timezone}'. Write it as in {example}.") from error
+
+
+def _doubt(layout: Layout, sample: pl.DataFrame) -> str | None:
+    lon, lat = (converted(sample[layout.roles[axis]], pl.Float64(), TimeReading())[0] for axis in ("lon", "lat"))
+    if roles.plain(lon.name) != "x":
+        return coordinates.doubt(lon, lat, projected_from=360)
+    # A bare x and y need not be on the Earth at all.
+    return coordinates.doubt(lon, lat, projected_from=10_000) if {"id", "time"} <= layout.roles.keys() else None
+
+
+def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
+    values = sample[layout.roles["time"]].drop_nulls()
+    if values.dtype in (pl.String, pl.Time) or not len(values):
+        dates = [name for name in layout.columns if re.search("date|^day$|^datum$", roles.plain(name))]
+        dates = sorted(set(dates) - {values.name}, key=lambda name: (len(name), name))
+        if dates and (not len(values) or values.cast(pl.String).str.contains(_CLOCK_ALONE).any()):
+            layout = _noting(layout, date=dates[0])
+    layout = _noting(layout, date_order=source.date_order or _date_order(source, layout, sample))
+    if source.finite and len(values) and _event_times(layout, sample.to_dict()).is_null().all():
+        raise WakelineError(
+            f"{source}: cannot read {str(values[0])!r:.50} in '{values.name}' as a date and time."
+            " Name another column with --time, or write times as in 2024-06-01T12:00:00Z."
+        )
+    return layout
+
+
+def _date_order(source: Source, layout: Layout, sample: pl.DataFrame) -> str | None:
+    """Whether the day or the month is first, if that matters. The whole input is searched before giving up."""
+    if any(known <= set(map(roles.plain, layout.columns)) for known in _DAY_FIRST_LAYOUTS):
+        return "dmy"
+    name, example = layout.notes.get("date", layout.roles["time"]), None
+
+    def evidence() -> Iterator[pl.DataFrame]:
+        yield sample
+        if example and source.finite:
+            yield from (chunk.rows for chunk in chunks(source, narrowed(layout, set())) if chunk.rows.height)
+
+    for rows in evidence():
+        if rows[name].dtype != pl.String:
+            continue
+        text = rows[name].unique(maintain_order=True)
+        first, second = text.str.extract_groups(NUMERIC_DATE).struct.unnest().cast(pl.Int8, strict=False)
+        day_first, month_first = (
+            (a.is_between(13, 31) & b.is_between(1, 12)).sum() for a, b in ((first, second), (second, first))
+        )
+        if day_first != month_first:
+            return "dmy" if day_first > month_first else "mdy"
+        example = example or text.filter(first != second).first()
+    if example:
+        raise WakelineError(
+            f"{source}: {example!r:.50} in '{name}' may have the day or the month first."
+            " Say which with --date-order dmy or --date-order mdy."
+        )
+    return None
+
+
+def _event_times(layout: Layout, columns: Mapping[str, pl.Series]) -> pl.Series:
+    values = columns[layout.roles["time"]]
+    if "date" in layout.notes and values.dtype in (pl.String, pl.Time):
+        dates = columns[layout.notes["date"]]
+        dates = (dates.dt.date() if dates.dtype == pl.Datetime else dates).cast(pl.String).str.strip_chars()
+        clock = values.dt.to_string("%H:%M:%S%.6f") if values.dtype == pl.Time else values.str.strip_chars()
+        values = (dates + " " + clock).zip_with(clock.str.contains(_CLOCK_ALONE), clock)
+    return time_reading(layout).microseconds(values)
+
+
+def _time_faults(values: pl.Series, times: pl.Series) -> list[tuple[str, pl.Series]]:
+    return [
+        ("missing time", values.is_null()),
+        ("unreadable time", times.is_null()),
+        ("ambiguous time", times.eq_missing(AMBIGUOUS_HOUR)),
+        ("ambiguous date", times.eq_missing(AMBIGUOUS_DATE)),
+        ("impossible time", ~times.is_between(EARLIEST, LATEST, closed="left").fill_null(True)),
+    ]

@@ -1,0 +1,156 @@
+"""Frames of bytes to batches, for every connector that carries bytes: files, sockets and brokers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wakeline.columns import ORDER, RAW
+from wakeline.contracts.operator import Rejects
+from wakeline.contracts.source import Chunk, Layout, Source
+from wakeline.errors import WakelineError, suggest
+from wakeline.formats.writing import encode
+
+__all__ = ["DECODERS", "Decoder", "Frames", "Lines", "Positions", "as_messages", "decoder_for", "encode", "unparsed"]
+
+DECODERS = {
+    "csv": "wakeline.formats.delimited:CsvDecoder",
+    "json": "wakeline.formats.json_lines:JsonDecoder",
+    "text": "wakeline.formats.messages:TextDecoder",
+    "nmea": "wakeline.formats.nmea:NmeaDecoder",
+    "binary": "wakeline.formats.binary:BinaryDecoder",
+    "gtfs": "wakeline.formats.gtfs:GtfsDecoder",
+}
+LONGEST_LINE = 2**20
+_LONGEST_RAW = 10_000
+
+Frames: TypeAlias = bytes | Sequence[bytes]
+"""A block of whole lines, or a list of messages. A message may hold line breaks, and several rows."""
+Positions: TypeAlias = int | Sequence[int] | NDArray[np.int64]
+"""Each frame's line number or offset; or that of the first, if the others follow one by one."""
+
+
+class Decoder(ABC):
+    """Decodes one split. Its rows carry their frame's position in ORDER, and so do its rejects."""
+
+    def __init__(self, source: Source, layout: Layout | None) -> None:
+        self.source = source
+        self.layout = layout
+
+    def schema(self) -> pl.Schema | None:
+        """The columns, if they are known before anything is read."""
+        return self.source.declared
+
+    def sample(self) -> pl.DataFrame | None:
+        """The answer to `Source.sample` for a source that cannot look ahead."""
+        schema = self.schema()
+        return None if schema is None else pl.DataFrame(schema=schema)
+
+    @abstractmethod
+    def decode(self, frames: Frames, positions: Positions) -> Chunk:
+        """The rows in some frames. One that cannot be used is set aside, and never raises."""
+
+    def flush(self) -> Chunk:
+        """The input has ended: give up whatever was waiting for more of it."""
+        return Chunk()
+
+    def state(self) -> Any:
+        """A JSON value with all that is remembered from earlier frames. It belongs in the reader's position."""
+        return None
+
+    def restore(self, state: Any) -> None:  # noqa: B027
+        """Take up what `state` gave, before decoding anything."""
+
+
+def decoder_for(format: str, source: Source, layout: Layout | None) -> Decoder:
+    if format not in DECODERS:
+        raise WakelineError(f"{source}: there is no format '{format}'. {suggest(format, DECODERS)}")
+    decoder: Decoder = resolve_name(DECODERS[format])(source, layout)
+    return decoder
+
+
+def as_messages(frames: Frames, positions: Positions) -> tuple[Sequence[bytes], NDArray[np.int64]]:
+    """The frames one by one, and the position of each."""
+    if isinstance(frames, bytes):
+        frames = frames.removesuffix(b"\n").split(b"\n") if frames else []
+    return frames, _spelt_out(positions, len(frames))
+
+
+def unparsed(reason: str, frames: Sequence[bytes], positions: Positions) -> list[Rejects]:
+    """These frames set aside with their text, if there are any."""
+    if not len(frames):
+        return []
+    texts = [frame[:_LONGEST_RAW].decode(errors="backslashreplace").rstrip("\r\n") for frame in frames]
+    return [Rejects(reason, pl.DataFrame({ORDER: _spelt_out(positions, len(texts)), RAW: texts}))]
+
+
+def _spelt_out(positions: Positions, count: int) -> NDArray[np.int64]:
+    if isinstance(positions, int | np.integer):
+        return np.arange(positions, positions + count, dtype=np.int64)
+    return np.asarray(positions, dtype=np.int64)
+
+
+class Lines:
+    """Frames as one block in which every line ends with a line feed, and the position of each line."""
+
+    def __init__(self, frames: Frames, positions: Positions) -> None:
+        if isinstance(frames, bytes):
+            self.data = frames if frames.endswith(b"\n") or not frames else frames + b"\n"
+        else:
+            self.data = b"\n".join([*frames, b""])
+        count = int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord("\n")))
+        self.positions = _spelt_out(positions, count if isinstance(frames, bytes) else len(frames))
+        if not isinstance(frames, bytes) and count > len(frames):
+            self.positions = np.repeat(self.positions, [frame.count(b"\n") + 1 for frame in frames])
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def starts(self) -> NDArray[np.int64]:
+        """The offset of each line, and then the length of the block."""
+        return np.append(0, np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1)
+
+    def pick(self, numbers: NDArray[np.integer]) -> list[bytes]:
+        """The lines with these indices."""
+        starts = self.starts()
+        bounds = zip(starts[numbers].tolist(), starts[numbers + 1].tolist(), strict=True)
+        return [self.data[start : end - 1] for start, end in bounds]
+
+    def set_aside(self, reason: str, numbers: NDArray[np.integer]) -> list[Rejects]:
+        return unparsed(reason, self.pick(numbers), self.positions[numbers]) if len(numbers) else []
+
+    def without(self, numbers: NDArray[np.integer]) -> "Lines":
+        """The other lines. `numbers` ascend."""
+        if not len(numbers):
+            return self
+        starts = self.starts()
+        bounds = zip([0, *starts[numbers + 1].tolist()], [*starts[numbers].tolist(), len(self.data)], strict=True)
+        return Lines(b"".join([self.data[start:end] for start, end in bounds]), np.delete(self.positions, numbers))
+
+    def readable(self) -> "tuple[Lines, list[Rejects]]":
+        """The lines that are UTF-8 and within the limit, and the others set aside."""
+        lines, rejects = self, []
+        half = LONGEST_LINE // 2
+        if any(self.data.find(b"\n", at, at + half) < 0 for at in range(0, len(self.data), half)):
+            long = np.flatnonzero(np.diff(self.starts()) > LONGEST_LINE)
+            lines, rejects = self.without(long), self.set_aside("line too long", long)
+        if lines.data.isascii() or len(marked := lines.data.decode(errors="ignore").encode()) == len(lines.data):
+            return lines, rejects
+        damaged = np.flatnonzero(np.diff(lines.starts()) != np.diff(Lines(marked, 0).starts()))
+        return lines.without(damaged), rejects + lines.set_aside("wrong encoding", damaged)
+
+
+class TextDecoder(Decoder):
+    """Each line is a row, with the one column `line`."""
+
+    def schema(self) -> pl.Schema:
+        return pl.Schema({"line": pl.String})
+
+    def decode(self, frames: Frames, positions: Positions) -> Chunk:
+        lines, rejects = Lines(frames, positions).readable()
+        text = pl.read_lines(b"\n" + lines.data).to_series()[1:].alias("line")  # never taken for compressed bytes
+        return Chunk(pl.DataFrame([text, pl.Series(ORDER, lines.positions)]), rejects)

@@ -1,0 +1,90 @@
+"""Text to typed values: the narrowest type that holds every value of a column, and the conversion to it."""
+
+import polars as pl
+
+from wakeline.formats.times import EARLIEST, LATEST, TimeReading
+
+NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "\\n"]
+"""What people write for a missing number, in lower case."""
+
+_TRUTHS = {"true": True, "false": False}
+_MORE_TRUTHS = _TRUTHS | {"t": True, "f": False, "1": True, "0": False, "yes": True, "no": False}
+_CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # digits that a number would not give back
+
+
+def narrowest(text: pl.Series, decimal_comma: bool = False) -> pl.DataType:
+    """Null, Boolean, Int64, Float64 or String."""
+    values = text.drop_nulls()
+    for kind in (pl.Int64(), pl.Float64()):
+        if len(values) and not values.cast(kind, strict=False).has_nulls() and not values.str.contains("[nN]").any():
+            return pl.String() if values.str.contains(_CODE).any() else kind
+    values = values.unique().str.strip_chars()
+    values = values.filter(~values.str.to_lowercase().is_in(NO_VALUE))
+    if not len(values):
+        return pl.Null()
+    if values.str.to_lowercase().is_in(list(_TRUTHS)).all():
+        return pl.Boolean()
+    if values.str.contains(_CODE).any():
+        return pl.String()
+    if not values.cast(pl.Int64, strict=False).has_nulls():
+        return pl.Int64()
+    return pl.String() if _numbers(values, decimal_comma).has_nulls() else pl.Float64()
+
+
+def wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
+    """The type that holds the values of both."""
+    if one == other or other == pl.Null:
+        return one
+    if one == pl.Null:
+        return other
+    if one.is_numeric() and other.is_numeric():
+        return pl.Int64() if one.is_integer() and other.is_integer() else pl.Float64()
+    return pl.String()
+
+
+def converted(
+    values: pl.Series, kind: pl.DataType, reading: TimeReading, decimal_comma: bool = True
+) -> tuple[pl.Series, pl.Series | None]:
+    """The values as `kind`, and a mask of those that cannot be, if there are any."""
+    if values.dtype == kind:
+        return values, None
+    if kind == pl.Datetime or (kind == pl.Date and values.dtype == pl.String):
+        times = (reading if kind == pl.Datetime else TimeReading("UTC", reading.date_order)).microseconds(values)
+        times = times.set(~times.is_between(EARLIEST, LATEST).fill_null(True), None)
+        result = times.cast(pl.Datetime("us", "UTC")).cast(kind).alias(values.name)
+    elif values.dtype == pl.String:
+        result = _from_text(values, kind, decimal_comma)
+    else:
+        result = values.cast(kind, strict=False)
+        if kind.is_integer() and values.dtype.is_float():
+            result = result.set((result != values).fill_null(False), None)
+    if result.null_count() == values.null_count():
+        return result, None
+    lost = result.is_null() & values.is_not_null()
+    if values.dtype == pl.String:
+        blank = values.filter(lost).str.strip_chars().str.to_lowercase().is_in(NO_VALUE)
+        lost.scatter(lost.arg_true(), ~blank)
+    return result, lost if lost.any() else None
+
+
+def _from_text(text: pl.Series, kind: pl.DataType, decimal_comma: bool) -> pl.Series:
+    if kind == pl.Boolean:
+        return text.str.strip_chars().str.to_lowercase().replace_strict(_MORE_TRUTHS, default=None, return_dtype=kind)
+    if kind == pl.Binary:
+        return text.str.decode("hex", strict=False)
+    if kind.is_nested():
+        return text.str.json_decode(kind)
+    result = text.cast(kind, strict=False)
+    if kind.is_numeric() and result.null_count() > text.null_count():
+        rows = (result.is_null() & text.is_not_null()).arg_true()
+        tidy = text.gather(rows).str.strip_chars()
+        if kind.is_integer():
+            result.scatter(rows, tidy.str.replace(r"\.0*$", "").cast(kind, strict=False))
+        else:
+            result.scatter(rows, _numbers(tidy, decimal_comma).cast(kind, strict=False))
+    return result.fill_nan(None) if kind.is_float() and result.is_nan().any() else result
+
+
+def _numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
+    plain = text.str.replace_many(["−", ","], ["-", "." if decimal_comma else ","])
+    return plain.cast(pl.Float64, strict=False)

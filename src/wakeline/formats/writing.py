@@ -1,0 +1,89 @@
+"""Batches as text: CSV and JSON, for files, terminals and messages."""
+
+import polars as pl
+
+from wakeline.errors import WakelineError, suggest
+
+_ISO_UTC = "%Y-%m-%dT%H:%M:%S%.6fZ"
+_ISO_LOCAL = "%Y-%m-%dT%H:%M:%S%.6f"
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+def encode(format: str, batch: pl.DataFrame) -> pl.Series:
+    """One message for each row, as text with no line break at its end."""
+    if format == "json":
+        return _split(json_lines(batch), "\n")
+    if format == "csv":
+        # Programs read these, not spreadsheets. The mark tells a row's end from a line break inside a value.
+        flat, mark = _flat(batch), "\x1e\n"
+        while len(messages := _split(flat.write_csv(include_header=False, line_terminator=mark), mark)) > batch.height:
+            mark = "\x1e" * len(mark) + mark
+        return messages
+    raise WakelineError(f"format: cannot write '{format}'. {suggest(format, ['json', 'csv'])}")
+
+
+def json_lines(batch: pl.DataFrame) -> str:
+    return printable(batch).write_ndjson()
+
+
+def csv_lines(batch: pl.DataFrame, header: bool) -> str:
+    """CSV in which text that a spreadsheet would run as a formula has an apostrophe before it."""
+    flat = _flat(batch)
+    columns = [_defused(column) if batch.schema[column.name] in _TEXTS else column for column in flat]
+    names = _defused(pl.Series(flat.columns, dtype=pl.String)).to_frame().transpose() if header else None
+    rows = pl.DataFrame(columns).write_csv(include_header=False)
+    return rows if names is None else names.write_csv(include_header=False) + rows
+
+
+def printable(batch: pl.DataFrame) -> pl.DataFrame:
+    """The batch with times as ISO 8601, durations as seconds and bytes as hexadecimal, at any depth."""
+    changed = [
+        shown.alias(name) for name, kind in batch.schema.items() if (shown := _shown(pl.col(name), kind)) is not None
+    ]
+    return batch.with_columns(changed) if changed else batch
+
+
+_TEXTS = (pl.String, pl.Categorical, pl.Enum)
+
+
+def _shown(value: pl.Expr, kind: pl.DataType) -> pl.Expr | None:
+    if isinstance(kind, pl.Datetime):
+        return (
+            value.dt.convert_time_zone("UTC").dt.to_string(_ISO_UTC)
+            if kind.time_zone
+            else value.dt.to_string(_ISO_LOCAL)
+        )
+    if kind == pl.Binary:
+        return value.bin.encode("hex")
+    if kind == pl.Duration:
+        return value.dt.total_seconds(fractional=True)
+    if isinstance(kind, pl.List | pl.Array):
+        inner = _shown(pl.element(), kind.inner)  # type: ignore[arg-type]
+        return None if inner is None else value.cast(pl.List(kind.inner)).list.eval(inner)
+    if isinstance(kind, pl.Struct):
+        fields = {field.name: _shown(pl.field(field.name), field.dtype) for field in kind.fields}  # type: ignore[arg-type]
+        changed = [shown.alias(name) for name, shown in fields.items() if shown is not None]
+        return value.struct.with_fields(changed) if changed else None
+    return None
+
+
+def _flat(batch: pl.DataFrame) -> pl.DataFrame:
+    """As `printable`, with lists and structs as JSON text."""
+    return pl.DataFrame([as_json(column) if column.dtype.is_nested() else column for column in printable(batch)])
+
+
+def as_json(column: pl.Series) -> pl.Series:
+    """Each value as JSON text. Nulls stay null."""
+    text = column.alias("v").to_frame().to_struct().struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    return text.replace("null", None).alias(column.name)
+
+
+def _defused(text: pl.Series) -> pl.Series:
+    text = text.cast(pl.String)
+    risky = text.str.contains(_FORMULA)
+    return ("'" + text).zip_with(risky & ~text.str.contains(_NUMBER), text).alias(text.name) if risky.any() else text
+
+
+def _split(text: str, end: str) -> pl.Series:
+    return pl.Series("message", text.split(end)[:-1], pl.String)
