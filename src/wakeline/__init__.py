@@ -22,6 +22,10 @@ _PLACES = {
     name: module
     for module, names in {
         "api.stream": "Stream read run",
+        "api.aggregates": "combine distinct frequent",
+        "api.revisions": "final_revisions",
+        "api.keyed": "KeyedStream WindowedStream",
+        "operators.process": "Process Context",
         "api.tracks": "Tracks",
         "api.windows": "tumbling sliding session by_count",
         "contracts.operator": "Operator ByKey Broadcast Anywhere Rejects Count Settled Task",

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import polars as pl
 
@@ -83,8 +83,11 @@ class Operator(ABC):
     output must not depend on how rows are cut into batches, or on when the watermark moves.
     """
 
+    stamps_time: ClassVar[bool] = True
+    """False if an output without TIME is to stay without event time, whatever its columns are called."""
+
     def routing(self) -> Sequence[Routing]:
-        """How rows reach the tasks, for each input. Asked after `bind`."""
+        """How rows reach the tasks, for each input. It follows from the options alone."""
         return (Anywhere(),)
 
     @abstractmethod

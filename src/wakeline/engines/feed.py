@@ -49,6 +49,9 @@ class Feed(Protocol):
     def drain(self) -> Delivery:
         """End the input here: give up whatever is held back, with the watermark END."""
 
+    def catch_up(self, watermark: int) -> None:
+        """The job's watermark has passed this feed's own. It may be called from any thread."""
+
     def ack(self, position: Position) -> None:
         """Tell the source that a delivery's position is safe. It may be called from any thread."""
 

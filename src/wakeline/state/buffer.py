@@ -10,6 +10,7 @@ from wakeline.kernel import Array, inlined, kernel, view
 from wakeline.units import END
 
 _MOST_RUNS = 32
+_FEW_RUNS = 16
 
 
 class TimeBuffer:
@@ -36,6 +37,12 @@ class TimeBuffer:
             self._runs.append(in_order([batch]))
         if len(self._runs) > _MOST_RUNS:
             self._merge_small_runs()
+
+    def time_after(self, rows: int) -> int:
+        """A time before which about this many rows are waiting, and at least one. END if there are fewer."""
+        stride = max(1, rows // 256)
+        marks = np.sort(np.concatenate([view(run[TIME])[stride - 1 : rows : stride] for run in self._runs] or [[]]))
+        return int(marks[rows // stride - 1]) + 1 if len(marks) >= rows // stride else END
 
     def release(self, before: int, ties_before: int | None = None) -> pl.DataFrame:
         """Take out the rows before a time, by TIME and then ORDER. Rows at that time go too if ORDER is lower."""
@@ -72,7 +79,20 @@ def in_order(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
     rows = stack(batches).rechunk()
     time, order = view(rows[TIME]), view(rows[ORDER])
     starts = _run_starts(time, order)
+    if len(starts) > _FEW_RUNS:
+        rows = rows[_roughly_by_time(time)]
+        time, order = view(rows[TIME]), view(rows[ORDER])
+        starts = _run_starts(time, order)
     return rows if len(starts) <= 2 else rows[_merge_runs(time, order, starts)]
+
+
+def _roughly_by_time(time: Array) -> Array:
+    """Row numbers, sorted under as many high bits of their times as fit: NumPy sorts plain integers with SIMD."""
+    earliest, row_bits = int(time.min()), len(time).bit_length()
+    dropped = max(0, (int(time.max()) - earliest).bit_length() + row_bits - 63)
+    packed = (time - earliest) >> dropped << row_bits | np.arange(len(time))
+    packed.sort()
+    return (packed & ((1 << row_bits) - 1)).astype(np.uint32)
 
 
 @inlined

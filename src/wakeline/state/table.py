@@ -8,6 +8,7 @@ import polars as pl
 
 from wakeline.columns import KEY
 from wakeline.kernel import Array, kernel, view
+from wakeline.units import BEGINNING
 
 PART = "wl:part"
 _FIRST_CAPACITY = 256
@@ -26,6 +27,7 @@ class StateTable:
         self._blank = np.zeros(1, np.dtype(list(fields.items()), align=True))
         for name, value in initial.items():
             self._blank[name] = value
+        self._swept = BEGINNING
         self._fill(np.empty((0, 2), np.int64), self._blank[:0])
 
     def __len__(self) -> int:
@@ -58,6 +60,17 @@ class StateTable:
         """Drop the records for which `wanted` is false. The others keep their order and get new slots."""
         if not wanted.all():
             self._fill(self._names[: self._count][wanted], self.rows[wanted])
+
+    def sweep_due(self, watermark: int, lifetime: int) -> bool:
+        """Whether to look for records older than `lifetime`: often enough to hold a sixteenth too many at most."""
+        if due := watermark - self._swept > lifetime // 16:
+            self._swept = watermark
+        return due
+
+    def forget(self, last_seen: str, watermark: int, lifetime: int) -> None:
+        """Now and then, drop the records whose time `last_seen` is more than `lifetime` before the watermark."""
+        if self.sweep_due(watermark, lifetime):
+            self.keep(self.rows[last_seen] >= watermark - lifetime)
 
     def snapshot(self) -> pl.DataFrame:
         fields = {name: self.rows[name] for name in self._blank.dtype.names or ()}

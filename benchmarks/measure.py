@@ -1,0 +1,82 @@
+"""Timing and reporting, for every benchmark file.
+
+A file defines `main(bench)` and calls `bench.report` for each figure. `python benchmarks/run.py NAME` runs
+`bench_NAME.py`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+@dataclass
+class Bench:
+    workload: Path
+    """A folder with positions.parquet, positions.csv and zones.geojson."""
+    peers_python: str
+    """An interpreter that has the peers' libraries."""
+    scratch: Path
+    """An empty folder, removed afterwards."""
+    repeats: int = 3
+
+    @property
+    def positions(self):
+        return self.workload / "positions.parquet"
+
+    @property
+    def zones(self):
+        return self.workload / "zones.geojson"
+
+    @property
+    def fixes(self):
+        import pyarrow.parquet
+
+        return pyarrow.parquet.read_metadata(self.positions).num_rows
+
+    def seconds(self, job, repeats=None):
+        """The best wall time of a function, after one run to warm the caches."""
+        job()
+        times = []
+        for _ in range(repeats or self.repeats):
+            started = time.perf_counter()
+            job()
+            times.append(time.perf_counter() - started)
+        return min(times)
+
+    def peer(self, job, repeats=None):
+        """The best rate, in fixes a second, of a job in peers.py."""
+        command = [self.peers_python, HERE / "peers.py", job, self.workload]
+        outputs = (subprocess.check_output(command, text=True) for _ in range(repeats or self.repeats))
+        return max(json.loads(output.splitlines()[-1])["fixes_per_second"] for output in outputs)
+
+    def command(self, *arguments, **options):
+        """Wall seconds and peak memory in bytes of a whole `wakeline` command."""
+        return self.process(sys.executable, "-m", "wakeline", *arguments, **options)
+
+    def process(self, *command, **options):
+        """Wall seconds and peak memory in bytes of any program."""
+        started = time.perf_counter()
+        child = subprocess.Popen(command, **{"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options})
+        errors = child.stderr.read() if child.stderr else b""
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed: {errors.decode()[-2000:]}")
+        return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+    def report(self, what, figure):
+        """Print one row of a Markdown table."""
+        print(f"| {what} | {figure} |", flush=True)
+
+    def compare(self, what, ours, peer_name, theirs):
+        """Report two rates, in rows a second, and their ratio."""
+        self.report(what, f"{rate(ours)}; {peer_name} {rate(theirs)}; **{ours / theirs:.3g}×**")
+
+
+def rate(per_second):
+    return f"{per_second / 1e6:.3g} M/s" if per_second >= 1e5 else f"{per_second:,.0f}/s"

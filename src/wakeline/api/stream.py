@@ -1,0 +1,137 @@
+"""Streams: where they come from, and how they are run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from wakeline.api.joins import Joins
+from wakeline.api.transforms import Transforms
+from wakeline.errors import WakelineError
+from wakeline.plan import Input, Operation
+from wakeline.units import Duration, Speed, metres_per_second, microseconds
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from wakeline.api.tracks import Tracks
+    from wakeline.contracts.operator import Operator
+    from wakeline.engines.summary import Summary
+
+
+class Stream(Transforms, Joins):
+    """Rows over time. A stream is only a plan: nothing runs until `collect`, `write`, iteration or `wl.run`."""
+
+    def tracks(
+        self, max_gap: Duration | None = "30min", max_speed: Speed | None = None, forget_after: Duration | None = "7d"
+    ) -> Tracks:
+        """Each object's fixes in time order, cleaned of repeats and spikes, and told apart where an id is shared.
+
+        Args:
+            max_gap: The longest silence across which an object's place is interpolated. None is no limit.
+            max_speed: A faster step of over 1 km is not the same object. It is 40 m/s for vessels, else 400 m/s.
+            forget_after: A track that is silent for longer than this, and than max_gap, is forgotten.
+
+        >>> harbour.tracks().collect().columns[:5]
+        ['id', 'track', 'time', 'lon', 'lat']
+        """
+        from wakeline.api.tracks import Tracks
+        from wakeline.operators import fixes, tracks
+
+        gap = microseconds(max_gap, "max_gap")
+        lifetime = max(gap, microseconds(forget_after, "forget_after"))
+        speed = None if max_speed is None else metres_per_second(max_speed, "max_speed")
+        standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}))
+        return Tracks(Operation(tracks.Tracks(gap, speed, lifetime), (standard._node,)), gap, lifetime)
+
+    def apply(self, operator: Operator, *others: Stream) -> Stream:
+        """Run an operator of your own. This stream is its input 0, and `others` are the next."""
+        return self._then(operator, *others)
+
+    def collect(self, **options: Any) -> pl.DataFrame:
+        """Run the job and give its result. The options are those of `wl.run`.
+
+        >>> harbour.select("mmsi").collect().width
+        1
+        """
+        from wakeline.engines.launch import collect
+        from wakeline.engines.settings import Settings
+
+        return collect(self._node, Settings.checked(**options))
+
+    def write(self, to: Any, **options: Any) -> Summary:
+        """Run the job into a file, a folder or a URL. The options are those of `wl.run`, and the sink's own.
+
+        >>> harbour.tracks().write("fixes.parquet").status
+        'finished'
+        """
+        from wakeline.connectors import sink_for
+        from wakeline.engines.launch import launch
+        from wakeline.engines.settings import Settings
+
+        settings = {name: options.pop(name) for name in Settings.model_fields if name in options}
+        return launch([(sink_for(to, **options), self._node)], Settings.checked(**settings))
+
+    def batches(self, **options: Any) -> Iterator[pl.DataFrame]:
+        """Run the job and yield its result as it comes, as `for batch in stream` does, with the options of `wl.run`."""
+        from wakeline.engines.launch import iterate
+        from wakeline.engines.settings import Settings
+
+        return iterate(self._node, Settings.checked(**options))
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return self.batches()
+
+    def explain(self, format: Literal["text", "mermaid"] = "text") -> str:
+        """The plan's steps and how rows are routed between them. It reads nothing and connects to nothing."""
+        from wakeline.engines.explain import explain
+
+        return explain([self._node], format)
+
+    def __repr__(self) -> str:
+        return self.explain()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            from wakeline.api.tracks import Tracks
+
+            if not name.startswith("_") and hasattr(Tracks, name):
+                raise AttributeError(f"`{name}` works on tracks, and this is a plain stream. Call .tracks() before it.")
+            raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'", name=name, obj=self)
+
+
+def read(source: Any, /, **options: Any) -> Stream:
+    """A stream from a path, glob, folder, URL or table, or from a list of them with the same columns.
+
+    The options are the source's. All sources take `id`, `time`, `lon`, `lat`, `schema`, `timezone`, `date_order`,
+    `crs`, `lateness` and `idle`.
+
+    >>> wl.read("harbour.csv").collect().columns[:4]
+    ['mmsi', 'time', 'lon', 'lat']
+    """
+    from wakeline.connectors import source_for
+
+    addresses = source if isinstance(source, list | tuple) else [source]
+    if not addresses:
+        raise WakelineError("read: the list of inputs is empty. Give at least one path, URL or table.")
+    return Stream(Input(tuple(source_for(address, **options) for address in addresses)))
+
+
+def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
+    """Run several outputs in one pass over their inputs.
+
+    The options are `engine`, `parallelism`, `memory`, `checkpoints`, `checkpoint_every`, `rejects`, `serve`,
+    `cluster` and `batch_rows`.
+
+    >>> tracks = harbour.tracks()
+    >>> sorted(wl.run({"crossings.csv": tracks.geofence(zones), "motion.csv": tracks.motion()}).written)
+    ['crossings.csv', 'motion.csv']
+    """
+    from wakeline.connectors import sink_for
+    from wakeline.engines.launch import launch
+    from wakeline.engines.settings import Settings
+
+    if not isinstance(outputs, Mapping) or not outputs or not all(isinstance(s, Stream) for s in outputs.values()):
+        raise WakelineError("run: give it a dictionary from each output's address to its stream.")
+    return launch([(sink_for(to), stream._node) for to, stream in outputs.items()], Settings.checked(**options))

@@ -1,0 +1,70 @@
+"""How a running job is watched and stopped, and how its account is closed."""
+
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from wakeline.engines.job import Job
+from wakeline.engines.outputs import WRITTEN
+from wakeline.engines.summary import Status, Summary
+from wakeline.errors import WakelineError
+
+
+@dataclass
+class Control:
+    """The caller's handle on a job."""
+
+    on_progress: Callable[[Summary], None] = lambda summary: None
+    warns: bool = True
+    """Whether the summary's warnings are raised as Python warnings too."""
+    stopping: bool = False
+    """Set it to end the input, or with checkpoints to suspend the job."""
+
+    @contextmanager
+    def stopping_on_signals(self) -> Iterator[None]:
+        """Ctrl-C and SIGTERM stop the job in good order. A second one does what it would have done."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def put_back() -> None:
+            for number, handler in earlier.items():
+                signal.signal(number, handler or signal.SIG_DFL)
+
+        def stop(*_: object) -> None:
+            self.stopping = True
+            put_back()
+
+        earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            put_back()
+
+
+def refuse_useless(job: Job, summary: Summary) -> None:
+    """A job whose input has ended without one usable row has failed."""
+    inputs = " and ".join(map(str, job.inputs.values()))
+    if summary.read and not summary.used:
+        raise WakelineError(
+            f"{inputs}: no row could be used ({summary.reasons()}). "
+            "Check which columns hold the id, time, lon and lat; `rejects` writes the rows out."
+        )
+    in_memory = all(source.scheme == "table" for bound in job.inputs.values() for source in bound.sources)
+    if not summary.read and not job.live and not in_memory:
+        raise WakelineError(f"{inputs}: there are no rows. Check that it is the input you meant.")
+
+
+def close_account(job: Job, summary: Summary, status: Status) -> Summary:
+    summary.status = status
+    for name, write in job.writes.items():
+        summary.written[str(write.sink)] = summary.counts.get(name, {}).get(WRITTEN, 0)
+    for step in job.steps:
+        if step.operator and (warning := step.operator.review(summary.counts.get(step.name, Counter()))):
+            summary.warnings.append(warning)
+    if status == "stopped" and not job.live:
+        summary.warnings.append("The job was stopped before the end of its input, so its result is incomplete.")
+    return summary

@@ -1,0 +1,145 @@
+"""A plan's input, made ready to read: its layouts, its splits and the feeds that deliver it."""
+
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from wakeline.columns import LATE, ORDER, TIME
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.engines.feed import Feed, Split
+from wakeline.engines.ordering import OrderedFeed
+from wakeline.engines.settings import Settings
+from wakeline.errors import WakelineError
+from wakeline.formats import layout as layouts
+
+FINITE = "finite"
+"""The name of the one feed for all of an input's finite splits. A live split's feed has the split's number."""
+
+
+@dataclass
+class Peek:
+    """A reader that was opened to learn a feed's schema, and what it gave: a socket cannot be read twice."""
+
+    reader: Reader
+    rows: list[pl.DataFrame] = field(default_factory=list)
+    rejects: list = field(default_factory=list)
+
+
+class BoundInput:
+    """`split_names` is shared by all of a job's inputs: a split's number is its place there."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        split_names: list[tuple[int, int, str]],
+        number: int,
+        saved: Sequence[tuple[Layout, Layout]] | None,
+        stopped: Callable[[], bool],
+    ) -> None:
+        self.sources, self._split_names, self._number, self._saved = sources, split_names, number, saved
+        self.live = not all(source.finite for source in sources)
+        self.peeks: dict[tuple[int, str], Peek] = {}
+        try:
+            self.whole = [whole for whole, _ in saved] if saved else self._recognise(stopped)
+        except BaseException:
+            self.close()
+            raise
+        self.layouts = self.whole
+        self.schema = self._schema()
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.sources))
+
+    def narrow(self, wanted: Set[str]) -> None:
+        """Read only what the wanted columns take."""
+        self.layouts = []
+        for index, (source, whole) in enumerate(zip(self.sources, self.whole, strict=True)):
+            narrow = layouts.narrowed(whole, wanted)
+            known = self._saved and self._saved[index][1].columns.names() == narrow.columns.names()
+            self.layouts.append(self._saved[index][1] if self._saved and known else source.narrow(narrow))
+        self.schema = self._schema(wanted)
+
+    def feeds(self) -> dict[str, list[Split]]:
+        """The splits that each feed reads. Live sources are asked again each time, and may have more."""
+        feeds: dict[str, list[Split]] = {}
+        numbers = {name: number for number, name in enumerate(self._split_names)}
+        for index, (source, layout) in enumerate(zip(self.sources, self.layouts, strict=True)):
+            if source.finite:
+                feeds.setdefault(FINITE, [])
+            for name in source.splits():
+                number = numbers.setdefault((self._number, index, name), len(numbers))
+                if number == len(self._split_names):
+                    self._split_names.append((self._number, index, name))
+                split = Split(source, layout, name, number)
+                feeds.setdefault(FINITE if source.finite else str(number), []).append(split)
+        return feeds
+
+    def open(self, name: str, splits: list[Split], position: Position, settings: Settings, scratch: Path) -> Feed:
+        if name == FINITE:
+            schema = pl.Schema({column: dtype for column, dtype in self.schema.items() if column != LATE})
+            return OrderedFeed(splits, schema, position, settings.batch_rows, settings.memory, scratch)
+        from wakeline.engines.live import LiveFeed
+
+        if peek := self.peeks.pop(self._split_names[splits[0].number][1:], None):
+            first = Chunk(pl.concat(peek.rows) if peek.rows else pl.DataFrame(), peek.rejects)
+            return LiveFeed(splits[0], position, peek.reader, first)
+        return LiveFeed(splits[0], position)
+
+    def close(self) -> None:
+        while self.peeks:
+            self.peeks.popitem()[1].reader.close()
+
+    def _recognise(self, stopped: Callable[[], bool]) -> list[Layout]:
+        found = []
+        for index, source in enumerate(self.sources):
+            sample = source.sample()
+            if sample is None and found:
+                found.append(found[0])
+            else:
+                found.append(layouts.recognise(source, self._peek(index, stopped) if sample is None else sample))
+        return found
+
+    def _peek(self, index: int, stopped: Callable[[], bool]) -> pl.DataFrame:
+        """Read until some split gives a row. The others are opened again once the layout is known."""
+        source = self.sources[index]
+        waiting = {(index, name): Peek(source.open(name, None, None)) for name in source.splits()}
+        self.peeks |= waiting
+        while waiting and not stopped():
+            for key, peek in list(waiting.items()):
+                if (chunk := peek.reader.poll()) is None:
+                    del waiting[key]
+                    continue
+                peek.rejects += chunk.rejects
+                if chunk.rows.height:
+                    peek.rows.append(chunk.rows)
+                    for other in [each for each in waiting if each != key and not waiting[each].rejects]:
+                        self.peeks.pop(other).reader.close()
+                    return chunk.rows
+                if sum(each.rows.height for each in peek.rejects) > _MOST_BAD_ROWS_AT_FIRST:
+                    waiting.clear()
+        bad = [each for peek in self.peeks.values() for each in peek.rejects]
+        cause = f"its first rows are all unusable ({bad[0].reason}). Check its format" if bad else "it gave no row"
+        raise WakelineError(f"{source}: {cause}, so its columns are not known. `schema` can declare them.")
+
+    def _schema(self, wanted: Set[str] | None = None) -> pl.Schema:
+        """The sources' common schema. One that is fed by several has to be the same in all."""
+        first, *others = (
+            {name: dtype for name, dtype in layouts.delivered(layout).items() if wanted is None or name in wanted}
+            for layout in self.layouts
+        )
+        for source, other in zip(self.sources[1:], others, strict=True):
+            if differing := [name for name in first | other if first.get(name) != other.get(name)]:
+                name = differing[0]
+                raise WakelineError(
+                    f"Column '{name}' is {first.get(name, 'absent')} in {self.sources[0]} but "
+                    f"{other.get(name, 'absent')} in {source}. Declare one `schema` for both."
+                )
+        stamps = {ORDER: pl.Int64}
+        if "time" in self.layouts[0].roles:
+            stamps |= {TIME: pl.Int64, LATE: pl.Boolean} if self.live else {TIME: pl.Int64}  # type: ignore[dict-item]
+        return pl.Schema(first | stamps)
+
+
+_MOST_BAD_ROWS_AT_FIRST = 100_000

@@ -1,0 +1,82 @@
+"""Starting a job on the engine that its settings name, with its results written, collected or iterated."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from queue import Empty, Queue
+from typing import Any
+
+import polars as pl
+
+from wakeline import plan
+from wakeline.columns import stack
+from wakeline.connectors import sink_for
+from wakeline.connectors.memory import MemorySink
+from wakeline.contracts.sink import Sink
+from wakeline.engines.control import Control
+from wakeline.engines.settings import Settings
+from wakeline.engines.summary import Summary
+from wakeline.errors import WakelineError, WakelineWarning
+
+ENGINES = {"local": "wakeline.engines.local.engine:run", "flink": "wakeline.engines.flink.engine:run"}
+
+
+def launch(outputs: Sequence[tuple[Sink, plan.Node]], settings: Settings, control: Control | None = None) -> Summary:
+    control = control or Control()
+    rejects = None if settings.rejects is None else sink_for(settings.rejects)
+    _refuse_clashes([sink for sink, _ in outputs] + ([rejects] if rejects else []), [node for _, node in outputs])
+    if settings.cluster and settings.engine != "flink":
+        raise WakelineError("`cluster` names a Flink cluster. Choose the engine 'flink' as well.")
+    with control.stopping_on_signals():
+        summary: Summary = resolve_name(ENGINES[settings.engine])(outputs, rejects, settings, control)
+    for warning in summary.warnings if control.warns else ():
+        warnings.warn(warning, WakelineWarning, stacklevel=4)
+    return summary
+
+
+def collect(node: plan.Node, settings: Settings) -> pl.DataFrame:
+    if settings.checkpoints:
+        # Rows in memory would not survive the restart that checkpoints are for.
+        kept = Path(settings.checkpoints) / "collected.parquet"
+        if launch([(sink_for(kept), node)], settings).status == "suspended":
+            raise WakelineError(f"The job is suspended. Run it again to resume from {settings.checkpoints}.")
+        return pl.read_parquet(kept)
+    batches: list[pl.DataFrame] = []
+    launch([(MemorySink(take=batches.append), node)], settings)
+    return stack(batches)
+
+
+def iterate(node: plan.Node, settings: Settings) -> Iterator[pl.DataFrame]:
+    """The job runs in a thread, a few batches ahead. Leaving the loop stops it."""
+    batches: Queue[Any] = Queue(4)
+    control = Control()
+    with ThreadPoolExecutor(1, "wakeline job") as thread:
+        job = thread.submit(launch, [(MemorySink(take=batches.put), node)], settings, control)
+        try:
+            while not job.done() or not batches.empty():
+                with suppress(Empty):
+                    if (batch := batches.get(timeout=0.02)).height:
+                        yield batch
+            job.result()
+        finally:
+            control.stopping, control.warns = True, False
+            while not job.done():
+                with suppress(Empty):
+                    batches.get(timeout=0.02)
+
+
+def _refuse_clashes(sinks: Sequence[Sink], ends: Sequence[plan.Node]) -> None:
+    """An output may be neither another output nor an input, which writing it would destroy."""
+    places = [str(Path(str(sink)).resolve()) if sink.scheme == "file" else str(sink) for sink in sinks]
+    for sink, place in zip(sinks, places, strict=True):
+        if not sink.in_process and places.count(place) > 1:
+            raise WakelineError(f"{sink} is named for two outputs. Give each its own.")
+    inputs = (node for node in plan.upstream(ends) if isinstance(node, plan.Input))
+    files = (source for node in inputs for source in node.sources if source.scheme == "file")
+    if any(sink.scheme == "file" for sink in sinks):
+        for split in (Path(name).resolve() for source in files for name in source.splits()):
+            if str(split) in places or str(split.parent) in places:
+                raise WakelineError(f"{split.name} is an input, and the output would be written over it. Name another.")

@@ -1,0 +1,186 @@
+"""Reading ahead: a thread for each feed, and the choice of what the next round takes."""
+
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from threading import Condition, Thread
+from typing import Any
+
+from wakeline.columns import LATE, TIME, attach, only
+from wakeline.contracts.source import Position
+from wakeline.engines.feed import Delivery, Feed
+from wakeline.engines.inputs import FINITE, BoundInput
+from wakeline.engines.settings import Settings
+from wakeline.engines.watermarks import FeedTime, input_watermarks
+from wakeline.errors import WakelineError, first_line
+from wakeline.units import BEGINNING, END
+
+_READ_AHEAD = 2
+_LOOK_FOR_SPLITS_EVERY = 5.0
+
+
+class Prefetch:
+    """Polls one feed until its short queue is full, which is how back-pressure reaches the source."""
+
+    def __init__(self, feed: Feed, label: str, finite: bool, clock: FeedTime, position: Position, changed: Condition):
+        self.feed, self.label, self.finite, self.clock, self.position = feed, label, finite, clock, position
+        self.progress: float | None = 1.0 if clock.watermark == END else None
+        self.queue: deque[Delivery | BaseException] = deque()
+        self._changed, self._stopping = changed, False
+        self._thread = Thread(target=self._read, name=f"wakeline {label}", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+        self._thread.join()
+
+    def _read(self) -> None:
+        over = self.clock.watermark == END
+        while not over and not self._stopping:
+            item: Delivery | BaseException
+            try:
+                item = self.feed.poll()
+                over = item.watermark == END
+            except BaseException as error:
+                item, over = error, True
+            with self._changed:
+                self.queue.append(item)
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: len(self.queue) < _READ_AHEAD or self._stopping or over)  # noqa: B023
+
+
+class Intake:
+    """All of a job's feeds. `saved` is an earlier `snapshot`."""
+
+    def __init__(self, inputs: Mapping[int, BoundInput], settings: Settings, scratch: Path, saved: Any = None) -> None:
+        self._inputs, self._settings, self._scratch = inputs, settings, scratch
+        self._saved = saved["feeds"] if saved else {}
+        self.watermarks = {number: saved["watermarks"][str(number)] if saved else BEGINNING for number in inputs}
+        self.feeds: dict[str, Prefetch] = {}
+        self._changed, self._woken = Condition(), False
+        self._looked = 0.0
+
+    @property
+    def over(self) -> bool:
+        return all(watermark == END for watermark in self.watermarks.values())
+
+    @property
+    def last_time(self) -> int:
+        return max((each.clock.latest for each in self.feeds.values()), default=BEGINNING)
+
+    @property
+    def progress(self) -> float | None:
+        feeds = self.feeds.values()
+        return sum(each.progress or 0 for each in feeds) / len(feeds) if all(each.finite for each in feeds) else None
+
+    def open_new_feeds(self) -> None:
+        for number, bound in self._inputs.items():
+            if self._looked and (not bound.live or self.watermarks[number] == END):
+                continue
+            for name, splits in bound.feeds().items():
+                if (key := f"{number}/{name}") in self.feeds:
+                    continue
+                saved = self._saved.get(key, {"position": None, "watermark": BEGINNING, "latest": BEGINNING})
+                feed = bound.open(name, splits, saved["position"], self._settings, self._scratch)
+                label = str(bound) if name == FINITE else splits[0].name
+                clock = FeedTime(number, saved["watermark"], saved["latest"])
+                self.feeds[key] = Prefetch(feed, label, name == FINITE, clock, saved["position"], self._changed)
+        self._looked = time.monotonic()
+
+    def take(self, patience: float) -> list[tuple[int, Delivery]]:
+        """The next round's deliveries, each with its input's number, waiting this many seconds for one."""
+        if time.monotonic() - self._looked > _LOOK_FOR_SPLITS_EVERY:
+            self.open_new_feeds()
+        with self._changed:
+            self._changed.wait_for(lambda: self._woken or self._due(), patience)
+            taken = [(each, each.queue.popleft()) for each in self._due() for _ in range(_portion(each))]
+            self._woken = False
+            self._changed.notify_all()
+        return self._accept(taken)
+
+    def wake(self) -> None:
+        """Cut a waiting `take` short."""
+        with self._changed:
+            self._woken = True
+            self._changed.notify_all()
+
+    def stop(self, end_input: bool) -> list[tuple[int, Delivery]]:
+        """Stop reading, and give what has been read: a socket would not give it again."""
+        taken = []
+        for each in self.feeds.values():
+            each.stop()
+            items = list(each.queue)
+            over = each.clock.watermark == END or any(getattr(item, "watermark", END) == END for item in items)
+            taken += [(each, item) for item in (items + [each.feed.drain()] if end_input and not over else items)]
+            each.queue.clear()
+        return self._accept(taken)
+
+    def snapshot(self) -> dict[str, Any]:
+        feeds = {
+            key: {"position": each.position, "watermark": each.clock.watermark, "latest": each.clock.latest}
+            for key, each in self.feeds.items()
+        }
+        return {"feeds": self._saved | feeds, "watermarks": {str(n): mark for n, mark in self.watermarks.items()}}
+
+    def ack(self, snapshot: Mapping[str, Any]) -> None:
+        for key, saved in snapshot["feeds"].items():
+            if key in self.feeds and saved["position"] is not None:
+                self.feeds[key].feed.ack(saved["position"])
+
+    def close(self) -> None:
+        for each in self.feeds.values():
+            each.stop()
+            each.feed.close()
+
+    def _due(self) -> list[Prefetch]:
+        """Feeds that are ahead wait for those behind, so that their rows do not pile up in operators.
+
+        A live feed waits only for another that has a backlog, since one may be behind for good.
+        """
+        unfinished = [each for each in self.feeds.values() if each.clock.watermark < END]
+        finite = min((each.clock.watermark for each in unfinished if each.finite), default=END)
+        backlogged = (each for each in unfinished if not each.finite and _has_backlog(each))
+        live = min((each.clock.watermark for each in backlogged), default=END)
+        return [each for each in unfinished if each.queue and each.clock.watermark <= (finite if each.finite else live)]
+
+    def _accept(self, taken: list[tuple[Prefetch, Delivery | BaseException]]) -> list[tuple[int, Delivery]]:
+        deliveries = []
+        for each, item in taken:
+            if isinstance(item, WakelineError):
+                raise item
+            if isinstance(item, BaseException):
+                raise WakelineError(f"{each.label}: {type(item).__name__}: {first_line(item)}") from item
+            bound, clock = self._inputs[each.clock.input], each.clock
+            clock.watermark, clock.latest = item.watermark, max(clock.latest, item.latest)
+            clock.idle = item.idle or not (each.finite or TIME in bound.schema)
+            each.position, each.progress = item.position, item.progress
+            deliveries.append((clock.input, self._marked(item, bound, self.watermarks[clock.input])))
+        self.watermarks = input_watermarks((each.clock for each in self.feeds.values()), self.watermarks)
+        for each in self.feeds.values():
+            if not each.finite and each.clock.watermark < self.watermarks[each.clock.input] < END:
+                each.feed.catch_up(self.watermarks[each.clock.input])
+        return deliveries
+
+    @staticmethod
+    def _marked(delivery: Delivery, bound: BoundInput, watermark: int) -> Delivery:
+        """Mark rows that the job's watermark passed while their split was idle."""
+        rows = delivery.rows
+        if rows is None or not rows.height:
+            return replace(delivery, rows=None)
+        if LATE in bound.schema:
+            behind = rows[TIME] < watermark
+            rows = attach(rows, (behind | rows[LATE] if LATE in rows.columns else behind).alias(LATE))
+        return replace(delivery, rows=only(rows, bound.schema.names()))
+
+
+def _portion(feed: Prefetch) -> int:
+    return 1 if feed.finite else len(feed.queue)
+
+
+def _has_backlog(feed: Prefetch) -> bool:
+    busy = all(isinstance(item, Delivery) and item.read for item in feed.queue)
+    return busy and len(feed.queue) >= _READ_AHEAD and feed.clock.watermark > BEGINNING

@@ -1,0 +1,149 @@
+"""Moving batches through a job's stages, a round at a time, on a pool of threads."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from pathlib import Path
+
+import polars as pl
+
+from wakeline.columns import stack
+from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
+from wakeline.contracts.sink import Token
+from wakeline.engines.job import Edge, Job, Stage, Step
+from wakeline.engines.settings import Settings
+from wakeline.engines.stage import Emitted, Parcel, StageTask, merge_snapshots, route, share_snapshot
+from wakeline.units import BEGINNING, END
+
+_WORTH_A_THREAD = 4096
+_MOST_ROWS_BETWEEN_STAGES = 500_000
+
+Inbox = dict[int, list[Parcel]]
+
+
+class Rounds:
+    """A job's tasks. Between two calls nothing is in flight, so state can be read or saved with no barriers."""
+
+    def __init__(
+        self, job: Job, settings: Settings, scratch: Path, account: Callable[[Step, Rejects | Count], None]
+    ) -> None:
+        self._job, self._account = job, account
+        self._slice_from = min(8 * _WORTH_A_THREAD, settings.batch_rows)
+        self._closing = ExitStack()
+        self.tasks: dict[int, list[StageTask]] = {}
+        """By the number of any step in their stage."""
+        self._inboxes: dict[int, list[Inbox]] = {}
+        self.settled = {step.number: BEGINNING for step in job.steps}
+        self._ended: set[int] = set()
+        self._last_time = BEGINNING
+        with ExitStack() as opening:
+            for stage in job.stages:
+                count, tasks = 1 if stage.single else settings.parallelism, []
+                for index in range(count):
+                    tasks.append(StageTask(stage, index, count, settings.memory, scratch))
+                    opening.callback(tasks[-1].close)
+                self.tasks |= {step.number: tasks for step in stage.steps}
+                self._inboxes[stage.steps[0].number] = [{} for _ in tasks]
+            self._pool = opening.enter_context(ThreadPoolExecutor(settings.parallelism, "wakeline task"))
+            self._closing = opening.pop_all()
+
+    def run(self, batches: Sequence[tuple[int, pl.DataFrame]], watermarks: Mapping[int, int], last_time: int) -> None:
+        """One round: the inputs' batches, and then their watermarks, go through every stage."""
+        for number, batch in batches:
+            for edge in self._job.steps[number].consumers:
+                tasks = len(self.tasks[edge.receiver])
+                # Slices in task order come out in order again.
+                sliced = edge.routing == Anywhere() and batch.height >= self._slice_from
+                for sender, rows in enumerate(batch.iter_slices(-(-batch.height // tasks)) if sliced else [batch]):
+                    for task, parcel in route(edge, rows, sender, tasks):
+                        self._post(edge, task, parcel)
+        self.settled |= watermarks
+        self._last_time = last_time
+        self._run_stages(self._job.stages)
+
+    def snapshot(self) -> dict[int, Tables]:
+        tables = {}
+        for stage in self._job.stages:
+            snapshots = [task.snapshot() for task in self.tasks[stage.steps[0].number]]
+            tables |= {step.number: merge_snapshots([each[step.number] for each in snapshots]) for step in stage.steps}
+        return tables
+
+    def restore(self, tables: Mapping[int, Tables], settled: Mapping[int, int]) -> None:
+        self.settled |= settled
+        for stage in self._job.stages:
+            tasks = self.tasks[stage.steps[0].number]
+            shares = {step.number: share_snapshot(tables.get(step.number, {}), len(tasks)) for step in stage.steps}
+            for index, task in enumerate(tasks):
+                task.restore({number: parts[index] for number, parts in shares.items()}, settled)
+            if self._watermark(stage) == END:
+                self._ended.add(stage.steps[0].number)
+
+    def prepare(self) -> list[tuple[str, Token]]:
+        return [token for head in self._inboxes for task in self.tasks[head] for token in task.prepare()]
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _watermark(self, stage: Stage) -> int:
+        return min(self.settled[edge.sender] for edge in stage.steps[0].edges)
+
+    def _post(self, edge: Edge, task: int, parcel: Parcel) -> None:
+        self._inboxes[edge.receiver][task].setdefault(edge.port, []).append(parcel)
+
+    def _run_stages(self, stages: Sequence[Stage]) -> None:
+        for place, stage in enumerate(stages):
+            head = stage.steps[0].number
+            if head in self._ended:
+                continue
+            tasks, inboxes, watermark = self.tasks[head], self._inboxes[head], self._watermark(stage)
+            self._inboxes[head] = [{} for _ in tasks]
+            rows = sum(parcel.height for inbox in inboxes for parcels in inbox.values() for parcel in parcels)
+            threaded = rows >= _WORTH_A_THREAD or watermark == END
+            work = {index: self._work(task, inboxes[index], watermark) for index, task in enumerate(tasks)}
+            while True:
+                work = self._pull_all(work, threaded)
+                for step in stage.steps:
+                    self.settled[step.number] = min(task.settled[step.number] for task in tasks)
+                if not work:
+                    break
+                # A large result is taken in pieces, each carried to the outputs before the next is made.
+                self._run_stages(stages[place + 1 :])
+            if watermark == END:
+                self._ended.add(head)
+
+    def _work(self, task: StageTask, inbox: Inbox, watermark: int) -> Iterator[Emitted]:
+        for port in sorted(inbox):
+            yield from task.process(port, stack([parcel.unpack() for parcel in inbox.pop(port)]).rechunk())
+        yield from task.advance(watermark, self._last_time)
+
+    def _pull_all(self, work: dict[int, Iterator[Emitted]], threaded: bool) -> dict[int, Iterator[Emitted]]:
+        """Run each task until it is done or has made enough for now. Gives the unfinished work."""
+        if threaded and len(work) > 1:
+            futures = [self._pool.submit(self._pull, *each) for each in work.items()]
+            wait(futures)
+            results = [future.result() for future in futures]
+        else:
+            results = [self._pull(*each) for each in work.items()]
+        for parcels, entries, _ in results:
+            for posting in parcels:
+                self._post(*posting)
+            for entry in entries:
+                self._account(*entry)
+        return {index: each for (index, each), (_, _, done) in zip(work.items(), results, strict=True) if not done}
+
+    def _pull(
+        self, sender: int, emitted: Iterator[Emitted]
+    ) -> tuple[list[tuple[Edge, int, Parcel]], list[tuple[Step, Rejects | Count]], bool]:
+        parcels: list[tuple[Edge, int, Parcel]] = []
+        entries, rows = [], 0
+        for step, output in emitted:
+            if not isinstance(output, pl.DataFrame):
+                entries.append((step, output))
+                continue
+            for edge in step.consumers:
+                if not edge.fused:
+                    parcels += [(edge, *each) for each in route(edge, output, sender, len(self.tasks[edge.receiver]))]
+            rows += output.height
+            if rows >= _MOST_ROWS_BETWEEN_STAGES:
+                return parcels, entries, False
+        return parcels, entries, True

@@ -1,0 +1,189 @@
+"""Finite input, put in time order whatever order it is stored in."""
+
+import heapq
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import ORDER, POSITION_BITS, TIME, attach, only
+from wakeline.contracts.operator import Rejects
+from wakeline.contracts.source import Chunk, Position
+from wakeline.engines.feed import Delivery, Split
+from wakeline.engines.origins import stamp_origin
+from wakeline.formats.layout import conform
+from wakeline.kernel import view
+from wakeline.state.buffer import TimeBuffer
+from wakeline.units import BEGINNING, END
+
+_SPILLED_PIECE_ROWS = 32_768
+
+
+class OrderedFeed:
+    """Merges splits, always reading the one that may hold the earliest row.
+
+    No unread row is before that, so it is an exact watermark. Rows wait in sorted runs, which spill past `memory`
+    and are then merged as if they were further splits. The position is a time before which everything has been
+    delivered, so nothing on disk has to survive a restart. Input with no event time is ordered by row number.
+    """
+
+    def __init__(
+        self,
+        splits: Sequence[Split],
+        schema: pl.Schema,
+        position: Position,
+        batch_rows: int,
+        memory: int,
+        scratch: Path,
+    ) -> None:
+        position = position or {"before": BEGINNING, "latest": BEGINNING, "rejects": {}}
+        self._before: int = position["before"]
+        self._latest: int = position["latest"]
+        self._resumed_at = self._before
+        self._rejects_delivered: dict[str, int] = dict(position["rejects"])
+        self._columns, self._timed = schema.names(), TIME in schema
+        self._batch_rows, self._memory, self._scratch = batch_rows, memory, scratch
+        self._waiting = TimeBuffer(pl.Schema({**schema, TIME: pl.Int64}))
+        self._splits = [_SplitRun(split, self._timed) for split in splits] if self._before < END else []
+        self._unread: list[tuple[int, int, _SplitRun | _SpilledRun]] = [
+            (run.earliest(), number, run) for number, run in enumerate(self._splits)
+        ]
+        heapq.heapify(self._unread)
+        self._runs = len(self._unread)
+        self._rows_read = self._rows_delivered = 0
+        self._share_read = 0.0
+
+    def poll(self) -> Delivery:
+        while self._unread and self._waiting.time_after(self._batch_rows // 2 + 1) > self._unread[0][0]:
+            rejects = self._read_earliest()
+            if rejects or (self._unread and self._unread[0][0] == BEGINNING):
+                return self._delivery(None, rejects)
+        floor = self._unread[0][0] if self._unread else END
+        self._before = max(self._before, min(floor, self._waiting.time_after(self._batch_rows)))
+        return self._delivery(self._waiting.release(self._before), ())
+
+    def drain(self) -> Delivery:
+        self._before = END
+        return self._delivery(None, ())
+
+    def catch_up(self, watermark: int) -> None:
+        """Finite input is never idle, so nothing passes it."""
+
+    def ack(self, position: Position) -> None:
+        if position["before"] == END and not self._unread:
+            for run in self._splits:
+                run.split.source.ack(run.split.name, run.end)
+
+    def close(self) -> None:
+        for _, _, run in self._unread:
+            run.close()
+
+    def _read_earliest(self) -> list[Rejects]:
+        _, number, run = self._unread[0]
+        share = run.share
+        chunk = run.poll()
+        self._share_read += (run.share - share) / len(self._splits)
+        if chunk is None:
+            heapq.heappop(self._unread)
+            run.close()
+            return []
+        heapq.heapreplace(self._unread, (run.earliest(), number, run))
+        if isinstance(run, _SpilledRun):
+            self._waiting.add(chunk.rows)
+            return []
+        rows = chunk.rows
+        if rows.height and self._resumed_at > BEGINNING:
+            rows = rows.filter(pl.col(TIME) >= self._resumed_at)
+        self._rows_read += rows.height
+        self._waiting.add(rows)
+        if self._waiting.size > self._memory and len(self._waiting) > 2 * self._batch_rows:
+            spilled = _SpilledRun(self._waiting, self._scratch)
+            heapq.heappush(self._unread, (spilled.earliest(), self._runs, spilled))
+            self._runs += 1
+        return self._undelivered(run, chunk.rejects)
+
+    def _undelivered(self, run: "_SplitRun", rejects: Sequence[Rejects]) -> list[Rejects]:
+        """A restart reads each split again, so skip as many of its rejects as were delivered before."""
+        if not rejects:
+            return []
+        origins = np.sort(np.concatenate([view(each.rows[ORDER]) for each in rejects]))
+        repeated = self._rejects_delivered.get(str(run.split.number), 0) - run.rejects_read
+        run.rejects_read += len(origins)
+        if repeated >= len(origins):
+            return []
+        self._rejects_delivered = {**self._rejects_delivered, str(run.split.number): run.rejects_read}
+        return [Rejects(each.reason, each.rows.filter(pl.col(ORDER) >= origins[repeated])) for each in rejects]
+
+    def _delivery(self, rows: pl.DataFrame | None, rejects: Sequence[Rejects]) -> Delivery:
+        if rows is not None and rows.height:
+            self._rows_delivered += rows.height
+            self._latest = rows[TIME][-1] if self._timed else BEGINNING
+        # Reading and delivering each count for half, since unordered input is read whole before any of it flows.
+        progress = self._share_read * (1 + self._rows_delivered / max(1, self._rows_read)) / 2
+        return Delivery(
+            rows=only(rows, self._columns) if rows is not None and rows.height else None,
+            rejects=rejects,
+            watermark=self._before if self._timed or self._before == END else BEGINNING,
+            position={"before": self._before, "latest": self._latest, "rejects": self._rejects_delivered},
+            latest=self._latest,
+            progress=1.0 if self._before == END else progress,
+        )
+
+
+class _SplitRun:
+    """A split's chunks, conformed, with TIME and ORDER."""
+
+    def __init__(self, split: Split, timed: bool) -> None:
+        self.split, self._timed = split, timed
+        self._reader = split.source.open(split.name, None, split.layout)
+        self._next_position = 1
+        self.rejects_read = 0
+        self.share = 0.0
+        self.end: Position = None
+
+    def earliest(self) -> int:
+        return self._reader.earliest() if self._timed else self.split.number << POSITION_BITS | self._next_position
+
+    def poll(self) -> Chunk | None:
+        chunk, first = self._reader.poll(), self.earliest()
+        if chunk is None:
+            self.share, self.end = 1.0, self._reader.position()
+            return None
+        self.share = self._reader.progress() or self.share
+        if not chunk.rows.height and not chunk.rejects:
+            return chunk
+        chunk, self._next_position = stamp_origin(chunk, self.split.number, self._next_position)
+        chunk = conform(self.split.layout, chunk)
+        if self._timed:
+            return chunk
+        return Chunk(attach(chunk.rows, pl.Series(TIME, np.arange(first, first + chunk.rows.height))), chunk.rejects)
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+class _SpilledRun:
+    """A buffer's rows, moved in order to a file that has no name, and so outlives no crash."""
+
+    share = 0.0
+
+    def __init__(self, rows: TimeBuffer, scratch: Path) -> None:
+        scratch.mkdir(parents=True, exist_ok=True)
+        self._file = TemporaryFile(dir=scratch)  # noqa: SIM115
+        self._pieces: deque[tuple[int, int]] = deque()
+        while len(rows):
+            for piece in rows.release(rows.time_after(8 * _SPILLED_PIECE_ROWS)).iter_slices(_SPILLED_PIECE_ROWS):
+                self._pieces.append((piece[TIME][0], self._file.write(piece.write_ipc_stream(None).getbuffer())))
+        self._file.seek(0)
+
+    def earliest(self) -> int:
+        return self._pieces[0][0] if self._pieces else END
+
+    def poll(self) -> Chunk | None:
+        return Chunk(pl.read_ipc_stream(self._file.read(self._pieces.popleft()[1]))) if self._pieces else None
+
+    def close(self) -> None:
+        self._file.close()

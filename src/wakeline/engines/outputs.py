@@ -1,0 +1,97 @@
+"""The steps that end a job: sorting a finite result, and handing rows to a sink."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from wakeline.columns import KEY, ORDER, TIME, stack, visible
+from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Routing, Tables, Task
+from wakeline.contracts.sink import Destination, Sink, Token, Writer
+from wakeline.state.buffer import TimeBuffer
+from wakeline.units import END
+
+WRITTEN = "written"
+
+
+@dataclass
+class Sort(Operator):
+    """Rows by event time and then `by`, released as the watermark passes. Without event time, at the end."""
+
+    by: Sequence[str] = ()
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(),)
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self._schema = pl.Schema({name: dtype for name, dtype in schemas[0].items() if name != KEY})
+        return self._schema
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return ({*wanted, TIME, ORDER},)
+
+    def open(self, task: Task) -> None:
+        self._timed = TIME in self._schema
+        self._waiting = TimeBuffer(pl.Schema({**self._schema, TIME: pl.Int64}))
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if self._timed:
+            self._waiting.add(batch)
+        elif self.by:
+            self._waiting.add(batch.with_columns(pl.lit(END - 1, pl.Int64).alias(TIME)))
+        else:
+            yield batch
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        rows = self._waiting.release(watermark)
+        if self.by and rows.height > 1:
+            names = [TIME, *(name.removeprefix("-") for name in self.by)]
+            descending = [False, *(name.startswith("-") for name in self.by)]
+            rows = rows.sort(names, descending=descending, nulls_last=True, maintain_order=True)
+        yield rows
+
+    def snapshot(self) -> Tables:
+        return {"waiting": stack([self._waiting.snapshot()]).with_columns(pl.lit(0, pl.Int64).alias(KEY))}
+
+    def restore(self, tables: Tables) -> None:
+        self._waiting.restore(tables["waiting"].drop(KEY))
+
+
+@dataclass
+class Write(Operator):
+    """A sink as a step. The engine sets `destination` and `attempt` once the job is bound."""
+
+    sink: Sink
+    one_writer: bool = field(repr=False)
+    destination: Destination = field(init=False, repr=False)
+    attempt: str = field(init=False, repr=False)
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey() if self.one_writer else Anywhere(),)
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self.schema = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])})
+        return pl.Schema()
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (set(self.schema),)
+
+    def options(self) -> dict[str, Any]:
+        return {"to": str(self.sink)}
+
+    def open(self, task: Task) -> None:
+        self._name = f"{self.attempt}-{task.index}"
+        self._writer: Writer | None = None
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        self._writer = self._writer or self.sink.open(self.destination, self._name)
+        self._writer.write(batch)
+        yield Count(WRITTEN, batch.height)
+
+    def prepare(self) -> Token:
+        return self._writer.prepare() if self._writer else None
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()

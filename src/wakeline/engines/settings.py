@@ -1,0 +1,38 @@
+"""How a job is run, as opposed to what it computes."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from wakeline.contracts.options import Bytes, Options, Seconds
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Settings(Options):
+    """The options of `run`, `write` and `collect`."""
+
+    scheme: ClassVar[str] = "run"
+
+    engine: Literal["local", "flink"] = "local"
+    """Where the job runs."""
+    parallelism: int = Field(default_factory=_cores, ge=1, le=256)
+    """The number of tasks for each step. The default is one for each core."""
+    memory: Bytes = 512_000_000
+    """How much an input or a step may hold before it spills to the temporary folder."""
+    checkpoints: Path | str | None = None
+    """A folder for checkpoints. Running the same job again resumes from it."""
+    checkpoint_every: Seconds = Field(5, gt=0)
+    """The time between checkpoints, and between commits of the outputs."""
+    rejects: Any = None
+    """Where to write the rows that are set aside, with their reason and origin."""
+    serve: int | str | None = None
+    """A port, or HOST:PORT, on which to serve the live map, state and metrics."""
+    cluster: str | None = None
+    """HOST:PORT of a running Flink cluster. Without it, Flink starts a small one of its own."""
+    batch_rows: int = Field(250_000, ge=1)
+    """The size of a finite input's batches. It changes speed and memory, never the result."""

@@ -1,0 +1,191 @@
+"""One task of one stage: the same on both engines."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, ORDER, TIME, attach, only
+from wakeline.contracts.operator import Broadcast, ByKey, Count, Output, Rejects, Settled, Tables, Task
+from wakeline.contracts.sink import Token
+from wakeline.engines.job import Edge, Stage, Step, blaming
+from wakeline.engines.outputs import Write
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array, view
+from wakeline.state.keys import hash_rows, rows_by_shard
+from wakeline.units import BEGINNING, END
+
+Emitted = tuple[Step, pl.DataFrame | Rejects | Count]
+"""A batch for the step's consumers in other stages, or an entry for the job's account."""
+
+
+class Parcel(NamedTuple):
+    """Some rows of a batch. The receiver copies them out, so that this is done on all cores."""
+
+    batch: pl.DataFrame
+    rows: Array | None = None
+
+    @property
+    def height(self) -> int:
+        return self.batch.height if self.rows is None else len(self.rows)
+
+    def unpack(self) -> pl.DataFrame:
+        return self.batch if self.height == self.batch.height else self.batch[self.rows]
+
+
+def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[tuple[int, Parcel]]:
+    """Share a batch out among the receiver's tasks."""
+    if isinstance(edge.routing, ByKey) and (KEY in edge.columns or (tasks > 1 and edge.routing.columns)):
+        keys = hash_rows(batch, edge.routing.columns)
+        batch = only(attach(batch, keys), edge.columns)
+        if tasks > 1:
+            yield from (
+                (task, Parcel(batch, rows)) for task, rows in enumerate(rows_by_shard(keys, tasks)) if len(rows)
+            )
+            return
+    parcel = Parcel(only(batch, edge.columns))
+    if isinstance(edge.routing, Broadcast):
+        yield from ((task, parcel) for task in range(tasks))
+    else:
+        yield 0 if isinstance(edge.routing, ByKey) else sender % tasks, parcel
+
+
+class StageTask:
+    """Opens a copy of each of the stage's operators, and pushes rows and watermarks through them."""
+
+    def __init__(self, stage: Stage, index: int, count: int, memory: int, scratch: Path) -> None:
+        self._steps = {step.number: step for step in stage.steps}
+        self._head = stage.steps[0]
+        self.operators = {step.number: copy(step.operator) for step in stage.steps if step.operator}
+        self.settled = dict.fromkeys(self._steps, BEGINNING)
+        self.rows_in, self.rows_out = dict.fromkeys(self._steps, 0), dict.fromkeys(self._steps, 0)
+        self._opened: dict[int, Task] = {}
+        try:
+            for step in stage.steps:
+                task = Task(index, count, memory // count, scratch / f"{step.name}-{index}")
+                with blaming(step):
+                    self.operators[step.number].open(task)
+                self._opened[step.number] = task
+        except BaseException:
+            self.close()
+            raise
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterator[Emitted]:
+        return self._process(self._head, port, batch)
+
+    def advance(self, watermark: int, last_time: int) -> Iterator[Emitted]:
+        """Afterwards, and after each batch that it yields, `settled` says how far each step's output is."""
+        for task in self._opened.values():
+            task.last_time = last_time
+        return self._advance(self._head, watermark)
+
+    def snapshot(self) -> dict[int, Tables]:
+        tables = {}
+        for number, operator in self.operators.items():
+            with blaming(self._steps[number]):
+                tables[number] = operator.snapshot()
+        return tables
+
+    def restore(self, tables: Mapping[int, Tables], settled: Mapping[int, int]) -> None:
+        for number, operator in self.operators.items():
+            self.settled[number] = settled[number]
+            if tables.get(number):
+                with blaming(self._steps[number]):
+                    operator.restore(tables[number])
+
+    def prepare(self) -> list[tuple[str, Token]]:
+        """The tokens of the stage's outputs, each with its step's name."""
+        tokens = []
+        for number, operator in self.operators.items():
+            with blaming(self._steps[number]):
+                if isinstance(operator, Write) and (token := operator.prepare()) is not None:
+                    tokens.append((self._steps[number].name, token))
+        return tokens
+
+    def close(self) -> None:
+        while self._opened:
+            number, _ = self._opened.popitem()
+            with blaming(self._steps[number]):
+                self.operators[number].close()
+
+    def _process(self, step: Step, port: int, batch: pl.DataFrame) -> Iterator[Emitted]:
+        self.rows_in[step.number] += batch.height
+        with blaming(step):
+            yield from self._pass_on(step, self.operators[step.number].process(port, batch))
+
+    def _advance(self, step: Step, watermark: int) -> Iterator[Emitted]:
+        with blaming(step):
+            said = yield from self._pass_on(step, self.operators[step.number].advance(watermark))
+        if not said or watermark == END:
+            yield from self._settle(step, watermark)
+
+    def _pass_on(self, step: Step, outputs: Iterable[Output] | None) -> Generator[Emitted, None, bool]:
+        """Gives whether the operator said how far it is settled."""
+        said = False
+        for output in outputs or ():
+            if isinstance(output, pl.DataFrame):
+                if output.height:
+                    yield from self._send(step, _stamped(step, output))
+            elif isinstance(output, Settled):
+                said = True
+                if output.time < END:
+                    yield from self._settle(step, int(output.time))
+            elif isinstance(output, Count | Rejects):
+                if output.amount if isinstance(output, Count) else output.rows.height:
+                    yield step, output
+            else:
+                raise WakelineError(f"Step {step.name} yielded a {type(output).__name__}. Yield Polars DataFrames.")
+        return said
+
+    def _send(self, step: Step, batch: pl.DataFrame) -> Iterator[Emitted]:
+        self.rows_out[step.number] += batch.height
+        for edge in step.consumers:
+            if edge.fused:
+                yield from self._process(self._steps[edge.receiver], 0, only(batch, edge.columns))
+        if not all(edge.fused for edge in step.consumers):
+            yield step, batch
+
+    def _settle(self, step: Step, time: int) -> Iterator[Emitted]:
+        self.settled[step.number] = max(self.settled[step.number], time)
+        for edge in step.consumers:
+            if edge.fused:
+                yield from self._advance(self._steps[edge.receiver], self.settled[step.number])
+
+
+def _stamped(step: Step, batch: pl.DataFrame) -> pl.DataFrame:
+    """Add the event time and the tie-break that an operator has left to the engine."""
+    stamps = []
+    if step.time_from:
+        column = batch.get_column(step.time_from)
+        column = column if column.dtype.time_unit == "us" else column.dt.cast_time_unit("us")  # type: ignore[attr-defined]
+        times = column.cast(pl.Int64)
+        times = times.fill_null(END - 1) if times.null_count() else times
+        stamps.append((times - 1 if step.time_from == "window_end" else times).alias(TIME))
+    if step.derives_order:
+        # The sign bit says that this is no origin.
+        hashes = view(hash_rows(batch, [name.removeprefix("-") for name in step.ties]))
+        stamps.append(pl.Series(ORDER, hashes | np.iinfo(np.int64).min))
+    return attach(batch, *stamps) if stamps else batch
+
+
+def merge_snapshots(snapshots: Sequence[Tables]) -> Tables:
+    """One step's state, from that of its tasks."""
+    merged = {}
+    for name in dict.fromkeys(name for snapshot in snapshots for name in snapshot):
+        tables = [snapshot[name] for snapshot in snapshots if name in snapshot]
+        merged[name] = pl.concat(tables, how="diagonal_relaxed") if KEY in tables[0].columns else tables[0]
+    return merged
+
+
+def share_snapshot(tables: Tables, tasks: int) -> list[Tables]:
+    """Each task's part of one step's state."""
+    shares: list[dict[str, pl.DataFrame]] = [{} for _ in range(tasks)]
+    for name, table in tables.items():
+        keyed = KEY in table.columns
+        parts = [table[rows] for rows in rows_by_shard(table[KEY], tasks)] if keyed else [table] * tasks
+        for share, part in zip(shares, parts, strict=True):
+            share[name] = part
+    return list(shares)

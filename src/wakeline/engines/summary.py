@@ -1,0 +1,72 @@
+"""The account of a job: what was read, used, set aside and written."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from wakeline.contracts.operator import Count, Rejects
+
+Status = Literal["running", "finished", "already finished", "stopped", "suspended"]
+
+
+@dataclass
+class Summary:
+    """What `write` and `run` return. With checkpoints, it counts from the job's first start."""
+
+    read: int = 0
+    set_aside: Counter[str] = field(default_factory=Counter)
+    """Rows, by reason."""
+    written: Counter[str] = field(default_factory=Counter)
+    """Rows, by output."""
+    counts: dict[str, Counter[str]] = field(default_factory=dict)
+    """The steps' own counters, by step."""
+    warnings: list[str] = field(default_factory=list)
+    status: Status = "running"
+    seconds: float = 0.0
+    progress: float | None = None
+    """The share of a finite input that is done."""
+
+    @property
+    def used(self) -> int:
+        return max(0, self.read - self.set_aside.total())
+
+    @property
+    def gap_share(self) -> float | None:
+        """The share of the steps between fixes that were longer than `max_gap`."""
+        steps = self.count("steps")
+        return self.count("gaps") / steps if steps else None
+
+    def count(self, name: str) -> int:
+        """A counter, over all steps."""
+        return sum(counters[name] for counters in self.counts.values())
+
+    def add(self, step: str, event: Rejects | Count) -> None:
+        if isinstance(event, Rejects):
+            self.set_aside[event.reason] += event.rows.height
+        else:
+            self.counts.setdefault(step, Counter())[event.name] += event.amount
+
+    def totals(self) -> dict[str, Any]:
+        """What a checkpoint keeps, as JSON."""
+        counts = {step: dict(counters) for step, counters in self.counts.items()}
+        return {"read": self.read, "set_aside": dict(self.set_aside), "counts": counts, "seconds": self.seconds}
+
+    @classmethod
+    def from_totals(cls, totals: dict[str, Any]) -> Self:
+        counts = {step: Counter(counters) for step, counters in totals["counts"].items()}
+        return cls(totals["read"], Counter(totals["set_aside"]), counts=counts, seconds=totals["seconds"])
+
+    def reasons(self) -> str:
+        return ", ".join(f"{rows:,} {reason}" for reason, rows in sorted(self.set_aside.items(), key=_most_first))
+
+    def __str__(self) -> str:
+        aside = f"{self.set_aside.total():,} set aside" + (f" ({self.reasons()})" if self.set_aside else "")
+        lines = [f"{self.read:,} rows read, {self.used:,} used, {aside}."]
+        if self.gap_share is not None:
+            lines.append(f"{self.gap_share:.1%} of the steps between fixes were gaps.")
+        lines += [f"{rows:,} rows written to {output}." for output, rows in self.written.items()]
+        return "\n".join([*lines, f"{self.status.capitalize()} after {self.seconds:.1f} s."])
+
+
+def _most_first(entry: tuple[str, int]) -> tuple[int, str]:
+    return -entry[1], entry[0]

@@ -1,0 +1,129 @@
+"""The first half of `tracks`, which needs no state: from rows as they were read to fixes under standard names."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline import roles
+from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, visible
+from wakeline.contracts.operator import Operator, Output, Rejects
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array, kernel, view
+
+VESSEL = HIDDEN + "vessel"
+"""Boolean, for AIS only. The id is not an aircraft's."""
+
+_STANDARD = ("id", "track", "time", "lon", "lat")
+_MMSI_DIGITS = 9
+_AIRCRAFT = 111
+
+# What AIS sends for "not available", under the names that the publishers give those columns.
+_NOT_AVAILABLE = {
+    **dict.fromkeys(["sog", "speed", "speedkn", "speedoverground"], 102.3),
+    **dict.fromkeys(["cog", "course", "coursedeg", "courseoverground"], 360.0),
+    **dict.fromkeys(["heading", "headingdeg", "trueheading"], 511.0),
+    **dict.fromkeys(["rot", "turn", "rateofturn"], -128.0),
+}
+
+
+@dataclass
+class Fixes(Operator):
+    named: Mapping[str, str | None]
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        schema = schemas[0]
+        if not hasattr(self, "_roles"):
+            self._recognise(schema)
+        self._others = {
+            name: f"{name}_input" if name in _STANDARD else name
+            for name in schema
+            if name in STAMPS or (name not in self._roles.values() and not name.startswith(HIDDEN))
+        }
+        self._codes = [
+            code for name in self._others if self._ais and (code := _without_code(name, schema[name])) is not None
+        ]
+        self._id_type = schema[self._roles["id"]]
+        if not self._id_type.is_integer():
+            self._id_type = pl.Int64() if self._id_type.is_float() and self._ais else pl.String()
+        own = {"id": self._id_type, "time": TIMESTAMP, "lon": pl.Float64, "lat": pl.Float64}
+        others = {new: schema[name] for name, new in self._others.items()}
+        return pl.Schema(own | others | ({VESSEL: pl.Boolean} if self._ais else {}))
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        others = {name for name, new in self._others.items() if new in wanted}
+        return ({self._roles["id"], self._roles["lon"], self._roles["lat"], TIME, *others},)
+
+    def ties(self) -> Sequence[str]:
+        return ()
+
+    def options(self) -> dict[str, str]:
+        return {role: name for role, name in self.named.items() if name}
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        ids = self._ids(batch[self._roles["id"]])
+        lon, lat = (_degrees(batch[self._roles[role]], role) for role in ("lon", "lat"))
+        others = (batch.with_columns(self._codes) if self._codes else batch).get_column
+        columns = [ids, batch[TIME].cast(TIMESTAMP).alias("time"), lon, lat]
+        columns += [others(name).alias(new) for name, new in self._others.items()]
+        fixes = pl.DataFrame(columns + ([_is_vessel(ids)] if self._ais else []))
+
+        placed = _on_earth(view(lon), view(lat))
+        if ids.null_count() or not placed.all():
+            named = ids.is_not_null().to_numpy()
+            yield Rejects("no position", batch.filter(~placed))
+            yield Rejects("no id", batch.filter(placed & ~named))
+            fixes = fixes.filter(placed & named)
+        yield fixes
+
+    def _recognise(self, schema: pl.Schema) -> None:
+        names = visible(schema)
+        order = ("lon", "lat", "time", "id")
+        self._roles = {role: roles.require(names, role, self.named[role], "tracks") for role in order}
+        if TIME not in schema:
+            raise WakelineError(f"tracks: '{self._roles['time']}' is not this stream's event time. Name it in `read`.")
+        self._ais = "mmsi" in self._roles["id"].lower()
+
+    def _ids(self, ids: pl.Series) -> pl.Series:
+        if ids.dtype.is_float() and not self._ais:
+            # pandas turns integers into floats as soon as one is missing.
+            ids = ids.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        ids = ids.cast(self._id_type, strict=False).alias("id")
+        if self._id_type != pl.String:
+            return ids
+        lengths = ids.str.len_bytes()
+        shortest = lengths.min()
+        if shortest == 0:
+            ids = ids.set(lengths == 0, None)  # type: ignore[arg-type]
+        return ids.str.zfill(_MMSI_DIGITS) if self._ais and shortest != _MMSI_DIGITS else ids
+
+
+def _degrees(column: pl.Series, role: str) -> pl.Series:
+    column = (column if column.dtype == pl.Float64 else column.cast(pl.Float64, strict=False)).alias(role)
+    return column.fill_null(np.nan) if column.null_count() else column
+
+
+def _is_vessel(mmsi: pl.Series) -> pl.Series:
+    if mmsi.dtype == pl.String:
+        return (~mmsi.str.starts_with(str(_AIRCRAFT))).alias(VESSEL)
+    return ((mmsi < _AIRCRAFT * 10**6) | (mmsi >= (_AIRCRAFT + 1) * 10**6)).alias(VESSEL)
+
+
+def _without_code(name: str, dtype: pl.DataType) -> pl.Expr | None:
+    code = _NOT_AVAILABLE.get("".join(filter(str.isalpha, name.lower())))
+    if code is None or not dtype.is_numeric():
+        return None
+    value = pl.col(name)
+    if code == 360 and dtype.is_float():
+        # NOAA's files hold the course as a signed 12-bit number, so those over 204.7 degrees come out negative.
+        value = pl.when(value < 0).then((value + 409.6).round(1)).otherwise(value)
+    return pl.when((value.cast(pl.Float64) - code).abs() > 0.01).then(value).cast(dtype).alias(name)
+
+
+@kernel
+def _on_earth(lon: Array, lat: Array) -> Array:
+    placed = np.empty(len(lon), np.bool_)
+    for row in range(len(lon)):
+        placed[row] = (abs(lon[row]) <= 180.0) & (abs(lat[row]) <= 90.0)
+    return placed
