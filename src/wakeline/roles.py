@@ -1,7 +1,7 @@
 """Which column is the id, the time, the longitude or the latitude, by the names that people give them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from wakeline.errors import WakelineError, suggest
@@ -13,17 +13,58 @@ _MOVERS = "vehicle vessel ship device tracker unit asset object aircraft train b
 # Best first, and written as `plain` gives them. A bare `id` is late, since it is often a row number.
 _USUAL = {
     "id": [
-        *"mmsi icao24 individuallocalidentifier".split(),
+        *["mmsi", "icao24", "individuallocalidentifier"],
         *(f"{mover}{suffix}" for suffix in ("id", "ref", "number", "no") for mover in _MOVERS.split()),
-        *"trajectoryid trajid trackid userid taglocalidentifier imei vin icao ssvid uid id".split(),
+        *[
+            "trajectoryid",
+            "trajid",
+            "trackid",
+            "userid",
+            "taglocalidentifier",
+            "imei",
+            "vin",
+            "icao",
+            "ssvid",
+            "uid",
+            "id",
+        ],
         *_MOVERS.split(),
-        *"entityid sensorid tagid hex imo callsign".split(),
+        *["entityid", "sensorid", "tagid", "hex", "imo", "callsign"],
+        *(f"{mover}name" for mover in _MOVERS.split()),
     ],
-    "time": """time endtime timestamp basedatetime datetime eventtime fixtime isotime timeutc utctime timestamputc
-        datetimeutc utcdatetime positiontime gpstime devicetime recordedat recordedattime reportedat observedat
-        unixtime unixtimestamp epoch epochtime ts tst t utc date""".split(),
-    "lon": "lon longitude lng long locationlong locationlon londeg longitudedeg x easting".split(),
-    "lat": "lat latitude locationlat latdeg latitudedeg y northing".split(),
+    "time": [
+        "time",
+        "endtime",
+        "timestamp",
+        "basedatetime",
+        "datetime",
+        "eventtime",
+        "fixtime",
+        "isotime",
+        "timeutc",
+        "utctime",
+        "timestamputc",
+        "datetimeutc",
+        "utcdatetime",
+        "positiontime",
+        "gpstime",
+        "devicetime",
+        "recordedat",
+        "recordedattime",
+        "reportedat",
+        "observedat",
+        "unixtime",
+        "unixtimestamp",
+        "epoch",
+        "epochtime",
+        "ts",
+        "tst",
+        "t",
+        "utc",
+        "date",
+    ],
+    "lon": ["lon", "longitude", "lng", "long", "locationlong", "locationlon", "londeg", "longitudedeg", "x", "easting"],
+    "lat": ["lat", "latitude", "locationlat", "latdeg", "latitudedeg", "y", "northing"],
 }
 # Failing those, a name with one of these words in it will do if it is the only one: `ship_longitude`, `Lat (deg)`.
 _WORDS = {
@@ -36,9 +77,19 @@ _DESCRIBED = {"id": "an id", "time": "a time", "lon": "a longitude", "lat": "a l
 _MOST_NAMES_SHOWN = 30
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without its letter case, spacing or punctuation."""
     return re.sub(r"[\W_]+", "", name).lower()
+
+
+def same(names: Iterable[str], name: str) -> str | None:
+    """`name` if it is among `names`, or else the only one that differs from it just in case and spacing."""
+    names = list(names)
+    if name in names:
+        return name
+    alike = [other for other in names if plain(other) == plain(name)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def find(names: Iterable[str], role: str, named: str | None = None) -> str | None:
@@ -46,10 +97,18 @@ def find(names: Iterable[str], role: str, named: str | None = None) -> str | Non
     columns = tuple(name for name in names if not name.startswith("wl:"))
     if named is None:
         return _usual(columns, role)
-    alike = [name for name in columns if plain(name) == plain(named)]
-    if named not in columns and len(alike) != 1:
-        raise WakelineError(f"{role}: there is no column '{named}'. {suggest(named, columns)}")
-    return named if named in columns else alike[0]
+    if found := same(columns, named):
+        return found
+    raise WakelineError(f"{role}: there is no column '{named}'. {suggest(named, columns)}")
+
+
+def matched(wanted: Iterable[str], names: Iterable[str], roles: Mapping[str, str]) -> dict[str, str]:
+    """For each `wanted` column that another file has, its name there: the same, or the one with the same role."""
+    names, wanted = list(names), list(wanted)
+    spare = [name for name in names if name not in wanted]
+    by_role = {name: find(spare, role) for role, name in roles.items() if find(names, role) in spare}
+    found = {name: name if name in names else same(spare, name) or by_role.get(name) for name in wanted}
+    return {name: there for name, there in found.items() if there}
 
 
 def require(names: Iterable[str], role: str, named: str | None, where: str) -> str:

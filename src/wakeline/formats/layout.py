@@ -26,7 +26,8 @@ _DAY_FIRST_LAYOUTS = [{"timestamp", "typeofmobile", "mmsi"}]  # the Danish Marit
 def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     """Find the roles and how to read them. The sample may have no rows."""
     columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
-    layout = Layout(columns, _roles(source, columns), {"timezone": _checked_zone(source.timezone)})
+    found = _roles(source, columns)
+    layout = Layout(columns, found, {"roles": found, "timezone": _checked_zone(source.timezone)})
     if "time" in layout.roles:
         layout = _with_times(source, layout, sample)
     if source.crs:

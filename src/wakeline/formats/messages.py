@@ -1,7 +1,8 @@
 """Frames of bytes to batches, for every connector that carries bytes: files, sockets and brokers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
@@ -112,35 +113,53 @@ class Lines:
 
     def starts(self) -> NDArray[np.int64]:
         """The offset of each line, and then the length of the block."""
+        return self._starts
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
         return np.append(0, np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1)
 
     def pick(self, numbers: NDArray[np.integer]) -> list[bytes]:
         """The lines with these indices."""
-        starts = self.starts()
+        starts = self._starts
         bounds = zip(starts[numbers].tolist(), starts[numbers + 1].tolist(), strict=True)
         return [self.data[start : end - 1] for start, end in bounds]
 
     def set_aside(self, reason: str, numbers: NDArray[np.integer]) -> list[Rejects]:
         return unparsed(reason, self.pick(numbers), self.positions[numbers]) if len(numbers) else []
 
-    def without(self, numbers: NDArray[np.integer]) -> "Lines":
-        """The other lines. `numbers` ascend."""
-        if not len(numbers):
+    def texts(self) -> pl.Series:
+        """Each line of a block that is UTF-8."""
+        return pl.read_lines(b"\n" + self.data).to_series()[1:]  # the first bytes are not taken for compression
+
+    def after(self, count: int) -> "Lines":
+        """All but the first `count` lines."""
+        return Lines(self.data[self._starts[count] :], self.positions[count:])
+
+    def edited(self, changes: Mapping[int, bytes | None]) -> "Lines":
+        """With some lines replaced, and those given as None left out. The indices ascend."""
+        if not changes:
             return self
-        starts = self.starts()
-        bounds = zip([0, *starts[numbers + 1].tolist()], [*starts[numbers].tolist(), len(self.data)], strict=True)
-        return Lines(b"".join([self.data[start:end] for start, end in bounds]), np.delete(self.positions, numbers))
+        data, parts, at = memoryview(self.data), list[bytes | memoryview](), 0
+        for number, line in changes.items():
+            parts += [data[at : self._starts[number]], b"" if line is None else line + b"\n"]
+            at = self._starts[number + 1]
+        dropped = [number for number, line in changes.items() if line is None]
+        return Lines(b"".join([*parts, data[at:]]), np.delete(self.positions, dropped))
+
+    def without(self, numbers: NDArray[np.integer]) -> "Lines":
+        return self.edited(dict.fromkeys(numbers.tolist()))
 
     def readable(self) -> "tuple[Lines, list[Rejects]]":
         """The lines that are UTF-8 and within the limit, and the others set aside."""
         lines, rejects = self, []
         half = LONGEST_LINE // 2
         if any(self.data.find(b"\n", at, at + half) < 0 for at in range(0, len(self.data), half)):
-            long = np.flatnonzero(np.diff(self.starts()) > LONGEST_LINE)
+            long = np.flatnonzero(np.diff(self._starts) > LONGEST_LINE)
             lines, rejects = self.without(long), self.set_aside("line too long", long)
         if lines.data.isascii() or len(marked := lines.data.decode(errors="ignore").encode()) == len(lines.data):
             return lines, rejects
-        damaged = np.flatnonzero(np.diff(lines.starts()) != np.diff(Lines(marked, 0).starts()))
+        damaged = np.flatnonzero(np.diff(lines._starts) != np.diff(Lines(marked, 0)._starts))
         return lines.without(damaged), rejects + lines.set_aside("wrong encoding", damaged)
 
 
@@ -152,5 +171,4 @@ class TextDecoder(Decoder):
 
     def decode(self, frames: Frames, positions: Positions) -> Chunk:
         lines, rejects = Lines(frames, positions).readable()
-        text = pl.read_lines(b"\n" + lines.data).to_series()[1:].alias("line")  # never taken for compressed bytes
-        return Chunk(pl.DataFrame([text, pl.Series(ORDER, lines.positions)]), rejects)
+        return Chunk(pl.DataFrame([lines.texts().alias("line"), pl.Series(ORDER, lines.positions)]), rejects)

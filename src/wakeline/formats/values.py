@@ -14,11 +14,11 @@ _CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # digits that a number would not give b
 
 def narrowest(text: pl.Series, decimal_comma: bool = False) -> pl.DataType:
     """Null, Boolean, Int64, Float64 or String."""
-    values = text.drop_nulls()
+    values = text.drop_nulls().unique()
     for kind in (pl.Int64(), pl.Float64()):
         if len(values) and not values.cast(kind, strict=False).has_nulls() and not values.str.contains("[nN]").any():
             return pl.String() if values.str.contains(_CODE).any() else kind
-    values = values.unique().str.strip_chars()
+    values = values.str.strip_chars()
     values = values.filter(~values.str.to_lowercase().is_in(NO_VALUE))
     if not len(values):
         return pl.Null()

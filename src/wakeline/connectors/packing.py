@@ -1,0 +1,138 @@
+"""One file of an input, which may be compressed or inside a zip, and its text in blocks of whole lines."""
+
+import codecs
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from typing import IO
+
+from wakeline.connectors.storage import Store
+from wakeline.errors import WakelineError
+from wakeline.formats.messages import LONGEST_LINE
+
+INSIDE = "::"
+"""In a split's name, it comes between a zip and its member."""
+BLOCK = 8 * 2**20
+HEAD = 2**20
+LARGEST_DOCUMENT = 512 * 2**20
+GREATEST_RATIO = 200
+"""How many times its packed size a file may unpack to, once that is over ANY_RATIO."""
+ANY_RATIO = 128 * 2**20
+
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma", b"\x28\xb5\x2f\xfd": "zstd"}
+_PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+
+
+def bare_name(name: str) -> str:
+    """A file's name without the extension of its compression."""
+    return _PACKED.sub("", name)
+
+
+@dataclass
+class Packed:
+    store: Store
+    path: str
+    member: str | None = None
+    progress: float = 0.0
+    """The share of its stored bytes that has been read."""
+
+    @classmethod
+    def named(cls, store: Store, split: str) -> "Packed":
+        path, inside, member = split.partition(INSIDE)
+        return cls(store, path, member) if inside and not store.stamp(split) else cls(store, split)
+
+    def __str__(self) -> str:
+        return f"{self.path}{INSIDE}{self.member}" if self.member else self.path
+
+    def members(self) -> list[str]:
+        with self.store.read(self.path) as file, zipfile.ZipFile(file) as archive:
+            return sorted(entry.filename for entry in archive.infolist() if not entry.is_dir())
+
+    def head(self, size: int) -> bytes:
+        with self._opened() as (stream, _, _):
+            return stream.read(size)
+
+    def whole(self) -> bytes:
+        """For formats that cannot be read in parts."""
+        return joined(self._reads(BLOCK))
+
+    def text(self, encoding: str | None) -> Iterator[bytes]:
+        """The file as UTF-8, cut anywhere."""
+        decoder = None
+        for data in self._reads(BLOCK):
+            if encoding is None:
+                encoding = "utf-8" if data.isascii() else _encoding_of(data)
+            if decoder is None and codecs.lookup(encoding).name != "utf-8":
+                decoder = codecs.getincrementaldecoder(encoding)("replace")
+            yield decoder.decode(data).encode(errors="replace") if decoder else data
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes], range]]:
+        """The unpacked stream, the stored file, and the part of that which holds the stream."""
+        with ExitStack() as stack:
+            stream = file = stack.enter_context(self.store.read(self.path))
+            span = range(file.seek(0, 2))
+            file.seek(0)
+            if self.member:
+                archive = stack.enter_context(zipfile.ZipFile(file))
+                entry = archive.getinfo(self.member)
+                span = range(entry.header_offset, entry.header_offset + entry.compress_size)
+                stream = stack.enter_context(archive.open(entry))
+            start = stream.read(8)
+            stream.seek(0)
+            compression = next((name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), None)
+            if compression == "zstd":
+                stream = stack.enter_context(import_module("pyarrow").CompressedInputStream(stream, "zstd"))
+            elif compression:
+                stream = stack.enter_context(import_module(compression).open(stream))
+            yield stream, file, span
+
+    def _reads(self, size: int) -> Iterator[bytes]:
+        with self._opened() as (stream, file, span):
+            unpacked = 0
+            while data := stream.read(size if unpacked else HEAD):
+                unpacked += len(data)
+                packed = max(file.tell() - span.start, 1)
+                if unpacked > max(ANY_RATIO, GREATEST_RATIO * packed):
+                    raise WakelineError(
+                        f"it unpacks to over {GREATEST_RATIO} times its size. If that is right, unpack it first."
+                    )
+                self.progress = min(packed / max(len(span), 1), 1.0)
+                yield data
+
+
+def _encoding_of(head: bytes) -> str:
+    import chardet
+
+    return chardet.detect(head, max_bytes=HEAD, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def joined(parts: Iterator[bytes]) -> bytes:
+    kept, size = [], 0
+    for part in parts:
+        kept.append(part)
+        if (size := size + len(part)) > LARGEST_DOCUMENT:
+            raise WakelineError(
+                f"this format is read whole, up to {LARGEST_DOCUMENT >> 20} MiB. Save it as CSV, JSON Lines or Parquet."
+            )
+    return b"".join(kept)
+
+
+def whole_lines(parts: Iterator[bytes]) -> Iterator[bytes]:
+    """The same text, cut only after line feeds. Of a line far past the limit, only enough to refuse it is kept."""
+    rest, returns_alone = b"", None
+    for data in parts:
+        if returns_alone is None:
+            returns_alone = b"\r" in data[:-1] and b"\n" not in data
+        data = data.replace(b"\r", b"\n") if returns_alone else data
+        if end := data.rfind(b"\n") + 1:
+            yield b"".join([rest, memoryview(data)[:end]])
+            rest = data[end:]
+        elif len(rest) <= LONGEST_LINE:
+            rest += data
+    if rest:
+        yield rest + b"\n"

@@ -1,0 +1,125 @@
+"""A Parquet or GeoParquet file, read a few row groups at a time."""
+
+import io
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+
+from wakeline import roles
+from wakeline.connectors.packing import Packed
+from wakeline.connectors.pieces import PIECE_ROWS, Piece
+from wakeline.contracts.source import Layout
+from wakeline.formats import coordinates
+from wakeline.formats.layout import time_reading
+from wakeline.formats.times import lower_bound
+from wakeline.units import BEGINNING
+
+_LARGEST_READ = 8 * PIECE_ROWS  # each read within a row group decodes its start again, so they are few
+
+
+class ParquetFile:
+    def __init__(self, file: Packed) -> None:
+        self._file = file
+        self._path = None if file.member else file.store.local(file.path)
+
+    def _arrow(self) -> Any:
+        import pyarrow.parquet
+
+        file = self._file
+        opened = self._path or (io.BytesIO(file.whole()) if file.member else file.store.read(file.path))
+        return pyarrow.parquet.ParquetFile(opened, pre_buffer=True)
+
+    @cached_property
+    def _metadata(self) -> Any:
+        with self._arrow() as file:
+            return file.metadata
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        groups = range(self._metadata.num_row_groups)
+        return list(accumulate((self._metadata.row_group(group).num_rows for group in groups), initial=0))
+
+    @cached_property
+    def _scan(self) -> pl.LazyFrame:
+        assert self._path
+        return pl.scan_parquet(self._path, glob=False, hive_partitioning=False)
+
+    @cached_property
+    def _stored(self) -> pl.Schema:
+        if self._path:
+            return self._scan.collect_schema()
+        return pl.DataFrame(self._metadata.schema.to_arrow_schema().empty_table()).schema
+
+    @cached_property
+    def _points(self) -> tuple[str, str | None] | None:
+        """The geometry column and its projection, if the positions are only there."""
+        geo = json.loads((self._metadata.metadata or {}).get(b"geo", "{}"))
+        name = geo.get("primary_column", "geometry")
+        if name not in self._stored or roles.find(self._stored, "lon"):
+            return None
+        about = geo.get("columns", {}).get(name, {})
+        if not any(kind.startswith("Point") for kind in about.get("geometry_types") or ["Point"]) or not geo:
+            return None
+        return name, json.dumps(about["crs"]) if about.get("crs") else None
+
+    def names(self) -> list[str]:
+        return [*self._stored, *(["lon", "lat"] if self._points else [])]
+
+    def signature(self) -> str:
+        return str(self._stored)
+
+    def rows(self, start: int, count: int, names: Sequence[str]) -> pl.DataFrame:
+        stored = [name for name in names if name in self._stored]
+        points = self._points if len(stored) < len(names) else None
+        stored = list(dict.fromkeys([*stored, *(points[:1] if points else [])])) or self._stored.names()[:1]
+        if self._path:
+            rows = self._scan.slice(start, count).select(pl.selectors.by_name(stored)).collect()
+        else:
+            starts = self._starts
+            groups = [n for n in range(len(starts) - 1) if starts[n] < start + count and starts[n + 1] > start]
+            with self._arrow() as file:
+                table = file.read_row_groups(groups, stored)
+            rows = pl.DataFrame(table.slice(start - starts[groups[0]] if groups else 0, count))
+        rows = pl.DataFrame([each.ext.storage() if isinstance(each.dtype, pl.BaseExtension) else each for each in rows])
+        return rows.hstack(list(coordinates.of_points(rows[points[0]], points[1]))) if points else rows
+
+    def pieces(self, layout: Layout, own_names: Mapping[str, str]) -> list[Piece]:
+        pieces: list[Piece] = []
+        earliest = self._earliest(layout, own_names.get(layout.roles.get("time", "")))
+        for start, end, bound in zip(self._starts, self._starts[1:], earliest, strict=False):
+            if pieces and pieces[-1].rows + end - start <= PIECE_ROWS * 1.2:
+                last = pieces.pop()
+                start, bound = last.start, min(bound, last.earliest)
+            pieces += [Piece(at, min(_LARGEST_READ, end - at), bound) for at in range(start, end, _LARGEST_READ)]
+        return pieces
+
+    def _earliest(self, layout: Layout, time: str | None) -> list[int]:
+        """For each row group, from its statistics."""
+        metadata, kind = self._metadata, self._stored.get(time or "")
+        unknown = [BEGINNING] * metadata.num_row_groups
+        paths = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
+        if (
+            kind is None
+            or time not in paths
+            or not (kind == pl.Datetime or kind.is_signed_integer() or kind.is_float())
+        ):
+            return unknown
+        place = paths.index(time)
+        if kind == pl.Datetime:
+            # Statistics count in the stored unit, which need not be the one that the column is read in.
+            unit = json.loads(metadata.schema.column(place).logical_type.to_json()).get("timeUnit")
+            if unit is None:
+                return unknown
+            kind = pl.Datetime(_UNITS[unit], getattr(kind, "time_zone", None))
+        found = [metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups)]
+        ranges = [(each.min_raw, each.max_raw) if each and each.has_min_max else (None, None) for each in found]
+        physical = pl.Float64 if kind.is_float() else pl.Int64
+        least, greatest = (pl.Series([ends[end] for ends in ranges], dtype=physical).cast(kind) for end in (0, 1))
+        return lower_bound(least, greatest, time_reading(layout))
+
+
+_UNITS: dict[str, Any] = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}

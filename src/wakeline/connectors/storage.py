@@ -1,0 +1,254 @@
+"""Where files are: on this machine or in S3. Nothing else tells the two apart."""
+
+import glob
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import IO, Any
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import PrivateAttr, SecretStr, model_validator
+
+from wakeline.contracts.options import Options
+from wakeline.errors import WakelineError, first_line
+
+S3 = "s3://"
+
+
+class Store(ABC):
+    """Paths are as the user wrote them. Every method may raise OSError."""
+
+    @abstractmethod
+    def local(self, path: str) -> str | None:
+        """The path for libraries that open files themselves, if it is on this machine."""
+
+    @abstractmethod
+    def stamp(self, path: str) -> tuple[int, int] | None:
+        """A file's size and the time of its last change. None if there is no such file."""
+
+    @abstractmethod
+    def files_under(self, folder: str, deep: bool = True) -> list[str]:
+        """Paths relative to `folder`, with forward slashes, in order. There are none if it does not exist."""
+
+    @abstractmethod
+    def read(self, path: str) -> IO[bytes]: ...
+
+    @abstractmethod
+    def write(self, path: str) -> IO[bytes]:
+        """A new file, in a folder that is made if need be."""
+
+    def sync(self, path: str) -> None:  # noqa: B027
+        """Make a closed file survive a power cut."""
+
+    @abstractmethod
+    def move(self, path: str, to: str) -> None:
+        """Readers of `to` see either what was there or the whole new file."""
+
+    @abstractmethod
+    def remove(self, path: str) -> None:
+        """A file, or a folder with all that is in it, if it exists."""
+
+    def matching(self, pattern: str) -> list[str]:
+        """The files that a pattern with `*`, `**`, `?` or `[...]` names, in order."""
+        from fnmatch import fnmatchcase
+
+        def fits(names: list[str], wanted: list[str]) -> bool:
+            if not names or not wanted:
+                return not names and not wanted
+            if wanted[0] == "**":
+                return fits(names, wanted[1:]) or (not names[0].startswith(".") and fits(names[1:], wanted))
+            hidden = names[0].startswith(".") and not wanted[0].startswith(".")
+            return not hidden and fnmatchcase(names[0], wanted[0]) and fits(names[1:], wanted[1:])
+
+        root = self.root_of(pattern)
+        wanted = pattern[len(root) :].split("/")
+        names = self.files_under(root, deep=len(wanted) > 1 or wanted == ["**"])
+        return [root + name for name in names if fits(name.split("/"), wanted)]
+
+    def root_of(self, pattern: str) -> str:
+        """The folders at the start of a pattern that are meant as they are written, with their last slash."""
+        return pattern[: re.split(r"[*?[]", pattern)[0].rfind("/") + 1]
+
+
+class LocalStore(Store):
+    def __init__(self, home: str) -> None:
+        self._home = home
+
+    def local(self, path: str) -> str:
+        return os.path.join(self._home, os.path.expanduser(path))
+
+    def stamp(self, path: str) -> tuple[int, int] | None:
+        if not os.path.isfile(self.local(path)):
+            return None
+        status = os.stat(self.local(path))
+        return status.st_size, status.st_mtime_ns
+
+    def files_under(self, folder: str, deep: bool = True) -> list[str]:
+        root = self.local(folder)
+        names = glob.iglob("**" if deep else "*", root_dir=root, recursive=deep, include_hidden=True)
+        return sorted(name.replace(os.sep, "/") for name in names if os.path.isfile(os.path.join(root, name)))
+
+    def root_of(self, pattern: str) -> str:
+        folder = pattern
+        while folder and not os.path.isdir(self.local(folder := folder[: folder.rstrip("/").rfind("/") + 1])):
+            pass
+        return folder
+
+    def read(self, path: str) -> IO[bytes]:
+        return open(self.local(path), "rb")
+
+    def write(self, path: str) -> IO[bytes]:
+        os.makedirs(os.path.dirname(self.local(path)), exist_ok=True)
+        return open(self.local(path), "wb")
+
+    def sync(self, path: str) -> None:
+        with open(self.local(path), "rb+") as file:
+            os.fsync(file.fileno())
+        self._sync_folder(os.path.dirname(self.local(path)))
+
+    def move(self, path: str, to: str) -> None:
+        target = os.path.realpath(self.local(to))
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, self.local(path))
+        os.replace(self.local(path), target)
+        self._sync_folder(os.path.dirname(target))
+
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (shutil.rmtree if os.path.isdir(self.local(path)) else os.remove)(self.local(path))
+
+    @staticmethod
+    def _sync_folder(folder: str) -> None:
+        with suppress(OSError):  # Windows and some network disks cannot
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+class S3Store(Store):
+    def __init__(self, endpoint: str | None, region: str | None, access_key: str | None, secret_key: str | None):
+        from pyarrow import fs
+
+        self._fs = fs
+        self._s3 = fs.S3FileSystem(
+            endpoint_override=endpoint, region=region, access_key=access_key, secret_key=secret_key
+        )
+
+    def local(self, path: str) -> None:
+        return None
+
+    def stamp(self, path: str) -> tuple[int, int] | None:
+        info = self._s3.get_file_info(_key(path))
+        return (info.size, info.mtime_ns) if info.is_file else None
+
+    def files_under(self, folder: str, deep: bool = True) -> list[str]:
+        found = self._s3.get_file_info(self._fs.FileSelector(_key(folder), allow_not_found=True, recursive=deep))
+        return sorted(info.path[len(_key(folder)) + 1 :] for info in found if info.is_file)
+
+    def read(self, path: str) -> Any:
+        return self._s3.open_input_file(_key(path))
+
+    def write(self, path: str) -> Any:
+        return self._s3.open_output_stream(_key(path), compression=None)
+
+    def move(self, path: str, to: str) -> None:
+        self._s3.move(_key(path), _key(to))
+
+    def remove(self, path: str) -> None:
+        info = self._s3.get_file_info(_key(path))
+        if info.type != self._fs.FileType.NotFound:
+            (self._s3.delete_file if info.is_file else self._s3.delete_dir)(_key(path))
+
+
+def _key(path: str) -> str:
+    return path.removeprefix(S3).rstrip("/")
+
+
+_s3_store = lru_cache(maxsize=8)(S3Store)
+
+
+class Located(Options):
+    """The options that say where files are."""
+
+    scheme = "file"
+
+    path: str
+    """A path on this machine, or `s3://bucket/key`."""
+    endpoint: str | None = None
+    """S3: the server's URL, if it is not Amazon's. The default is `AWS_ENDPOINT_URL`."""
+    region: str | None = None
+    """S3: the bucket's region. The default is `AWS_REGION`."""
+    access_key: SecretStr | None = None
+    """S3: with `secret_key`, the credentials. Without them, the usual AWS settings apply."""
+    secret_key: SecretStr | None = None
+    """S3: the secret that goes with `access_key`."""
+
+    _home: str = PrivateAttr(default_factory=os.getcwd)  # a worker's current folder is not the user's
+
+    @classmethod
+    def parse_address(cls, address: str) -> dict[str, Any]:
+        """A path is taken as it is. Only what follows a last `?`, as `name=value`, is options, unless the file exists."""
+        path, _, query = address.rpartition("?")
+        if (
+            not path
+            or not re.match(r"\w+=", query)
+            or os.path.exists(address)
+            or (os.path.isdir(os.path.dirname(address)) and "?" in os.path.dirname(address))
+        ):
+            path, query = address, ""
+        if path.lower().startswith("file://"):
+            from urllib.request import url2pathname
+
+            parts = urlsplit(path, allow_fragments=False)
+            path = url2pathname(parts.netloc.removeprefix("localhost") + parts.path)
+        path = S3 + path[len(S3) :] if path.lower().startswith(S3) else path.replace(os.sep, "/")
+        return {"path": path, **dict(parse_qsl(query, keep_blank_values=True))}
+
+    @model_validator(mode="after")
+    def _check_place(self) -> Any:
+        remote = [name for name in ("endpoint", "region", "access_key", "secret_key") if getattr(self, name)]
+        if remote and not self.path.startswith(S3):
+            raise ValueError(f"'{remote[0]}' is for s3:// addresses only. Leave it out")
+        if self.path.startswith(S3) and not re.match(r"[\w.-]+(/|$)", _key(self.path)):
+            raise ValueError("write the address as s3://bucket/key, with any credentials as options")
+        if (self.access_key is None) != (self.secret_key is None):
+            raise ValueError("give both access_key and secret_key, or neither")
+        if not self.path or "\0" in self.path:
+            raise ValueError("the path is empty or malformed. Name a file or a folder")
+        return self
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def store(self) -> Store:
+        if not self.path.startswith(S3):
+            return LocalStore(self._home)
+        return _s3_store(
+            self.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"),
+            self.region or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"),
+            self.access_key and self.access_key.get_secret_value(),
+            self.secret_key and self.secret_key.get_secret_value(),
+        )
+
+
+@contextmanager
+def explained(path: str, doing: str) -> Iterator[None]:
+    """Turn the system's refusal to read or write `path` into one line."""
+    try:
+        yield
+    except OSError as error:
+        check = (
+            "the bucket, endpoint, region and credentials"
+            if path.startswith(S3)
+            else "the path, its permissions and the disk"
+        )
+        raise WakelineError(
+            f"{path}: cannot {doing} it: {error.strerror or first_line(error)}. Check {check}."
+        ) from error

@@ -1,0 +1,119 @@
+"""A file that goes through a decoder: lines of text, or a document that is first turned into lines."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import polars as pl
+
+from wakeline.columns import ORDER, stack
+from wakeline.connectors.packing import BLOCK, Packed, joined, whole_lines
+from wakeline.contracts.source import Chunk, Layout, Source
+from wakeline.formats import documents
+from wakeline.formats.json_lines import kinds_in, lines_with_new_keys
+from wakeline.formats.messages import Decoder, Frames, decoder_for
+from wakeline.formats.records import RecordDecoder
+
+EXTENSIONS = {
+    extension: format
+    for format, extensions in {
+        "parquet": "parquet pq parq geoparquet",
+        "csv": "csv tsv tab psv geocsv",
+        "json": "json jsonl ndjson geojson geojsonl geojsons",
+        "gpx": "gpx",
+        "excel": "xlsx xlsm xlsb xls ods",
+        "nmea": "nmea nm4 ais",
+        "gtfs": "pb",
+        "": "txt log dat",
+    }.items()
+    for extension in extensions.split()
+}
+"""An empty format is told from the first bytes."""
+
+_SIGNS = {
+    "parquet": rb"\APAR1",
+    "excel": rb"\A\xd0\xcf\x11\xe0|\APK\x03\x04",
+    "gtfs": rb"(?s)\A\n.\n.[12]\.?0?[\x10\x18]",
+    "gpx": rb"(?s)\A\W*<.*<gpx\b",
+    "nmea": rb"[!$][A-Z-]{2}VD[MO],\d",
+    "json": rb'\A[^\w"]*?(?:\{\s*["}]|\[\s*[{\]])',
+}
+_DECODED_AS = {"gpx": "csv", "excel": "csv"}
+_SAMPLE_BYTES = 2**18
+
+
+def format_of_content(head: bytes) -> str:
+    return next((format for format, sign in _SIGNS.items() if re.search(sign, head)), "csv")
+
+
+class TextFile:
+    def __init__(self, file: Packed, format: str, source: Source) -> None:
+        self._file, self._format, self._source = file, format, source
+
+    def decoder(self, layout: Layout | None) -> Decoder:
+        return decoder_for(_DECODED_AS.get(self._format, self._format), self._source, layout)
+
+    def chunks(self, decoder: Decoder) -> Iterator[Chunk]:
+        """The file is closed before its last chunk is given."""
+        blocks, line = self._blocks(), 1
+        block = next(blocks, None)
+        while block is not None:
+            following = next(blocks, None)
+            yield decoder.decode(block, line)
+            line += block.count(b"\n") if following is not None and isinstance(block, bytes) else 0
+            block = following
+        last = decoder.flush()
+        if last.rows.height or last.rejects:
+            yield last
+
+    def lacks(self, name: str) -> bool:
+        """Whether it is JSON that starts without this key. Its decoder would give nulls, as if the key were there."""
+        return self._format == "json" and f'"{name}"'.encode() not in next(self._blocks(), b"")
+
+    def signature(self) -> bytes | None:
+        """Files that have the same one have the same columns."""
+        if self._format != "csv":
+            return None if self._format in ("json", "gpx", "excel") else self._format.encode()
+        first = self._file.head(4096).partition(b"\n")[0]
+        return first if len(re.findall(rb"[,;\t|]\W?\w", first)) > 1 else None
+
+    def sample(self) -> tuple[pl.DataFrame, dict[str, pl.DataType]]:
+        """The first rows, and the type that they suggest for each column that has been left as text."""
+        decoder, blocks = self.decoder(None), self._blocks()
+        first = next(blocks, b"")
+        if not isinstance(decoder, RecordDecoder):
+            rows = decoder.decode(first, 1).rows
+            known = decoder.sample()
+            return (rows if rows.width or known is None else known).drop(ORDER, strict=False), {}
+        assert isinstance(first, bytes)
+        decoder.sampling = True
+        head = first[: first.find(b"\n", _SAMPLE_BYTES) + 1 or None]
+        if self._format == "json":
+            keys = {key.decode(errors="replace") for key in re.findall(rb'"([^"]*)":', head[: head.find(b"\n")])}
+            head += b"".join(
+                line + b"\n" for block in chain([first], blocks) for line in lines_with_new_keys(block, keys)
+            )  # type: ignore[arg-type]
+        parts = [decoder.decode(head, 1).rows, decoder.flush().rows]
+        rows = stack([part for part in parts if part.width] or [decoder.no_rows()]).drop(ORDER, strict=False)
+        loose = decoder.loose(rows.columns)
+        if self._format == "json":
+            kinds = kinds_in(head.split(b"\n"))
+            return rows, {name: kinds[name] for name in loose}
+        return rows, {name: decoder.narrowest(rows[name]) for name in loose}
+
+    def _blocks(self) -> Iterator[Frames]:
+        if self._format == "gtfs":
+            return iter([[self._file.whole()]])
+        if self._format == "excel":
+            return _in_blocks(documents.excel_as_csv(self._file.whole(), getattr(self._source, "sheet", None)))
+        if self._format == "gpx":
+            return _in_blocks(documents.gpx_as_csv(self._file.whole()))
+        text = self._file.text(getattr(self._source, "encoding", None))
+        top = list(islice(text, 1))
+        if self._format == "json" and top and documents.is_json_document(top[0]):
+            return _in_blocks(documents.json_as_lines(joined(chain(top, text))))
+        return whole_lines(chain(top, text))
+
+
+def _in_blocks(text: bytes) -> Iterator[bytes]:
+    return whole_lines(text[start : start + BLOCK] for start in range(0, len(text), BLOCK))

@@ -1,0 +1,128 @@
+"""The top of a CSV file: its separator, and the header among titles and comments."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wakeline import roles
+from wakeline.contracts.source import Source
+from wakeline.errors import WakelineError
+from wakeline.formats.records import MOST_COLUMNS
+
+SEARCHED_LINES = 300
+_SEPARATORS = "\t;|,"
+_VALUE = re.compile(r"[+-]?\d[\d.,:/TZ +-]*")
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    names: Sequence[str]
+    lines: int
+    """How many lines come before the data."""
+    padded: bool
+    """Cells have spaces around them, which are not data."""
+
+
+def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Header | None:
+    """The header in the first lines of a file, or in one line of a feed. None if they hold nothing to go by."""
+    given = getattr(source, "separator", None)
+    tables = [_Table(lines, separator) for separator in ([given] if given else _SEPARATORS)]
+    tables = [table for table in tables if table.rows]
+    if not tables:
+        return None
+    declared = list(source.declared or ())
+    known = [*declared, *(name for role in roles.ROLES if (name := getattr(source, role)))]
+    table = max(tables, key=lambda table: (table.best_header(known)[0], table.regularity()))
+    line = table.best_header(known)[1]
+    if line is None:
+        return None
+    cells = table.rows[line]
+    names = _names(cells, [row for number, row in table.rows.items() if number > line] if whole_file else [])
+    if len(names) > MOST_COLUMNS:
+        if not whole_file:
+            return None
+        raise WakelineError(f"there are {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. Keep fewer.")
+    padded = any(cell != cell.strip() for cell in table.unstripped(line))
+    if declared and all(roles.same(names, name) for name in declared):
+        renamed = {roles.same(names, name): name for name in declared}
+        return Header(table.separator, [renamed.get(name, name) for name in names], line + 1, padded)
+    values = sum(bool(_VALUE.fullmatch(cell.strip())) for cell in cells)
+    if not declared:
+        if not any(roles.find(names, role) for role in roles.ROLES) and values > len(cells) / 3:
+            raise WakelineError(
+                f"there is no header. Name all {len(cells)} columns in order with --schema,"
+                " as in --schema time:time,id:text,lon:float,lat:float."
+            )
+        return Header(table.separator, names, line + 1, padded)
+    if not whole_file:
+        return Header(table.separator, declared, 0, padded) if len(cells) > 1 or len(declared) == 1 else None
+    has_header = not values and (table.best_header(known)[0] > 1 or table.has_values())
+    if len(declared) == len(names) or (not has_header and len(declared) == len(cells)):
+        return Header(table.separator, declared, line + has_header, padded)
+    if has_header:
+        for name in declared:
+            roles.find(names, "schema", name)
+    raise WakelineError(f"schema names {len(declared)} columns, but the rows have {len(cells)}. Name each, in order.")
+
+
+class _Table:
+    """The lines, if `separator` is theirs."""
+
+    def __init__(self, lines: Sequence[str], separator: str) -> None:
+        self.separator, self._lines = separator, lines
+        rows = {number: self._cells(line, skip_spaces=True) for number, line in enumerate(lines)}
+        self.rows = {number: row for number, row in rows.items() if any(cell.strip() for cell in row)}
+        self._comments = {number for number in self.rows if lines[number].lstrip('" ').startswith(("#", "//"))}
+        widths = Counter(len(row) for number, row in self.rows.items() if number not in self._comments)
+        self.width, self._count = widths.most_common(1)[0] if widths else (0, 0)
+
+    def _cells(self, line: str, skip_spaces: bool) -> list[str]:
+        try:
+            return next(csv.reader([line], delimiter=self.separator, skipinitialspace=skip_spaces), [])
+        except csv.Error:
+            return []
+
+    def unstripped(self, line: int) -> list[str]:
+        return self._cells(self._lines[line], skip_spaces=False)
+
+    def regularity(self) -> tuple[int, int, bool]:
+        return (self._count if self.width > 1 else 0), self.width, self.separator == ","
+
+    def has_values(self) -> bool:
+        return any(_VALUE.fullmatch(cell.strip()) for row in self.rows.values() for cell in row)
+
+    def best_header(self, known: Sequence[str]) -> tuple[int, int | None]:
+        """The most known names in a line, and that line; or else the first full row, which may be data."""
+        best, first_full = (0, False, 0), None
+        found = None
+        for number, row in self.rows.items():
+            comment = number in self._comments
+            filled = [cell for cell in row if cell.strip()]
+            if first_full is None and not comment and len(row) >= self.width - 1 and len(filled) > self.width / 2:
+                first_full = number
+            if len(row) > MOST_COLUMNS or any(_VALUE.fullmatch(cell.strip()) for cell in filled[:4]):
+                continue
+            score = sum(bool(roles.find(filled, role)) for role in roles.ROLES)
+            score += sum(bool(roles.same(filled, name)) for name in known)
+            # Of equals, the first line that is no comment, or else the last comment.
+            rank = (min(score, len(filled)), not comment, number if comment else -number)
+            if rank[0] > 1 and rank > best:
+                best, found = rank, number
+        return best[0], first_full if found is None else found
+
+
+def _names(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Each column gets a name of its own. Those at the end with neither a name nor values are left out."""
+    names = [cell.strip() for cell in (cells[0].removeprefix("//").lstrip("\ufeff# "), *cells[1:])]
+    while len(names) > 1 and not names[-1] and not any("".join(row[len(names) - 1 :]).strip() for row in rows):
+        names.pop()
+    unique: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        name = name.replace("wl:", "wl_") or f"column_{place}"
+        while name in unique:
+            name = f"{name}_{place}"
+        unique[name] = None
+    return list(unique)

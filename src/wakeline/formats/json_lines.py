@@ -1,0 +1,178 @@
+"""JSON objects, one to a line or a message. A nested object's fields are columns such as `position.lat`."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wakeline.contracts.operator import Rejects
+from wakeline.contracts.source import Chunk
+from wakeline.formats.messages import LONGEST_LINE, Frames, Lines, Positions, as_messages
+from wakeline.formats.records import MOST_COLUMNS, RecordDecoder
+
+DEEPEST = 100
+
+_SPACE = r"[ \t\r]*"
+_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cA-CefEF][0-9a-fA-F]{3})*"'
+_NUMBER = r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?(?:[eE][+-]?[0-9][0-9]?)?"
+_FIELD = rf"{_SPACE}{_STRING}{_SPACE}:{_SPACE}(?:{_STRING}|{_NUMBER}|true|false|null){_SPACE}"
+_FLAT_OBJECT = rf"^{_SPACE}\{{{_FIELD}(?:,{_FIELD})*\}}{_SPACE}$"
+_KINDS: dict[type, pl.DataType] = {bool: pl.Boolean(), int: pl.Int64(), float: pl.Float64(), type(None): pl.Null()}
+
+
+class JsonDecoder(RecordDecoder):
+    def decode(self, frames: Frames, positions: Positions) -> Chunk:
+        if not isinstance(frames, bytes):
+            frames, positions = _one_row_each(*as_messages(frames, positions))
+        lines, rejects = Lines(frames, positions).readable()
+        if self.sampling:
+            self._columns(kinds_in(lines.data.split(b"\n")))
+        elif not self._columns():
+            first = next(filter(None, (kinds_in([line]) for line in lines.data.split(b"\n"))), {})
+            self._guess(first)
+        values = self._parse(lines)
+        if values is None:
+            lines = _sound(lines, rejects)
+            values = self._parse(lines)
+        if values is None:
+            return Chunk(rejects=rejects + lines.set_aside("not JSON", np.arange(len(lines))))
+        return self._typed(values, lines, np.arange(len(lines)), rejects)
+
+    def _parse(self, lines: Lines) -> dict[str, pl.Series] | None:
+        """Each column, or None unless every line is an object. Values of another type than expected come as text."""
+        kinds = self._columns()
+        if not len(lines) or not lines.data.lstrip().startswith(b"{") or not (kinds or self.layout):
+            return None
+        typed = {name: kind if kind in (pl.Float64, pl.Boolean) else pl.String() for name, kind in kinds.items()}
+        for schema in (typed, dict.fromkeys(kinds, pl.String())):
+            try:
+                table = pl.read_ndjson(lines.data, schema=_nested(schema) or {"": pl.String})
+            except pl.exceptions.PolarsError as error:
+                if str(error).startswith(("error parsing line", "NDJSON line")):
+                    return None
+            else:
+                return {name: _field(table, name) for name in kinds} if table.height == len(lines) else None
+        table = pl.read_ndjson(lines.data, schema=_nested(schema), ignore_errors=True)
+        return {name: _field(table, name) for name in kinds} if table.height == len(lines) else None
+
+
+def kinds_in(lines: Iterable[bytes]) -> dict[str, pl.DataType]:
+    """The columns of these lines, typed as JSON has them. Lists are text."""
+    found: dict[str, set[type]] = {}
+    for line in lines:
+        fields = dict(_flattened(_object(line) or {}))
+        for name, value in fields.items() if len(fields) <= MOST_COLUMNS else ():
+            large = type(value) is int and abs(value) >= 10**18
+            found.setdefault(name, set()).add(str if large else type(value))
+    kinds = {}
+    for name, types in found.items():
+        types = types - {type(None)} or types
+        only = float if types == {int, float} else next(iter(types)) if len(types) == 1 else str
+        kinds[name] = _KINDS.get(only, pl.String())
+    parents = {name[:dot] for name in kinds for dot, letter in enumerate(name) if letter == "."}
+    return {name: kind for name, kind in kinds.items() if kind != pl.Null or name not in parents}
+
+
+def lines_with_new_keys(block: bytes, known: set[str]) -> list[bytes]:
+    """A line for each key that is not `known`, which it then is. Most blocks have none, and that is found quickly."""
+    text = pl.Series([block.decode(errors="replace")])
+    usual = '"(?:{})":'.format("|".join(map(pl.escape_regex, known)))
+    if len(known) > MOST_COLUMNS or text.str.count_matches(r'" ?:').item() == text.str.count_matches(usual).item():
+        return []
+    lines = pl.DataFrame({"line": text.str.split("\n").explode()})
+    keys = lines.with_columns(key=pl.col("line").str.extract_all(r'"[^"]*" ?:')).explode("key").drop_nulls()
+    keys = keys.unique("key", keep="first", maintain_order=True).head(2 * MOST_COLUMNS)
+    new = {name: line for line, key in keys.rows() if (name := key.rstrip(" :")[1:-1]) not in known}
+    sound = {name: line.encode() for name, line in new.items() if _object(line.encode()) is not None}
+    known.update(sound)
+    return list(dict.fromkeys(sound.values()))
+
+
+def compact(row: Any) -> bytes:
+    """A value as one line of JSON. Python writes NaN where JSON has only null."""
+    try:
+        return json.dumps(row, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+    except ValueError:
+        return compact(json.loads(json.dumps(row), parse_constant=lambda _: None))
+
+
+def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in row.items():
+        if isinstance(value, dict) and value:
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif not key.startswith("wl:"):
+            yield prefix + key, None if value == {} else value
+
+
+def _nested(schema: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
+    """A name with a dot is looked for both as it stands and inside an object."""
+    inner: dict[str, dict[str, pl.DataType]] = {}
+    for name, kind in schema.items():
+        parent, dot, rest = name.partition(".")
+        if dot and parent not in schema:
+            inner.setdefault(parent, {})[rest] = kind
+    return {**schema, **{parent: pl.Struct(_nested(fields)) for parent, fields in inner.items()}}
+
+
+def _field(table: pl.DataFrame, name: str) -> pl.Series:
+    column = table.get_column(name)
+    parent, dot, rest = name.partition(".")
+    if dot and table.schema[parent] == pl.Struct:
+        return column.zip_with(column.is_not_null(), _field(table.get_column(parent).struct.unnest(), rest))
+    return column
+
+
+def _loaded(text: bytes) -> Any:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return None if text.count(b"{") + text.count(b"[") > DEEPEST and _too_deep(value, DEEPEST) else value
+
+
+def _too_deep(value: Any, room: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return inner is not None and (room == 0 or any(_too_deep(each, room - 1) for each in inner))
+
+
+def _object(line: bytes) -> dict[str, Any] | None:
+    value = _loaded(line)
+    return value if isinstance(value, dict) else None
+
+
+def _sound(lines: Lines, rejects: list[Rejects]) -> Lines:
+    """The lines that are objects, in a form that Polars takes. A pattern passes most of them without parsing."""
+    doubtful = (~lines.texts().str.contains(_FLAT_OBJECT)).arg_true().to_numpy().astype(np.int64)
+    mended: dict[int, bytes | None] = {}
+    bad = []
+    for number, line in zip(doubtful.tolist(), lines.pick(doubtful), strict=True):
+        if (row := _object(line)) is None:
+            mended[number] = None
+            bad += [number] if line.strip() else []
+        elif _UNUSUAL.search(line):
+            mended[number] = compact(json.loads(json.dumps(row), parse_int=_whole_number))
+    rejects += lines.set_aside("not JSON", np.array(bad, int))
+    return lines.edited(mended)
+
+
+_UNUSUAL = re.compile(rb"NaN|Infinity|\\u[dD]|[eE][+-]?\d{3}|\d{19}|^\xef|\x00")
+
+
+def _whole_number(digits: str) -> int | str:
+    return int(digits) if len(digits) < 19 else digits
+
+
+def _one_row_each(messages: Iterable[bytes], positions: NDArray[np.int64]) -> tuple[Frames, Positions]:
+    """A message may be an object over several lines, an array of objects, or lines of objects."""
+    messages = list(messages)
+    block = b"\n".join(messages)
+    if block.count(b"\n") < len(messages) and not re.search(rb"\n[ \t]*\[", b"\n" + block):
+        return block + b"\n", positions
+    for number, message in enumerate(messages):
+        if len(message) <= 64 * LONGEST_LINE and (value := _loaded(message)) is not None:
+            messages[number] = b"\n".join(map(compact, value if isinstance(value, list) else [value]))
+    return messages, positions
