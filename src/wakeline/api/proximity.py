@@ -1,9 +1,152 @@
-"""What tracks do in relation to one another."""
+"""What objects do in relation to one another."""
 
 from __future__ import annotations
 
-from wakeline.api.base import TracksBase
+import math
+from typing import TYPE_CHECKING, Any
+
+from wakeline.api.base import Names, StreamBase, TracksBase, as_names
+from wakeline.api.windows import Window, as_grid
+from wakeline.errors import WakelineError
+from wakeline.plan import Operation
+from wakeline.units import FOREVER, Distance, Duration, metres, microseconds
+
+if TYPE_CHECKING:
+    from wakeline.api.stream import Stream
+    from wakeline.api.tracks import Tracks
+
+_WHERE = "snapshot:where"
 
 
-class Proximity(TracksBase):
-    pass
+class Neighbours(StreamBase):
+    def nearest(
+        self,
+        k: int | None = 1,
+        window: Window | None = None,
+        within: Distance | None = None,
+        pairs: bool = False,
+        keep: Names | None = None,
+    ) -> Stream:
+        """Each object's nearest others, or the closest pairs, in each window or at each moment.
+
+        The rows need `id`, `lon` and `lat`. In a window, two objects are as near as any fix of one is to any fix
+        of the other. With no window, rows of equal time are compared, such as those of a `snapshot`.
+
+        Args:
+            k: How many to give. None gives all that are `within` the distance.
+            window: Tumbling or sliding windows. A duration means tumbling ones.
+            within: Leave out objects that are further apart than this.
+            pairs: Give each pair once, and count `k` for all objects together: the k closest pairs.
+            keep: Columns to carry for both objects, with `_a` and `_b` added to their names.
+
+        >>> harbour.tracks().nearest(3, window="1h", pairs=True).collect()["rank"].head(4).to_list()
+        [1, 2, 3, 1]
+        """
+        from wakeline.operators.proximity.nearest import Nearest
+        from wakeline.operators.proximity.scenes import IntoScenes
+
+        if k is not None and (type(k) is not int or not 0 < k < 2**31):
+            raise WakelineError(f"nearest: k cannot be {k!r:.40}. Give a whole number above 0, or None for all.")
+        grid = None if window is None else as_grid(window, "nearest")
+        limit = math.inf if within is None else metres(within, "within")
+        rows = self._carrying(keep) if isinstance(self, TracksBase) else self
+        scenes = rows._then(IntoScenes("nearest", grid, as_names(keep)))
+        return scenes._then(Nearest(k, grid, limit, pairs, as_names(keep)))
+
+
+class Proximity(Neighbours, TracksBase):
+    def encounters(
+        self,
+        within: Distance,
+        lasting: Duration = 0,
+        *,
+        moved: Distance = 0,
+        other: Tracks | None = None,
+        early: bool = False,
+        keep: Names | None = None,
+    ) -> Stream:
+        """Periods in which two objects are within a distance of each other, between fixes too."""
+        from wakeline.operators.proximity.encounters import Encounters
+        from wakeline.operators.proximity.meet import Meet
+        from wakeline.operators.proximity.scatter import Scatter
+
+        reach = _range(within)
+        fleets = [self] if other is None else [self, other]
+        max_gap = max(fleet._max_gap for fleet in fleets)
+        first, *others = (
+            fleet._carrying(keep)._then(Scatter(reach, fleet._max_gap, as_names(keep), number == 1))
+            for number, fleet in enumerate(fleets)
+        )
+        stretches = first._then(Meet(reach, max_gap, len(fleets), joined=not early), *others)
+        least = microseconds(lasting, "lasting"), metres(moved, "moved")
+        return stretches._then(Encounters(*least, max_gap, early, len(fleets)))
+
+    def snapshot(
+        self, every: Duration | None, interpolate: bool = True, where: Any = None, keep: Names | None = None
+    ) -> Stream:
+        """Where every object is at each tick. Nothing after a tick is used, except to interpolate.
+
+        Args:
+            every: The time between ticks, which are aligned to 1970 UTC. None ticks whenever any object reports.
+            interpolate: If false, an object stays at its latest fix, for `max_gap` at most.
+            where: Give only the objects whose latest fix meets this condition.
+            keep: Columns to carry, as they stood at the latest fix.
+
+        >>> harbour.tracks().snapshot("1h").collect().columns
+        ['id', 'track', 'time', 'lon', 'lat', 'fix_time']
+        """
+        from wakeline.operators.expressions import WithColumns, parse
+        from wakeline.operators.proximity.snapshot import Snapshot, SnapshotAtFixes
+
+        tracks = self._carrying(keep)
+        if where is not None:
+            tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: where}), segments=True))
+        options = (interpolate, self._max_gap, as_names(keep), None if where is None else _WHERE)
+        return tracks._then(
+            SnapshotAtFixes(0, *options) if every is None else Snapshot(_span(every, "every"), *options)
+        )
+
+    def approaches(
+        self, within: Distance, horizon: Duration = "10min", every: Duration = "1min", keep: Names | None = None
+    ) -> Stream:
+        """Collision warnings: at each tick, the pairs that will close to within a distance if they hold their course.
+
+        Args:
+            within: The distance to warn of.
+            horizon: How far ahead to look. An object that has been silent for longer is left out.
+            every: The time between ticks, which are aligned to 1970 UTC.
+            keep: Columns to carry for both objects, with `_a` and `_b` added to their names.
+
+        >>> harbour.tracks().approaches("50m", horizon="5min").collect().columns[5:8]
+        ['distance_m', 'closest_m', 'closest_time']
+        """
+        from wakeline.columns import LAT0, LON0, TIME0
+        from wakeline.operators.proximity.approaches import Approaches
+        from wakeline.operators.proximity.scenes import IntoScenes
+        from wakeline.operators.proximity.snapshot import FIX_TIME, LatestSegments
+
+        ahead, carried = _span(horizon, "horizon"), (*as_names(keep), TIME0, LON0, LAT0)
+        latest = LatestSegments(
+            _span(every, "every"), False, min(ahead, self._max_gap), carried, None, self._max_gap, self._undelayed()
+        )
+        scenes = self._carrying(keep)._then(latest)._then(IntoScenes("approaches", None, (*carried, FIX_TIME)))
+        return scenes._then(Approaches(_range(within), ahead, as_names(keep)))
+
+    def _undelayed(self) -> bool:
+        """Whether every step since `tracks` hands on each fix as it comes."""
+        node = self._node
+        while isinstance(node, Operation) and node.operator.kind in ("motion", "carry", "with_columns"):
+            node = node.inputs[0]
+        return isinstance(node, Operation) and node.operator.kind == "tracks"
+
+
+def _range(within: Distance) -> float:
+    if not (distance := metres(within, "within")):
+        raise WakelineError("within: it cannot be 0. Give a distance, such as 500m.")
+    return distance
+
+
+def _span(duration: Duration, option: str) -> int:
+    if not 0 < (length := microseconds(duration, option)) < FOREVER // 16:
+        raise WakelineError(f"{option}: cannot use {duration!r:.40}. Give a length above zero, such as 1min.")
+    return length

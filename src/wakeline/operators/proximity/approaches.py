@@ -1,0 +1,158 @@
+"""Collision warnings: how near two objects will come if both hold their course and speed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import LAT0, LON0, TIME, TIME0, TIMESTAMP, only
+from wakeline.geometry.approach import (
+    STRAIGHT_ENOUGH,
+    Places,
+    earth_centred,
+    longest_way,
+    midpoint,
+    offset,
+    passage,
+    straight_steps,
+)
+from wakeline.geometry.box_tree import DEEPEST, Forest, plant, squared_gap
+from wakeline.geometry.geodesy import distance, lon_step, place_along
+from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.operators.periods import timestamps
+from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
+from wakeline.operators.proximity.scenes import OnScenes, Scenes
+from wakeline.operators.proximity.snapshot import FIX_TIME
+
+_LEAST_GAIN = 1.0
+"""Two objects approach only if they will be this many metres nearer than they are."""
+_MOST_TURN = 179.0
+_PAIRS_AT_ONCE = 1 << 16
+_OWN = {
+    **dict.fromkeys(["distance_m", "closest_m"], pl.Float64()),
+    "closest_time": TIMESTAMP,
+    **dict.fromkeys(["lon", "lat"], pl.Float64()),
+}
+
+
+@dataclass
+class Approaches(OnScenes):
+    """Each row of a scene is an object's latest segment."""
+
+    within: float
+    horizon: int
+    keep: tuple[str, ...]
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self.take_in(schemas[0])
+        self._labels = {name: schemas[0][name] for name in (*self._names, *self.keep)}
+        self._schema = pl.Schema({"time": TIMESTAMP, **pair_schema(self._labels, _OWN, "approaches")})
+        return self._schema
+
+    def ties(self) -> Sequence[str]:
+        return NAMES
+
+    def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
+        rows = scenes.rows
+        segments = tuple(view(rows[name]) for name in (TIME0, FIX_TIME, LON0, LAT0, "lon", "lat"))
+        ways, balls = _predict(segments, view(rows[TIME]), self.horizon, self.within)
+        forest, labels = plant(balls, scenes.owners, scenes.bounds), only(rows, list(self._labels))
+        done, room = 0, _PAIRS_AT_ONCE + int(np.diff(scenes.bounds).max())
+        while done < rows.height:
+            pairs, measures = np.empty((2, room), np.int64), np.empty((5, room))
+            done, count = _converging(forest, ways, scenes.scene_of, scenes.ids, self.within, done, pairs, measures)
+            (a, b), (share, *measured) = pairs[:, :count], measures[:, :count].copy()
+            ticks = view(rows[TIME])[a]
+            columns = [
+                timestamps("time", ticks),
+                timestamps("closest_time", ticks + np.rint(share * self.horizon).astype(np.int64)),
+                *side_by_side(labels[a], labels[b]),
+                *map(pl.Series, ("distance_m", "closest_m", "lon", "lat"), measured),
+            ]
+            yield only(pl.DataFrame(columns), self._schema.names())
+
+
+@kernel
+def _predict(segments: tuple[Array, ...], ticks: Array, horizon: int, within: float) -> tuple[Array, Array]:
+    """Each object's places at the tick and at the horizon, and a ball that meets those of all that come in range."""
+    time0, time1, lon0, lat0, lon1, lat1 = segments
+    ways, balls = np.empty((len(ticks), 4)), np.empty((len(ticks), 4))
+    for row in range(len(ticks)):
+        taken = time1[row] - time0[row]
+        east, north = lon_step(lon0[row], lon1[row]) / taken, (lat1[row] - lat0[row]) / taken
+        lon, lat = _ahead(lon1[row], lat1[row], east, north, ticks[row] - time1[row])
+        far_lon, far_lat = _ahead(lon, lat, east, north, horizon)
+        ways[row, 0], ways[row, 1], ways[row, 2], ways[row, 3] = lon, lat, far_lon, far_lat
+        middle_lon, middle_lat = place_along(lon, lat, far_lon, far_lat, 0.5)
+        balls[row, 0], balls[row, 1], balls[row, 2] = earth_centred(middle_lon, middle_lat)
+        balls[row, 3] = 0.5 * (longest_way(lon, lat, far_lon, far_lat) + within) + STRAIGHT_ENOUGH
+    return ways, balls
+
+
+@inlined
+def _ahead(lon: float, lat: float, east: float, north: float, time: int) -> tuple[float, float]:
+    """A line in longitude and latitude cannot pass a pole, nor go over half way round."""
+    turn = min(max(east * time, -_MOST_TURN), _MOST_TURN)
+    return lon_step(0.0, lon + turn), min(max(lat + north * time, -90.0), 90.0)
+
+
+@inlined
+def _places(ways: Array, a: int, b: int, share: float) -> Places:
+    lon_a, lat_a = place_along(ways[a, 0], ways[a, 1], ways[a, 2], ways[a, 3], share)
+    lon_b, lat_b = place_along(ways[b, 0], ways[b, 1], ways[b, 2], ways[b, 3], share)
+    return lon_a, lat_a, lon_b, lat_b
+
+
+@kernel
+def _closest_share(ways: Array, a: int, b: int, within: float) -> float:
+    """How far to the horizon two objects are closest. It is 0 too if they stay out of range."""
+    first, last = _places(ways, a, b, 0.0), _places(ways, a, b, 1.0)
+    steps, apart = straight_steps(first, last), offset(first)
+    least, share, _ = passage(apart, offset(last), within)
+    if least - 2.0 * STRAIGHT_ENOUGH * steps * steps > within:
+        return 0.0
+    closest, when = np.inf, 0.0
+    for step in range(steps):
+        before, apart = apart, offset(_places(ways, a, b, (step + 1) / steps))
+        least, share, _ = passage(before, apart, within)
+        if least < closest:
+            closest, when = least, (step + min(max(share, 0.0), 1.0)) / steps
+    return when if closest <= within + STRAIGHT_ENOUGH else 0.0
+
+
+@kernel
+def _converging(
+    forest: Forest, ways: Array, trees: Array, ids: Array, within: float, start: int, pairs: Array, measures: Array
+) -> tuple[int, int]:
+    """Write the approaches of the objects from `start`, until room is short. Gives the objects done and the pairs."""
+    nodes, order, balls, _ = forest
+    stack, count = np.empty(DEEPEST, np.int32), 0
+    for a in range(start, len(trees)):
+        if count > _PAIRS_AT_ONCE:
+            return a, count
+        x, y, z, radius = balls[a, 0], balls[a, 1], balls[a, 2], balls[a, 3]
+        stack[0], depth = trees[a], 1
+        while depth:
+            depth -= 1
+            node = nodes[stack[depth]]
+            if node["most_owner"] <= a or squared_gap(node, x, y, z) > radius * radius:
+                continue
+            if node["child"]:
+                stack[depth], stack[depth + 1] = node["child"], node["child"] + 1
+                depth += 2
+                continue
+            for place in range(node["first"], node["end"]):
+                b = np.int64(order[place])
+                dx, dy, dz = balls[b, 0] - x, balls[b, 1] - y, balls[b, 2] - z
+                if b < a or ids[b] == ids[a] or dx * dx + dy * dy + dz * dz > (radius + balls[b, 3]) ** 2:
+                    continue
+                if share := _closest_share(ways, a, b, within):  # type: ignore[arg-type]
+                    lon_a, lat_a, lon_b, lat_b = then = _places(ways, a, b, share)  # type: ignore[arg-type]
+                    now = distance(ways[a, 0], ways[a, 1], ways[b, 0], ways[b, 1])
+                    closest = distance(lon_a, lat_a, lon_b, lat_b)
+                    pairs[0, count], pairs[1, count] = a, b
+                    measures[0, count], measures[1, count], measures[2, count] = share, now, closest
+                    measures[3, count], measures[4, count] = midpoint(then)
+                    count += closest <= min(within, now - _LEAST_GAIN)
+    return len(trees), count

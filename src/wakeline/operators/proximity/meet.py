@@ -1,0 +1,102 @@
+"""The work within a region: pairing legs, and tracing the stretches for which they are in range."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, attach, only, visible
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.kernel import Array
+from wakeline.operators.proximity.grid import LegIndex
+from wakeline.operators.proximity.pairs import SIDES, side_by_side
+from wakeline.operators.proximity.records import LEG, PAIR, RECORD, REGION, STRETCH, pack, packed_type, resized, unpack
+from wakeline.operators.proximity.stretches import OpenStretches, trace
+
+_ROWS_AT_ONCE = 1 << 17
+
+
+@dataclass
+class Meet(Operator):
+    """Legs in, from one fleet or two; out come stretches, with the labels of both tracks.
+
+    It does not wait for the watermark, which only tells it when to let go of a leg.
+    """
+
+    within: float
+    max_gap: int
+    fleets: int = 1
+    joined: bool = True
+    """Whether to join a round's stretches. That keeps a crowd's output as small as its number of pairs."""
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey((REGION,)),) * self.fleets
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self._names = visible(schemas[0])
+        fleets = [pl.DataFrame(schema=schema).select(self._names) for schema in schemas]
+        labels = pl.concat(fleets, how="vertical_relaxed").schema
+        self._labels = pl.Schema({**labels, KEY: pl.Int64})
+        sides = {name + side: dtype for side in SIDES for name, dtype in labels.items()}
+        return pl.Schema({**sides, RECORD: packed_type(STRETCH), PAIR: pl.Int64})
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return [{*self._names, RECORD, REGION, KEY}] * self.fleets
+
+    def open(self, task: Task) -> None:
+        self._index = LegIndex(self.within, self.fleets == 2, self._labels)
+        self._traced = np.empty(2048, STRETCH)
+        self._most_stretches = task.memory // (2 * STRETCH.itemsize)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        self._add(batch)
+        return ()
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        if self._index.paired < self._index.count:
+            stretches = OpenStretches()
+            for traced in self._trace():
+                if not self.joined:
+                    yield self._labelled(resized(traced, len(traced)))
+                    continue
+                stretches.join(traced)
+                if stretches.count > self._most_stretches:
+                    yield from self._hand_on(stretches)
+            yield from self._hand_on(stretches)
+        self._index.horizon = watermark - self.max_gap
+
+    def snapshot(self) -> Tables:
+        needed = self._index.needed()
+        legs = attach(self._index.labels.take(needed), pack(self._index.legs.take(needed)))
+        paired = int(needed.searchsorted(self._index.paired))
+        return {"paired": legs.head(paired), "new": legs.slice(paired)}
+
+    def restore(self, tables: Tables) -> None:
+        self._add(tables["paired"], paired=True)
+        self._add(tables["new"])
+
+    def _add(self, batch: pl.DataFrame, paired: bool = False) -> None:
+        labels = only(batch, self._labels.names())
+        self._index.add(unpack(batch, LEG), labels.cast(self._labels) if self.fleets == 2 else labels, paired)
+
+    def _trace(self) -> Iterator[Array]:
+        for pairs in self._index.new_pairs():
+            done = 0
+            while done < len(pairs):
+                before = done
+                done, count = trace(self._index.legs, pairs, done, self.within, self._traced)
+                if count:
+                    yield self._traced[:count]
+                elif done == before:
+                    self._traced = np.empty(2 * len(self._traced), STRETCH)
+
+    def _hand_on(self, stretches: OpenStretches) -> Iterator[pl.DataFrame]:
+        for first in range(0, stretches.count, _ROWS_AT_ONCE):
+            yield self._labelled(stretches.rows[first : first + _ROWS_AT_ONCE])
+        stretches.refill(stretches.rows[:0], 0)
+
+    def _labelled(self, stretches: Array) -> pl.DataFrame:
+        both = only(self._index.labels.take(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)
+        labels = side_by_side(both.slice(0, len(stretches)), both.slice(len(stretches)))
+        return pl.DataFrame([*labels, pack(stretches), pl.Series(PAIR, stretches["pair"].copy())])

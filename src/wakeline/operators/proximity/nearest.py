@@ -1,0 +1,69 @@
+"""Each object's nearest others, or the closest pairs, in each scene."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import TIME, TIMESTAMP, only
+from wakeline.geometry.box_tree import plant
+from wakeline.geometry.neighbours import ALL, as_points, find_neighbours
+from wakeline.kernel import Array, view
+from wakeline.operators.periods import timestamps
+from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
+from wakeline.operators.proximity.scenes import BOUNDS, OnScenes, Scenes
+from wakeline.operators.windows.grid import Grid
+
+_PAIRS_AT_ONCE = 1 << 17
+
+
+@dataclass
+class Nearest(OnScenes):
+    k: int | None
+    window: Grid | None
+    within: float
+    pairs: bool
+    keep: tuple[str, ...]
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self.take_in(schemas[0])
+        self._labels = {name: schemas[0][name] for name in (*self._names, *self.keep)}
+        self._bounded = all(name in schemas[0] for name in BOUNDS)
+        when = dict.fromkeys(BOUNDS if self.window or self._bounded else ["time"], TIMESTAMP)
+        own = {**({"rank": pl.Int64()} if self.k else {}), "distance_m": pl.Float64()}
+        self._schema = pl.Schema({**when, **pair_schema(self._labels, own, "nearest")})
+        return self._schema
+
+    def ties(self) -> Sequence[str]:
+        return ("rank", *NAMES) if self.pairs else (*NAMES[:2], "rank", *NAMES[2:])
+
+    def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
+        places = view(scenes.rows["lon"]), view(scenes.rows["lat"])
+        forest = plant(as_points(*places), scenes.owners, scenes.bounds)
+        objects, rule = (scenes.firsts, scenes.scene_of, scenes.ids), (self.k or ALL, self.within, self.pairs)
+        done, room, slots = 0, _PAIRS_AT_ONCE, np.zeros(len(scenes.ids), np.uint32)
+        while (before := done) < len(scenes.ids):
+            lengths, pairs = np.empty(room), np.empty(room, np.int64)
+            done, count = find_neighbours(forest, places, objects, rule, done, (lengths, pairs, slots))
+            if count:
+                yield self._rows(scenes, pairs[:count] >> 32, pairs[:count] & 0xFFFFFFFF, lengths[:count].copy())
+            elif done == before:
+                room *= 4
+
+    def _rows(self, scenes: Scenes, a: Array, b: Array, lengths: Array) -> pl.DataFrame:
+        labels, last_a, last_b = (
+            only(scenes.rows, list(self._labels)),
+            scenes.firsts[a + 1] - 1,
+            scenes.firsts[b + 1] - 1,
+        )
+        columns = [*side_by_side(labels[last_a], labels[last_b]), pl.Series("distance_m", lengths)]
+        times = view(scenes.rows[TIME])[last_a]
+        if self.window:
+            columns += self.window.bounds(self.window.first(times))
+        else:
+            columns += only(scenes.rows, BOUNDS)[last_a].get_columns() if self._bounded else [timestamps("time", times)]
+        lists = scenes.scene_of[a] if self.pairs else a
+        starts = np.flatnonzero(np.diff(lists, prepend=-1))
+        ranks = np.arange(1, len(a) + 1) - np.repeat(starts, np.diff(starts, append=len(a)))
+        return only(pl.DataFrame([*columns, pl.Series("rank", ranks)]), self._schema.names())

@@ -1,0 +1,141 @@
+"""Scenes: all the objects of one window or one moment, brought together in one task once they are all there."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, only, require
+from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Tables, Task
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array, view
+from wakeline.operators.windows.grid import Grid
+from wakeline.state.buffer import TimeBuffer
+from wakeline.units import END
+
+ROW_TIME = "wl:row_time"
+BOUNDS = ("window_start", "window_end")
+_ROWS_AT_ONCE = 1 << 18
+
+
+@dataclass
+class IntoScenes(Operator):
+    """Gives each row its scene's event time: its own, or that of each window that holds it."""
+
+    step: str
+    window: Grid | None
+    keep: tuple[str, ...]
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        schema = schemas[0]
+        require(schema, ("id", "lon", "lat", *self.keep), self.step)
+        if TIME not in schema:
+            raise WakelineError(f"{self.step}: these rows have no time. Name its column with time= in read.")
+        if name := next((name for name in ("lon", "lat") if not schema[name].is_numeric()), None):
+            raise WakelineError(f"{self.step}: '{name}' holds {schema[name]}, not numbers. Cast it with with_columns.")
+        windowed = not self.window and "time" not in schema
+        named = ["id", "track", *self.keep, *(BOUNDS if windowed else ()), TIME, ORDER]
+        carried = {name: schema[name] for name in named if name in schema}
+        self._columns = [*carried.keys() - {"lon", "lat"}, "lon", "lat"]
+        self._schema = pl.Schema(carried | {"lon": pl.Float64, "lat": pl.Float64, ROW_TIME: pl.Int64})
+        return self._schema
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return [{*self._columns, *STAMPS}]
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if LATE in batch and (late := batch[LATE]).any():
+            yield Rejects("late", batch.filter(late))
+            batch = batch.filter(~late)
+        lon, lat = batch["lon"].cast(pl.Float64), batch["lat"].cast(pl.Float64)
+        rows = only(attach(batch, lon, lat, batch[TIME].alias(ROW_TIME)), self._schema.names())
+        placed = (np.abs(lon.to_numpy()) <= 180) & (np.abs(lat.to_numpy()) <= 90)
+        named = view(batch["id"].is_not_null())
+        if not (usable := placed & named).all():
+            yield Rejects("no position", batch.filter(~placed))
+            yield Rejects("no id", batch.filter(placed & ~named))
+            rows = rows.filter(usable)
+        if not self.window:
+            yield rows
+            return
+        for some in rows.iter_slices(max(1, _ROWS_AT_ONCE * self.window.every // self.window.size)):
+            numbers, windows = self.window.spread(view(some[TIME]))
+            yield attach(some[numbers], pl.Series(TIME, self.window.end(windows) - 1))
+
+
+class Scenes(NamedTuple):
+    """Rows sorted by scene, then by id and track, then by time. Objects are numbered in that order."""
+
+    rows: pl.DataFrame
+    bounds: Array
+    """Each scene's first row, and then the number of rows."""
+    firsts: Array
+    """The same for each object."""
+    owners: Array
+    """Each row's object."""
+    scene_of: Array
+    """Each object's scene."""
+    ids: Array
+    """For each object, a number that the other tracks of its id share."""
+
+
+class OnScenes(Operator):
+    """Follows `IntoScenes`."""
+
+    @abstractmethod
+    def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
+        """The results for some whole scenes."""
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey((TIME,)),)
+
+    def take_in(self, schema: pl.Schema) -> None:
+        self._input = schema
+        self._names = [name for name in ("id", "track") if name in schema]
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return [{*self._input, KEY}]
+
+    def open(self, task: Task) -> None:
+        self._waiting = TimeBuffer(self._input)
+        self._earliest = END
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        self._waiting.add(batch)
+        self._earliest = min(self._earliest, int(view(batch[TIME]).min(initial=END)))
+        return ()
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        while self._earliest < watermark:
+            rows = self._waiting.release(min(watermark, self._waiting.time_after(_ROWS_AT_ONCE)))
+            self._earliest = self._waiting.earliest
+            yield from self.relate(self._arranged(rows))
+
+    def snapshot(self) -> Tables:
+        return {"waiting": self._waiting.snapshot()}
+
+    def restore(self, tables: Tables) -> None:
+        self.process(0, tables["waiting"])
+
+    def _arranged(self, rows: pl.DataFrame) -> Scenes:
+        rows = rows.sort(TIME, *self._names, ROW_TIME, ORDER).rechunk()
+        new_scene = _changes(rows[TIME])
+        new_id = new_scene | _changes(rows["id"])
+        new_object = new_id | _changes(rows["track"]) if "track" in rows else new_id
+        firsts = np.flatnonzero(new_object)
+        return Scenes(
+            rows,
+            np.append(np.flatnonzero(new_scene), rows.height),
+            np.append(firsts, rows.height),
+            np.cumsum(new_object) - 1,
+            np.cumsum(new_scene[firsts]) - 1,
+            np.cumsum(new_id[firsts]),
+        )
+
+
+def _changes(column: pl.Series) -> Array:
+    """The rows that differ from the one before, and the first."""
+    return np.append(True, view(column.slice(1).ne_missing(column.head(-1))))
