@@ -9,6 +9,9 @@ from types import ModuleType
 class WakelineError(Exception):
     """A job cannot start or go on, for a reason that the user can act on."""
 
+    node: object = None
+    """The part of the plan that could not be bound, so that a job file can name its line."""
+
 
 class WakelineWarning(UserWarning):
     """A job ran, but probably not as the user meant."""

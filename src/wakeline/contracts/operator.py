@@ -68,6 +68,8 @@ class Task:
     """The bytes that this copy may hold before it should spill."""
     scratch: Path
     """A folder of its own, not yet made. It does not survive a restart."""
+    stage_watermark: int = BEGINNING
+    """The watermark before the first of the steps that share this task, which may be ahead of this step's own."""
     last_time: int = BEGINNING
     """The latest event time in the job's input. It is set just before `advance(END)`."""
 

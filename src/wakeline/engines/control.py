@@ -65,6 +65,7 @@ def close_account(job: Job, summary: Summary, status: Status) -> Summary:
     for step in job.steps:
         if step.operator and (warning := step.operator.review(summary.counts.get(step.name, Counter()))):
             summary.warnings.append(warning)
+    summary.warnings += [f"{rows:,} rows gave null: {reason}" for reason, rows in summary.failed.most_common()]
     if status == "stopped" and not job.live:
         summary.warnings.append("The job was stopped before the end of its input, so its result is incomplete.")
     return summary

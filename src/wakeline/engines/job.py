@@ -107,13 +107,16 @@ class Job:
         steps: dict[plan.Node, Step] = {}
         try:
             for node in plan.upstream(node for _, node in outputs):
-                if isinstance(node, plan.Input):
-                    step = steps[node] = self._add(None, [])
-                    saved = (layouts or {}).get(step.number)
-                    self.inputs[step.number] = BoundInput(node.sources, self.split_names, step.number, saved, stopped)
-                else:
-                    steps[node] = self._add(copy(node.operator), [steps[earlier] for earlier in node.inputs])
-                self._bind(steps[node], everything=True)
+                operator = None if isinstance(node, plan.Input) else copy(node.operator)
+                step = steps[node] = self._add(operator, [steps[earlier] for earlier in node.inputs])
+                try:
+                    if isinstance(node, plan.Input):
+                        number, saved = step.number, (layouts or {}).get(step.number)
+                        self.inputs[number] = BoundInput(node.sources, self.split_names, number, saved, stopped)
+                    self._bind(step, everything=True)
+                except WakelineError as error:
+                    error.node = node
+                    raise
             for sink, node in outputs:
                 self._add_output(sink, steps[node], one_writer)
             self._drop_unused_columns()

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from wakeline import failed_rows
 from wakeline.columns import KEY, ORDER, TIME, attach, only
 from wakeline.contracts.operator import Broadcast, ByKey, Count, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Stage, Step, blaming
 from wakeline.engines.outputs import Write
+from wakeline.engines.summary import GAVE_NULL
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows, rows_by_shard
@@ -74,13 +76,13 @@ class StageTask:
             raise
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterator[Emitted]:
-        return self._process(self._head, port, batch)
+        return self._counting_nulls(self._process(self._head, port, batch))
 
     def advance(self, watermark: int, last_time: int) -> Iterator[Emitted]:
         """Afterwards, and after each batch that it yields, `settled` says how far each step's output is."""
         for task in self._opened.values():
-            task.last_time = last_time
-        return self._advance(self._head, watermark)
+            task.stage_watermark, task.last_time = watermark, last_time
+        return self._counting_nulls(self._advance(self._head, watermark))
 
     def snapshot(self) -> dict[int, Tables]:
         tables = {}
@@ -110,6 +112,11 @@ class StageTask:
             number, _ = self._opened.popitem()
             with blaming(self._steps[number]):
                 self.operators[number].close()
+
+    def _counting_nulls(self, emitted: Iterator[Emitted]) -> Iterator[Emitted]:
+        with failed_rows.counted() as failed:
+            yield from emitted
+        yield from ((self._head, Count(GAVE_NULL + reason, rows)) for reason, rows in failed.items())
 
     def _process(self, step: Step, port: int, batch: pl.DataFrame) -> Iterator[Emitted]:
         self.rows_in[step.number] += batch.height

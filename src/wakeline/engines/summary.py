@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from wakeline.contracts.operator import Count, Rejects
 
+GAVE_NULL = "gave null: "
 Status = Literal["running", "finished", "already finished", "stopped", "suspended"]
 
 
@@ -21,7 +22,8 @@ class Summary:
     counts: dict[str, Counter[str]] = field(default_factory=dict)
     """The steps' own counters, by step."""
     warnings: list[str] = field(default_factory=list)
-    status: Status = "running"
+    status: GAVE_NULL = "gave null: "
+Status = "running"
     seconds: float = 0.0
     progress: float | None = None
     """The share of a finite input that is done."""
@@ -35,6 +37,12 @@ class Summary:
         """The share of the steps between fixes that were longer than `max_gap`."""
         steps = self.count("steps")
         return self.count("gaps") / steps if steps else None
+
+    @property
+    def failed(self) -> Counter[str]:
+        """Rows for which a MEOS function failed and gave null, by reason. They are still used."""
+        counters = sum(self.counts.values(), Counter[str]())
+        return Counter({name.removeprefix(GAVE_NULL): n for name, n in counters.items() if name.startswith(GAVE_NULL)})
 
     def count(self, name: str) -> int:
         """A counter, over all steps."""

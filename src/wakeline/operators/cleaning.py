@@ -68,9 +68,9 @@ def clean(
                     ends[last].next = end.next
             else:
                 rank = 2 if end.track == CANDIDATE else 1 if silence > max_gap else 0
-                if rank <= best_rank and _in_reach(end, x, y, max(ALWAYS_IN_REACH, speed * silence)):
-                    if rank < best_rank or _nearer(end, ends[best], x, y):
-                        best, best_rank = at, rank
+                reached = rank <= best_rank and _in_reach(end, x, y, max(ALWAYS_IN_REACH, speed * silence))
+                if reached and (rank < best_rank or _nearer(end, ends[best], x, y)):
+                    best, best_rank = at, rank
                 last = at
             at = end.next
 

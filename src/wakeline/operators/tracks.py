@@ -15,11 +15,11 @@ from wakeline.operators.cleaning import CANDIDATE
 from wakeline.operators.fixes import VESSEL
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.table import StateTable
-from wakeline.units import BEGINNING, END, duration_text, microseconds
+from wakeline.units import BEGINNING, END, SECOND, duration_text
 
 _VESSEL_SPEED, _OTHER_SPEED = 40.0, 400.0
 _NO_FLAGS = view(pl.Series([], dtype=pl.Boolean))
-_USUAL_GAPS = np.array([microseconds(text) for text in ["1min", "5min", "30min", "1h", "2h", "6h", "12h", "1d", "2d", "7d"]])
+_USUAL_GAPS = np.array([1, 5, 30, 60, 120, 360, 720, 1440, 2880, 10_080]) * (60 * SECOND)
 _GAP_COUNTERS = [f"gaps up to {duration_text(int(length))}" for length in _USUAL_GAPS]
 
 

@@ -40,7 +40,9 @@ def rows_by_shard(keys: pl.Series, shards: int) -> list[Array]:
 def _as_words(column: pl.Series) -> Array:
     dtype = column.dtype
     if dtype.is_float():
-        column = pl.Series((column.cast(pl.Float64).fill_null(np.nan).to_numpy() + 0.0).view(np.int64))
+        # Adding zero makes -0.0 into 0.0, and NaNs of every sign and payload become one.
+        bits = (column.cast(pl.Float64).fill_nan(np.nan).to_numpy() + 0.0).view(np.int64)
+        column = pl.Series(np.where(column.is_null().to_numpy(), _NULL, bits))
     elif dtype.is_integer() or dtype.is_temporal() or dtype in (pl.Boolean, pl.Null):
         column = column if dtype == pl.Int64 else column.cast(pl.Int64, wrap_numerical=True)
     else:

@@ -115,7 +115,7 @@ class Intake:
             each.stop()
             items = list(each.queue)
             over = each.clock.watermark == END or any(getattr(item, "watermark", END) == END for item in items)
-            taken += [(each, item) for item in (items + [each.feed.drain()] if end_input and not over else items)]
+            taken += [(each, item) for item in ([*items, each.feed.drain()] if end_input and not over else items)]
             each.queue.clear()
         return self._accept(taken)
 
