@@ -1,0 +1,237 @@
+"""What sockets and standard input share: bytes arrive on a thread, and are framed and decoded a batch at a time."""
+
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Generator, Hashable, Iterator
+from contextlib import closing
+from enum import Enum
+from itertools import chain, groupby
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from pydantic import Field, field_validator, model_validator
+
+from wakeline.columns import TIMESTAMP, attach
+from wakeline.contracts.options import Seconds
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.formats.binary import row_type
+from wakeline.formats.framing import LONGEST_FRAME, Damaged, Fixed, Framer, Piece, Prefixed, Separated
+from wakeline.formats.messages import Lines, decoder_for, unparsed
+
+ARRIVAL = "arrival"
+TICK = 0.1
+"""The longest that anything here waits before it looks up."""
+BATCH_BYTES = 8 * 2**20
+_COST_OF_AN_ARRIVAL = 100
+_OPENERS = {"json": b"{[", "nmea": b"!$\\"}
+
+
+class Closed(Enum):
+    FINISHED = "the sender has said all that it had to"
+    DROPPED = "the sender may have been cut off"
+
+
+Arrival: TypeAlias = tuple[Hashable, bytes | Closed]
+"""A connection, and its next bytes or its end."""
+Arrivals: TypeAlias = Generator[Arrival | None, None, None]
+"""It gives None after each TICK of silence, and ends when the input does."""
+
+
+class ByteSource(Source):
+    """A source of frames in a stream of bytes. With `time=arrival`, rows get their time of arrival in that column."""
+
+    format: Literal["csv", "json", "nmea", "text", "binary"] = "csv"
+    """`csv`, `json`, `nmea`, `text` (a row for each line) or `binary` (fixed-width rows of the `schema`)."""
+    framing: Literal["separator", "fixed", "prefix"] | None = None
+    """How frames are told apart: `separator`, `fixed` or `prefix`. By default, text is lines and binary is rows."""
+    separator: str = Field("\n", min_length=1, max_length=16)
+    """With `framing=separator`: what ends a frame. Escapes such as `\\r\\n` and `\\x1e` are understood."""
+    size: int | None = Field(None, gt=0, le=LONGEST_FRAME)
+    """The bytes in a frame with `framing=fixed`, or in the length with `framing=prefix`."""
+    flush: Seconds = 0.01
+    """How long the first bytes of a batch wait for more."""
+
+    @field_validator("separator")
+    @classmethod
+    def _check_escapes(cls, separator: str) -> str:
+        _unescaped(separator)
+        return separator
+
+    @model_validator(mode="after")
+    def _check_framing(self) -> Self:
+        sized, binary = self.framing in ("fixed", "prefix"), self.format == "binary"
+        row = row_type(self).itemsize if binary else 1
+        if "separator" in self.model_fields_set and sized:
+            raise ValueError(f"'separator' does not apply to framing={self.framing}. Leave it out")
+        if binary and (self.framing == "separator" or "separator" in self.model_fields_set):
+            raise ValueError("binary rows may hold any byte, so no 'separator' can end them. Use framing=prefix")
+        if self.size is not None and not sized:
+            raise ValueError("'size' applies only to framing=fixed and framing=prefix. Add one of them")
+        if self.size is None and sized:
+            raise ValueError(f"framing={self.framing} needs 'size', in bytes")
+        if self.framing == "prefix" and self.size and self.size > (longest := 8 if binary else 20):
+            raise ValueError(f"'size' is the width of the length prefix, which is at most {longest}")
+        if self.framing == "fixed" and self.size and self.size % row:
+            raise ValueError(f"'size' must be a multiple of the schema's row, which is {row} bytes")
+        return self
+
+    @abstractmethod
+    def arrivals(self) -> Arrivals:
+        """Start receiving. What can be refused at once, such as a port in use, is refused before this returns."""
+
+    def terminator(self) -> bytes | None:
+        """The separator, if frames have one."""
+        return None if self.size or self.format == "binary" else _unescaped(self.separator)
+
+    def framer(self) -> Framer:
+        text = self.format != "binary"
+        if terminator := self.terminator():
+            return Separated(terminator)
+        if self.framing == "prefix" and self.size:
+            return Prefixed(self.size, text, _OPENERS.get(self.format, b""))
+        return Fixed(self.size or row_type(self).itemsize, text)
+
+    def sample(self) -> pl.DataFrame | None:
+        sample = decoder_for(self.format, self, None).sample()
+        return None if sample is None else self.stamped(sample)
+
+    def stamped(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if self.time != ARRIVAL or not rows.width:
+            return rows
+        return attach(rows, pl.Series(ARRIVAL, np.full(rows.height, time.time_ns() // 1000)).cast(TIMESTAMP))
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        return ByteReader(self, position, layout)
+
+
+def _unescaped(separator: str) -> bytes:
+    try:
+        return separator.encode().decode("unicode_escape").encode("latin-1")
+    except UnicodeError as error:
+        raise ValueError("write a character, or an escape such as \\n or \\x1e") from error
+
+
+class ByteReader(Reader):
+    """Its position counts frames, so that origins go on across a restart. Bytes cannot be read again."""
+
+    def __init__(self, source: ByteSource, position: Position, layout: Layout | None) -> None:
+        self._source = source
+        self._decoder = decoder_for(source.format, source, layout)
+        self._next = position["frame"] if position else 1
+        if position and position["decoder"] is not None:
+            self._decoder.restore(position["decoder"])
+        self._framers: dict[Hashable, Framer] = {}
+        self._flushed = False
+        self._inbox = Inbox(source.arrivals(), source.flush)
+
+    def poll(self) -> Chunk | None:
+        if (arrivals := self._inbox.take()) is not None:
+            return self._decode(list(self._cut(arrivals)))
+        flushed, self._flushed = self._flushed, True
+        return None if flushed else self._decoder.flush()
+
+    def position(self) -> Position:
+        return {"frame": self._next, "decoder": self._decoder.state()}
+
+    def caught_up(self) -> bool:
+        return self._inbox.empty
+
+    def close(self) -> None:
+        self._inbox.close()
+
+    def _cut(self, arrivals: list[Arrival]) -> Iterator[Piece]:
+        for (peer, closed), run in groupby(arrivals, lambda each: (each[0], isinstance(each[1], Closed) and each[1])):
+            if closed:
+                # A cut CSV row may still parse, with a wrong last value. JSON and NMEA show their own damage.
+                whole = closed is Closed.FINISHED or self._source.format != "csv"
+                yield from self._framers.pop(peer).end(whole) if peer in self._framers else ()
+            else:
+                framer = self._framers[peer] = self._framers.get(peer) or self._source.framer()
+                yield from framer.cut(b"".join([data for _, data in run if isinstance(data, bytes)]))
+
+    def _decode(self, pieces: list[Piece]) -> Chunk:
+        blocks, lists, positions, damaged = [], [], [], []
+        for piece in pieces:
+            if isinstance(piece, Damaged):
+                damaged += unparsed(piece.reason, [piece.start], self._next)
+                self._next += 1
+                continue
+            if isinstance(piece, bytes):
+                blocks.append(piece)
+            else:
+                lists.append(piece)
+            count = len(Lines(piece, 0) if isinstance(piece, bytes) else piece)
+            positions.append(np.arange(self._next, self._next + count))
+            self._next += count
+        if not positions:
+            return Chunk(rejects=damaged)
+        frames = b"".join(blocks) if blocks else list(chain.from_iterable(lists))
+        chunk = self._decoder.decode(frames, np.concatenate(positions))
+        return Chunk(self._source.stamped(chunk.rows), [*chunk.rejects, *damaged])
+
+
+class Inbox:
+    """Receives on its own thread while a batch is decoded. With a full batch waiting it stops, and so does the sender."""
+
+    def __init__(self, arrivals: Arrivals, flush: float) -> None:
+        self._flush = flush
+        self._waiting: list[Arrival] = []
+        self._bytes, self._due = 0, 0.0
+        self._over = self._closed = False
+        self._failure: BaseException | None = None
+        self._change = threading.Condition()
+        self._thread = threading.Thread(target=self._receive, args=(arrivals,), name="wakeline receive", daemon=True)
+        self._thread.start()
+
+    @property
+    def empty(self) -> bool:
+        return not self._waiting
+
+    def take(self) -> list[Arrival] | None:
+        """A batch once it is full or due, nothing after a TICK, and None at the end."""
+        give_up = time.monotonic() + TICK
+        with self._change:
+            while not self._over and self._bytes < BATCH_BYTES:
+                now = time.monotonic()
+                if self._waiting and now >= self._due:
+                    break
+                if now >= give_up:
+                    return []
+                self._change.wait((min(self._due, give_up) if self._waiting else give_up) - now)
+            taken, self._waiting, self._bytes = self._waiting, [], 0
+            self._change.notify_all()
+        if not taken and self._failure:
+            raise self._failure
+        return taken or None
+
+    def close(self) -> None:
+        with self._change:
+            self._closed = True
+            self._change.notify_all()
+        self._thread.join(3 * TICK)  # long enough to free a port; a read of standard input may never return
+
+    def _receive(self, arrivals: Arrivals) -> None:
+        try:
+            with closing(arrivals):
+                for arrival in arrivals:
+                    if arrival:
+                        self._put(arrival)
+                    if self._closed:
+                        break
+        except BaseException as failure:
+            self._failure = failure
+        with self._change:
+            self._over = True
+            self._change.notify_all()
+
+    def _put(self, arrival: Arrival) -> None:
+        with self._change:
+            self._waiting.append(arrival)
+            self._bytes += _COST_OF_AN_ARRIVAL + (len(arrival[1]) if isinstance(arrival[1], bytes) else 0)
+            if len(self._waiting) == 1:
+                self._due = time.monotonic() + self._flush
+            if len(self._waiting) == 1 or self._bytes >= BATCH_BYTES:
+                self._change.notify_all()
+            self._change.wait_for(lambda: self._bytes < BATCH_BYTES or self._closed)

@@ -1,0 +1,47 @@
+"""UDP, which is how most AIS receivers send."""
+
+import socket
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import Field
+
+from wakeline.connectors.byte_streams import TICK, Arrivals, ByteSource, Closed
+from wakeline.sockets import bound
+
+_LONGEST_DATAGRAM = 2**16
+_SYSTEM_BUFFER = 8 * 2**20
+
+
+class UdpSource(ByteSource):
+    """Datagrams sent to a port of this machine, each holding whole frames. UDP may lose some without notice."""
+
+    scheme = "udp"
+
+    host: str
+    """The address of this machine to listen on. `0.0.0.0` is all of them."""
+    port: int = Field(gt=0, lt=2**16)
+    format: Literal["csv", "json", "nmea", "text", "binary"] = "nmea"
+    """`nmea`, `csv`, `json`, `text` (a row for each line) or `binary` (fixed-width rows of the `schema`)."""
+
+    def arrivals(self) -> Arrivals:
+        receiver = bound(self.host, self.port, socket.SOCK_DGRAM, str(self))
+        receiver.settimeout(TICK)
+        with suppress(OSError):  # some systems refuse a size that others cut down
+            receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _SYSTEM_BUFFER)
+        return self._receive(receiver)
+
+    def _receive(self, receiver: socket.socket) -> Arrivals:
+        terminator = self.terminator()
+        with receiver:
+            while True:
+                try:
+                    datagram = receiver.recv(_LONGEST_DATAGRAM)
+                except TimeoutError:
+                    yield None
+                    continue
+                if terminator:
+                    yield 0, datagram.removesuffix(terminator) + terminator
+                else:
+                    yield 0, datagram
+                    yield 0, Closed.FINISHED
