@@ -52,6 +52,14 @@ class Store(ABC):
     def remove(self, path: str) -> None:
         """A file, or a folder with all that is in it, if it exists."""
 
+    @abstractmethod
+    def beside(self, path: str) -> str:
+        """The start of a hidden name, from which files can be moved to `path` or into it."""
+
+    @abstractmethod
+    def folders_like(self, start: str) -> list[str]:
+        """The folders whose paths begin so."""
+
     def matching(self, pattern: str) -> list[str]:
         """The files that a pattern with `*`, `**`, `?` or `[...]` names, in order."""
         from fnmatch import fnmatchcase
@@ -121,6 +129,17 @@ class LocalStore(Store):
         with suppress(FileNotFoundError, NotADirectoryError):
             (shutil.rmtree if os.path.isdir(self.local(path)) else os.remove)(self.local(path))
 
+    def beside(self, path: str) -> str:
+        """Outside a folder if possible, since some readers of folders take hidden files too."""
+        real = os.path.realpath(self.local(path))
+        parent, name = os.path.split(real)
+        if path.endswith("/") and (os.path.ismount(real) or (os.path.isdir(parent) and not os.access(parent, os.W_OK))):
+            parent, name = real, "parts"
+        return os.path.join(parent, f".{name[:100]}")
+
+    def folders_like(self, start: str) -> list[str]:
+        return glob.glob(glob.escape(start) + "*")
+
     @staticmethod
     def _sync_folder(folder: str) -> None:
         with suppress(OSError):  # Windows and some network disks cannot
@@ -165,6 +184,15 @@ class S3Store(Store):
         if info.type != self._fs.FileType.NotFound:
             (self._s3.delete_file if info.is_file else self._s3.delete_dir)(_key(path))
 
+    def beside(self, path: str) -> str:
+        """Inside a folder, since rights are often given by prefix."""
+        folder, _, name = path.rpartition("/")
+        return f"{folder}/.{name or 'parts'}"
+
+    def folders_like(self, start: str) -> list[str]:
+        found = self._s3.get_file_info(self._fs.FileSelector(_key(start).rpartition("/")[0], allow_not_found=True))
+        return [S3 + info.path for info in found if info.path.startswith(_key(start))]
+
 
 def _key(path: str) -> str:
     return path.removeprefix(S3).rstrip("/")
@@ -193,7 +221,7 @@ class Located(Options):
 
     @classmethod
     def parse_address(cls, address: str) -> dict[str, Any]:
-        """A path is taken as it is. Only what follows a last `?`, as `name=value`, is options, unless the file exists."""
+        """A path is taken as it is. What follows a last `?` as `name=value` is options, unless the file exists."""
         path, _, query = address.rpartition("?")
         if (
             not path

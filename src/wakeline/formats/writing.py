@@ -16,8 +16,8 @@ def encode(format: str, batch: pl.DataFrame) -> pl.Series:
         return _split(json_lines(batch), "\n")
     if format == "csv":
         # Programs read these, not spreadsheets. The mark tells a row's end from a line break inside a value.
-        flat, mark = _flat(batch), "\x1e\n"
-        while len(messages := _split(flat.write_csv(include_header=False, line_terminator=mark), mark)) > batch.height:
+        cells, mark = flat(batch), "\x1e\n"
+        while len(messages := _split(cells.write_csv(include_header=False, line_terminator=mark), mark)) > batch.height:
             mark = "\x1e" * len(mark) + mark
         return messages
     raise WakelineError(f"format: cannot write '{format}'. {suggest(format, ['json', 'csv'])}")
@@ -29,9 +29,9 @@ def json_lines(batch: pl.DataFrame) -> str:
 
 def csv_lines(batch: pl.DataFrame, header: bool) -> str:
     """CSV in which text that a spreadsheet would run as a formula has an apostrophe before it."""
-    flat = _flat(batch)
-    columns = [_defused(column) if batch.schema[column.name] in _TEXTS else column for column in flat]
-    names = _defused(pl.Series(flat.columns, dtype=pl.String)).to_frame().transpose() if header else None
+    cells = flat(batch)
+    columns = [_defused(column) if batch.schema[column.name] in _TEXTS else column for column in cells]
+    names = _defused(pl.Series(cells.columns, dtype=pl.String)).to_frame().transpose() if header else None
     rows = pl.DataFrame(columns).write_csv(include_header=False)
     return rows if names is None else names.write_csv(include_header=False) + rows
 
@@ -68,7 +68,7 @@ def _shown(value: pl.Expr, kind: pl.DataType) -> pl.Expr | None:
     return None
 
 
-def _flat(batch: pl.DataFrame) -> pl.DataFrame:
+def flat(batch: pl.DataFrame) -> pl.DataFrame:
     """As `printable`, with lists and structs as JSON text."""
     return pl.DataFrame([as_json(column) if column.dtype.is_nested() else column for column in printable(batch)])
 

@@ -1,0 +1,213 @@
+"""Whole files in each output format, written a batch at a time, and several such files joined into one."""
+
+import gzip
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import IO, Any, ClassVar
+
+import polars as pl
+
+from wakeline import roles
+from wakeline.columns import stack
+from wakeline.errors import WakelineError
+from wakeline.formats.writing import csv_lines, json_lines, printable
+
+_GROUP_ROWS, _GROUP_BYTES = 250_000, 64 * 2**20
+_TEXT_ROWS = 50_000
+
+
+class FileWriter(ABC):
+    def __init__(self, file: IO[bytes], schema: pl.Schema, compressed: bool = False) -> None:
+        self._file, self._schema, self._compressed = file, schema, compressed
+        self._start()
+
+    @classmethod  # noqa: B027
+    def check(cls, schema: pl.Schema) -> None:
+        """Refuse columns that the format cannot hold."""
+
+    @abstractmethod
+    def _start(self) -> None: ...
+
+    @abstractmethod
+    def write(self, batch: pl.DataFrame) -> None: ...
+
+    @abstractmethod
+    def copy(self, part: IO[bytes]) -> None:
+        """Add the rows of a file that this class wrote."""
+
+    @abstractmethod
+    def end(self) -> None:
+        """Complete the file. The caller closes it."""
+
+
+class ParquetWriter(FileWriter):
+    """With a `geometry` column of WKB, it is GeoParquet."""
+
+    def _start(self) -> None:
+        import pyarrow.parquet
+
+        self._held: list[pl.DataFrame] = []
+        self._rows = self._bytes = 0
+        self._arrow = self._as_arrow(pl.DataFrame(schema=self._schema)).schema
+        if _has_geometry(self._schema):
+            column = {"encoding": "WKB", "geometry_types": []}
+            geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+            self._arrow = self._arrow.with_metadata({"geo": json.dumps(geo)})
+        repeating = [name for name, kind in self._schema.items() if kind.is_integer() or kind == pl.String]
+        self._writer = pyarrow.parquet.ParquetWriter(
+            self._file, self._arrow, compression="zstd", use_dictionary=repeating
+        )
+
+    @staticmethod
+    def _as_arrow(rows: pl.DataFrame) -> Any:
+        return rows.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+    def write(self, batch: pl.DataFrame) -> None:
+        self._held.append(batch)
+        self._rows += batch.height
+        self._bytes += int(batch.estimated_size())
+        if self._rows >= _GROUP_ROWS or self._bytes >= _GROUP_BYTES:
+            self._flush()
+        elif len(self._held) > 1000:
+            self._held = [stack(self._held).rechunk()]
+
+    def _flush(self) -> None:
+        if self._rows:
+            groups = max(self._rows // _GROUP_ROWS, 1)
+            self._writer.write_table(self._as_arrow(stack(self._held)).cast(self._arrow), -(-self._rows // groups))
+        self._held, self._rows, self._bytes = [], 0, 0
+
+    def copy(self, part: IO[bytes]) -> None:
+        import pyarrow.parquet
+
+        for batch in pyarrow.parquet.ParquetFile(part).iter_batches():
+            self.write(pl.DataFrame(batch).cast(self._schema))
+
+    def end(self) -> None:
+        self._flush()
+        self._writer.close()
+
+
+class _TextWriter(FileWriter):
+    """A head, then rows with something between them, then a tail."""
+
+    between: ClassVar[bytes] = b""
+    tail: ClassVar[bytes] = b""
+
+    def _head(self) -> bytes:
+        return b""
+
+    @abstractmethod
+    def _text(self, batch: pl.DataFrame) -> str: ...
+
+    def _start(self) -> None:
+        self._out: Any = gzip.GzipFile("", "wb", 3, self._file, mtime=0) if self._compressed else self._file
+        self._out.write(self._head())
+        self._any = False
+
+    def _add(self, pieces: Iterator[bytes]) -> None:
+        for number, piece in enumerate(filter(None, pieces)):
+            if self._any and not number:
+                self._out.write(self.between)
+            self._out.write(piece)
+            self._any = True
+
+    def write(self, batch: pl.DataFrame) -> None:
+        for rows in batch.iter_slices(_TEXT_ROWS):
+            self._add(iter([self._text(rows).encode()]))
+
+    def copy(self, part: IO[bytes]) -> None:
+        def rows(text: Any) -> Iterator[bytes]:
+            text.read(len(self._head()))
+            held = b""
+            while data := text.read(2**22):
+                data = held + data
+                cut = len(data) - len(self.tail)
+                yield data[:cut]
+                held = data[cut:]
+
+        with gzip.open(part) if self._compressed else nullcontext(part) as text:
+            self._add(rows(text))
+
+    def end(self) -> None:
+        self._out.write(self.tail)
+        if self._compressed:
+            self._out.close()
+
+
+class CsvWriter(_TextWriter):
+    def _head(self) -> bytes:
+        return csv_lines(pl.DataFrame(schema=self._schema), header=True).encode()
+
+    def _text(self, batch: pl.DataFrame) -> str:
+        return csv_lines(batch, header=False)
+
+
+class JsonLinesWriter(_TextWriter):
+    def _text(self, batch: pl.DataFrame) -> str:
+        return json_lines(batch)
+
+
+class JsonArrayWriter(_TextWriter):
+    between, tail = b",\n", b"\n]\n"
+
+    def _head(self) -> bytes:
+        return b"[\n"
+
+    def _text(self, batch: pl.DataFrame) -> str:
+        return json_lines(batch)[:-1].replace("\n", ",\n")
+
+
+class GeoJsonWriter(_TextWriter):
+    """A feature for each row. Its geometry is the WKB in `geometry`, or else the point at its position."""
+
+    between, tail = b",\n", b"\n]}\n"
+
+    @classmethod
+    def check(cls, schema: pl.Schema) -> None:
+        if not _has_geometry(schema) and not all(roles.find(schema, axis) for axis in ("lon", "lat")):
+            raise WakelineError(
+                "GeoJSON needs `lon` and `lat` or a `geometry`, and these rows have neither. Write .csv"
+            )
+
+    def _head(self) -> bytes:
+        return b'{"type":"FeatureCollection","features":[\n'
+
+    def _text(self, batch: pl.DataFrame) -> str:
+        if _has_geometry(self._schema):
+            geometry, batch = pl.lit(_as_geojson(batch["geometry"])), batch.drop("geometry")
+        else:
+            axes = [pl.col(roles.find(self._schema, axis) or axis).cast(pl.Float64) for axis in ("lon", "lat")]
+            point = pl.concat_str(
+                pl.lit('{"type":"Point","coordinates":['), axes[0], pl.lit(","), axes[1], pl.lit("]}")
+            )
+            geometry = pl.when(axes[0].is_finite() & axes[1].is_finite()).then(point)
+        properties = pl.struct(pl.all()).struct.json_encode() if batch.width else pl.lit("{}")
+        parts = ['{"type":"Feature","geometry":', geometry.fill_null("null"), ',"properties":', properties, "}"]
+        features = pl.concat_str(pl.lit(part) if isinstance(part, str) else part for part in parts)
+        text: str = (printable(batch) if batch.width else pl.DataFrame()).select(features.str.join(",\n")).item()
+        return text
+
+
+def _has_geometry(schema: pl.Schema) -> bool:
+    return schema.get("geometry") == pl.Binary
+
+
+def _as_geojson(wkb: pl.Series) -> pl.Series:
+    import shapely
+
+    shapes = shapely.orient_polygons(shapely.from_wkb(wkb.to_numpy(), on_invalid="ignore"))
+    shapes[shapely.is_empty(shapes)] = None
+    return pl.Series(shapely.to_geojson(shapes).tolist(), dtype=pl.String)
+
+
+WRITERS: dict[str, type[FileWriter]] = {
+    "parquet": ParquetWriter,
+    "csv": CsvWriter,
+    "jsonl": JsonLinesWriter,
+    "json": JsonArrayWriter,
+    "geojson": GeoJsonWriter,
+    "html": ParquetWriter,  # the rows wait as Parquet until the report is drawn
+}
