@@ -22,8 +22,7 @@ class Summary:
     counts: dict[str, Counter[str]] = field(default_factory=dict)
     """The steps' own counters, by step."""
     warnings: list[str] = field(default_factory=list)
-    status: GAVE_NULL = "gave null: "
-Status = "running"
+    status: Status = "running"
     seconds: float = 0.0
     progress: float | None = None
     """The share of a finite input that is done."""
