@@ -2,8 +2,350 @@
 
 from __future__ import annotations
 
-from wakeline.api.base import TracksBase
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from wakeline.api.base import Names, StreamBase, TracksBase, as_names
+from wakeline.errors import WakelineError
+from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from wakeline.api.stream import Stream
+    from wakeline.geometry.zones import Reach
+    from wakeline.operators.zones.step import ZoneStep
+
+ZoneSource: TypeAlias = Any
+"""A path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list, or a dict by name."""
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_ZONES = "zones: The zones: GeoJSON, a Shapefile, a GeoPackage or GeoParquet, in any projection."
+_RADIUS = "radius: Makes zones of points and lines. If there are only polygons, it widens those."
+_SHARED = """keep: Input columns to carry, each with its latest value that is not null.
+            zone_name: The attribute that names each zone, if it is not `name`.
+            zone_keep: Attributes of the zones to carry.
+            valid_from: The attribute with the time from which each zone holds.
+            valid_until: The attribute with the time at which each zone stops holding.
+            valid_for: The attribute with the ids for which each zone holds. Where it is empty, it holds for all.
+            changes: A stream with `zone`, `geometry` and a time. Each row adds or redraws a zone, or removes it."""
+
+
+def _with_zone_options(method: Method) -> Method:
+    """Fill in the docstring's lines that these methods share, however this Python indents docstrings."""
+    lines = []
+    for line in (method.__doc__ or "").splitlines():
+        shared = {"{zones}": _ZONES, "{radius}": _RADIUS, "{shared}": _SHARED}.get(line.strip())
+        indent = line.removesuffix(line.lstrip())
+        lines += [indent + each.strip() for each in shared.splitlines()] if shared else [line]
+    method.__doc__ = "\n".join(lines)
+    return method
 
 
 class ZoneEvents(TracksBase):
-    pass
+    @_with_zone_options
+    def geofence(
+        self,
+        zones: ZoneSource | Stream,
+        *,
+        radius: Distance | None = None,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Stream | str | None = None,
+    ) -> Stream:
+        """Each entry to a zone and each exit, at the moment of crossing, even with no fix inside.
+
+        Args:
+            {zones}
+            {radius}
+            {shared}
+
+        >>> harbour.tracks().geofence(zones).collect().columns
+        ['id', 'track', 'zone', 'event', 'time', 'lon', 'lat', 'crossed']
+        """
+        from wakeline.operators.zones.geofence import Geofence
+
+        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
+        return self._in_zones(Geofence, zones, _reach(radius), *shared)
+
+    @_with_zone_options
+    def visits(
+        self,
+        zones: ZoneSource | Stream,
+        *,
+        lasting: Duration = 0,
+        min_absence: Duration = 0,
+        leave_margin: Distance = 0,
+        early: bool = False,
+        radius: Distance | None = None,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Stream | str | None = None,
+    ) -> Stream:
+        """Periods in a zone, with the distance travelled there and the fixes that bear out each end.
+
+        Args:
+            {zones}
+            lasting: The minimum stay. Shorter visits are left out.
+            min_absence: A shorter absence does not end a visit.
+            leave_margin: A visit ends only when the object is this far outside the zone.
+            early: Also give each visit, as `open`, as soon as it has lasted long enough.
+            {radius}
+            {shared}
+
+        >>> harbour.tracks().visits(zones, lasting="5min").collect().columns[2:8]
+        ['zone', 'start_time', 'end_time', 'duration_s', 'ended', 'distance_m']
+        """
+        from wakeline.operators.zones.visits import Visits
+
+        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
+        rules = _stay(lasting, min_absence) | {"leave_margin": metres(leave_margin, "leave_margin"), "early": early}
+        return self._in_zones(Visits, zones, _reach(radius), *shared, **rules)
+
+    @_with_zone_options
+    def near(
+        self,
+        zones: ZoneSource | Stream,
+        within: Distance,
+        *,
+        lasting: Duration = 0,
+        min_absence: Duration = 0,
+        early: bool = False,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Stream | str | None = None,
+    ) -> Stream:
+        """Periods within a distance of points, lines or polygons. The columns are those of `visits`.
+
+        Args:
+            {zones}
+            within: The distance from a shape. Inside a polygon, it is zero.
+            lasting: Shorter periods are left out.
+            min_absence: A shorter absence does not end a period.
+            early: Also give each period, as `open`, as soon as it has lasted long enough.
+            {shared}
+
+        >>> harbour.tracks().near(zones, "200m").collect()["zone"].n_unique()
+        8
+        """
+        from wakeline.geometry.zones import Reach
+        from wakeline.operators.zones.visits import Near
+
+        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
+        reach = Reach(within=_above_zero(within, "within"))
+        return self._in_zones(Near, zones, reach, *shared, **_stay(lasting, min_absence), early=early)
+
+    @_with_zone_options
+    def overstays(
+        self,
+        zones: ZoneSource | Stream,
+        longer_than: Duration,
+        *,
+        min_absence: Duration = 0,
+        radius: Distance | None = None,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Stream | str | None = None,
+    ) -> Stream:
+        """An alert when a visit passes a time limit, even in silence, with when and where the object was last seen.
+
+        Args:
+            {zones}
+            longer_than: The longest stay that is allowed.
+            min_absence: A shorter absence does not restart the clock.
+            {radius}
+            {shared}
+
+        >>> harbour.tracks().overstays(zones, "1h").collect().columns[3:]
+        ['time', 'start_time', 'last_seen', 'lon', 'lat']
+        """
+        from wakeline.operators.zones.visits import Overstays
+
+        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
+        return self._in_zones(
+            Overstays, zones, _reach(radius), *shared, **_stay(longer_than, min_absence, "longer_than")
+        )
+
+    @_with_zone_options
+    def speeding(
+        self,
+        zones: ZoneSource | Stream,
+        faster_than: Speed,
+        *,
+        over: Duration = "30s",
+        radius: Distance | None = None,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Stream | str | None = None,
+    ) -> Stream:
+        """An alert each time that an object starts to exceed a speed limit in a zone.
+
+        Args:
+            {zones}
+            faster_than: The speed limit.
+            over: Speed is averaged over fixes at least this far apart, since the time of each is rounded.
+            {radius}
+            {shared}
+
+        >>> harbour.tracks().speeding(zones, "20kn").collect().columns[3:]
+        ['time', 'start_time', 'last_seen', 'lon', 'lat', 'speed_mps']
+        """
+        from wakeline.operators.zones.visits import Speeding
+
+        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
+        rules = _stay(over, 0, "over") | {"faster_than": metres_per_second(faster_than, "faster_than")}
+        return self._in_zones(Speeding, zones, _reach(radius), *shared, **rules)
+
+    @_with_zone_options
+    def gates(
+        self,
+        zones: ZoneSource | Stream,
+        *,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Stream | str | None = None,
+    ) -> Stream:
+        """Each crossing of a line: to its `left` or its `right`, as seen along it from its first point.
+
+        Args:
+            zones: The lines, from any source of zones. A polygon counts as its outline.
+            {shared}
+
+        >>> narrows = {"Narrows": "LINESTRING (-74.06 40.6, -74.03 40.61)"}
+        >>> harbour.tracks().gates(narrows).collect()["direction"].unique().sort().to_list()
+        ['left', 'right']
+        """
+        from wakeline.geometry.zones import Reach
+        from wakeline.operators.zones.geofence import Gates
+
+        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
+        return self._in_zones(Gates, zones, Reach(filled=False), *shared)
+
+    @_with_zone_options
+    def port_visits(
+        self,
+        zones: ZoneSource,
+        *,
+        confidence: int = 2,
+        lasting: Duration = 0,
+        early: bool = False,
+        keep: Names | None = None,
+        zone_name: str | None = None,
+        zone_keep: Names | None = None,
+    ) -> Stream:
+        """Global Fishing Watch's port visits: from within 3 km of an anchorage until more than 4 km from it.
+
+        Args:
+            zones: The anchorages. Give a port with several as one MultiPoint.
+            confidence: The lowest to give. 1 is any visit; 2 has a stop or a silence of over 4 h; 3 also has an
+                entry or an exit; 4 has both.
+            lasting: Shorter visits are left out.
+            early: Also give each visit, as `open`, as soon as it has lasted long enough with enough confidence.
+            keep: Input columns to carry, each with its latest value that is not null.
+            zone_name: The attribute that names each port, if it is not `name`.
+            zone_keep: Attributes of the ports to carry.
+
+        >>> harbour.tracks().port_visits({"St. George": "POINT (-74.073 40.644)"}).collect()["confidence"].max()
+        4
+        """
+        from wakeline.geometry.zones import Reach
+        from wakeline.operators.zones.visits import PortVisits
+
+        if confidence not in (1, 2, 3, 4):
+            raise WakelineError(f"port_visits: confidence cannot be {confidence!r:.40}. Give 1, 2, 3 or 4.")
+        rules = _stay(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
+        return self._in_zones(PortVisits, zones, Reach(within=3000.0), keep, zone_name, zone_keep, **rules)
+
+    def _in_zones(
+        self,
+        step: Callable[..., ZoneStep],
+        zones: Any,
+        reach: Reach,
+        keep: Names | None,
+        zone_name: str | None,
+        zone_keep: Names | None,
+        valid_from: str | None = None,
+        valid_until: str | None = None,
+        valid_for: str | None = None,
+        changes: Any = None,
+        **rules: Any,
+    ) -> Stream:
+        from wakeline.api.stream import read
+        from wakeline.formats.zones import read_zones
+        from wakeline.operators.zones.layer import ZoneOptions
+
+        if isinstance(zones, StreamBase) and changes is not None:
+            raise WakelineError(
+                "The zones are a stream already, so there can be no `changes`. Make one of the two streams."
+            )
+        load, changes = (None, zones) if isinstance(zones, StreamBase) else (partial(read_zones, zones), changes)
+        streams = [] if changes is None else [changes if isinstance(changes, StreamBase) else read(changes)]
+        options = ZoneOptions(
+            load, reach, zone_name, as_names(zone_keep), valid_from, valid_until, valid_for, bool(streams)
+        )
+        operator = step(options, as_names(keep), self._max_gap, self._forget_after, **rules)
+        return self._carrying(keep)._then(operator, *streams)
+
+
+def inside(
+    zones: ZoneSource, radius: Distance | None = None, *, lon: str | pl.Expr = "lon", lat: str | pl.Expr = "lat"
+) -> pl.Expr:
+    """A Polars expression: whether each row's position is in any of the zones, or on an outline.
+
+    Args:
+        zones: Any source of zones. It is read at once.
+        radius: Also true within this distance of any shape. Points and lines need it.
+        lon: The longitude's column, or an expression.
+        lat: The latitude's column, or an expression.
+
+    >>> harbour.filter(wl.inside(zones, radius="20m")).collect().columns
+    ['mmsi', 'time', 'lon', 'lat']
+    """
+    from wakeline.formats.zones import read_zones
+    from wakeline.geometry.zones import Reach
+    from wakeline.operators.zones.inside import inside_expression
+
+    reach = Reach(within=None if radius is None else metres(radius, "radius"))
+    return inside_expression(read_zones(zones), reach, lon, lat)
+
+
+def _reach(radius: Distance | None) -> Reach:
+    from wakeline.geometry.zones import Reach
+
+    return Reach(radius=None if radius is None else _above_zero(radius, "radius"))
+
+
+def _above_zero(distance: Distance, option: str) -> float:
+    if not (length := metres(distance, option)):
+        raise WakelineError(f"{option}: it has to be above zero, such as 50m.")
+    return length
+
+
+def _stay(lasting: Duration, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:
+    return {"lasting": microseconds(lasting, option), "min_absence": microseconds(min_absence, "min_absence")}

@@ -1,0 +1,180 @@
+"""Zones from files, tables and shapes, in longitude and latitude and with a name each."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from wakeline.errors import WakelineError, first_line, suggest
+from wakeline.formats.zones_geojson import Features, geojson_features, read_geojson
+from wakeline.geometry.outlines import ShapeError, check_polygons, pieces_in
+from wakeline.geometry.zones import Zones, parse_shapes
+from wakeline.kernel import Array
+
+_GEOMETRY_NAMES = ("geometry", "geom", "wkt", "wkb", "wkb_geometry", "the_geom")
+_LON_LAT = ("OGC:CRS84", "EPSG:4326", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
+
+
+def read_zones(source: Any, name: str | None = None, attributes: Sequence[str] = ()) -> Zones:
+    """`source` is a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list or a dict."""
+    is_path = isinstance(source, str | os.PathLike)
+    origin = os.fspath(source) if is_path else "zones"
+    try:
+        features = _read_file(Path(source).expanduser()) if is_path else _read_object(source)
+    except WakelineError as error:
+        raise WakelineError(f"{origin}: {error}") from error.__cause__
+    for wanted in (name, *attributes):
+        if wanted is not None and wanted not in features.columns:
+            raise WakelineError(
+                f"{origin}: the zones have no attribute '{wanted}'. {suggest(wanted, features.columns)}"
+            )
+    table = pl.DataFrame([_names(features, name), *(_column(each, features.columns[each]) for each in attributes)])
+    zones = Zones(origin, features.shapes, table)
+    if features.crs is not None and features.crs not in _LON_LAT:
+        zones = _in_lon_lat(zones, features.crs)
+    if not len(zones.paths.shapes):
+        raise WakelineError(f"{origin}: there are no shapes in it. Give a file of polygons, lines or points.")
+    return zones
+
+
+def _read_file(path: Path) -> Features:
+    if not path.exists():
+        raise WakelineError("there is no such file. Check the path of the zones.")
+    try:
+        if path.suffix.lower() in (".geojson", ".json"):
+            return read_geojson(path.read_bytes())
+        return _read_geoparquet(path) if path.suffix.lower() in (".parquet", ".geoparquet") else _read_with_gdal(path)
+    except WakelineError:
+        raise
+    except (OSError, RuntimeError, ValueError, KeyError, shapely.errors.ShapelyError) as error:
+        raise WakelineError(
+            f"cannot read zones from it ({first_line(error):.120}). "
+            "Use GeoJSON, a Shapefile with its companion files, a GeoPackage or GeoParquet."
+        ) from error
+
+
+def _read_geoparquet(path: Path) -> Features:
+    import pyarrow.parquet
+
+    table = pyarrow.parquet.read_table(path)
+    if b"geo" not in (table.schema.metadata or {}):
+        return _from_columns(table.to_pydict())
+    described = json.loads(table.schema.metadata[b"geo"])
+    geometry = described["columns"][column := described["primary_column"]]
+    if geometry.get("encoding", "WKB").upper() != "WKB":
+        raise WakelineError("its geometry is not stored as WKB. Save it with geometry_encoding='WKB'.")
+    return _from_columns(table.to_pydict(), column, geometry.get("crs"))
+
+
+def _read_with_gdal(path: Path) -> Features:
+    import pyogrio  # Slow to import: it brings GeoPandas with it.
+
+    source = _shapes_in_archive(path) if path.suffix.lower() == ".zip" else str(path.resolve())
+    layers = [str(name) for name, kind in pyogrio.list_layers(source) if kind]
+    if len(layers) > 1:
+        raise WakelineError(
+            f"it has several layers ({', '.join(layers):.120}). "
+            "Save the zones' layer by itself, or pass geopandas.read_file(path, layer=...)."
+        )
+    described, table = pyogrio.read_arrow(source, layer=layers[0] if layers else 0, return_fids=True)
+    columns = table.to_pydict()
+    ids = columns.pop(described["fid_column"])
+    geometry = described["geometry_name"] or ("wkb_geometry" if layers else None)
+    return _from_columns(columns, geometry, described["crs"])._replace(ids=ids)
+
+
+def _shapes_in_archive(path: Path) -> str:
+    """GDAL looks only at the top of a zip file, but people zip the folder."""
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    except zipfile.BadZipFile as error:
+        raise ValueError(error) from error
+    found = [name for name in names if name.lower().endswith((".shp", ".gpkg", ".geojson"))]
+    return f"/vsizip/{path.resolve().as_posix()}" + (f"/{found[0]}" if len(found) == 1 else "")
+
+
+def _read_object(source: Any) -> Features:
+    if isinstance(source, pl.DataFrame):
+        return _from_columns(source.to_dict(as_series=False))
+    if hasattr(source, "to_frame") and hasattr(source, "crs"):
+        source = source.to_frame("geometry")
+    if hasattr(source, "columns") and hasattr(source, "notna"):
+        columns = {
+            str(name): values.astype(object).where(values.notna(), None).tolist() for name, values in source.items()
+        }
+        geometry = getattr(source, "active_geometry_name", None)
+        return _from_columns(columns, geometry, source.crs if geometry else None)._replace(ids=source.index.tolist())
+    if isinstance(source, Mapping):
+        if isinstance(source.get("type"), str):
+            return geojson_features(source)
+        return _from_columns({"name": list(source), "geometry": list(source.values())})
+    if isinstance(source, list | tuple | np.ndarray | shapely.Geometry):
+        return _from_columns({"geometry": [source] if isinstance(source, shapely.Geometry) else list(source)})
+    raise WakelineError(f"cannot use a {type(source).__name__}. Give a path, a GeoDataFrame or Shapely shapes.")
+
+
+def _from_columns(columns: dict[str, list[Any]], geometry: str | None = None, crs: Any = None) -> Features:
+    geometry = geometry or next((name for name in columns if name.lower() in _GEOMETRY_NAMES), None)
+    if geometry is None:
+        raise WakelineError("no column holds shapes. Put them, as WKT or WKB, in a column named 'geometry'.")
+    written = columns.pop(geometry)
+    shapes = parse_shapes(written)
+    for position in np.flatnonzero(shapely.is_missing(shapes)):
+        if written[position] is not None:
+            raise WakelineError(f"shape {position} is {written[position]!r:.40}. Give a Shapely shape, WKT or WKB.")
+    return Features(shapes, columns, [None] * len(shapes), crs)
+
+
+def _names(features: Features, chosen: str | None) -> pl.Series:
+    columns = features.columns
+    texts = [
+        name for name in columns if name.lower().endswith("name") and any(isinstance(v, str) for v in columns[name])
+    ]
+    chosen = chosen or next((name for name in columns if name.lower() == "name"), texts[0] if len(texts) == 1 else None)
+    given = columns[chosen] if chosen else features.ids
+    names = [
+        str(name if name not in (None, "") else position if feature_id is None else feature_id)
+        for position, (name, feature_id) in enumerate(zip(given, features.ids, strict=True))
+    ]
+    unique = pl.Series("zone", names, pl.String)
+    while (repeats := (~unique.is_first_distinct()).arg_true()).len():
+        unique = unique.scatter(repeats, [f"{unique[position]}#{position}" for position in repeats])
+    return unique
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    """Attributes that mix kinds, or nest, become text."""
+    kinds = {type(value) for value in values} - {type(None)}
+    if kinds <= {list} and kinds:
+        return pl.Series(f"zone_{name}", [each and [str(v) for v in each] for each in values], pl.List(pl.String))
+    if not kinds or dict in kinds or (len(kinds) > 1 and kinds != {int, float}):
+        texts = [each if each is None or isinstance(each, str) else json.dumps(each, default=str) for each in values]
+        return pl.Series(f"zone_{name}", texts, pl.String)
+    return pl.Series(f"zone_{name}", values, strict=False)
+
+
+def _in_lon_lat(zones: Zones, crs: Any) -> Zones:
+    import pyproj
+
+    try:
+        transformer = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise WakelineError(f"{zones.origin}: its projection is unknown. Save the zones in EPSG:4326.") from error
+    # Projected polygons are judged as they were drawn: transforming may nudge a ring that touches another across it.
+    if projected := bool(transformer.source_crs and transformer.source_crs.is_projected):
+        pieces, owners = pieces_in(zones.shapes)
+        areas = shapely.get_dimensions(pieces) == 2
+        try:
+            check_polygons(pieces[areas], owners[areas])
+        except ShapeError as error:
+            raise zones.refusal(error) from None
+    shapes: Array = shapely.transform(zones.shapes, transformer.transform, interleaved=False)
+    return Zones(zones.origin, shapes, zones.table, checked=projected)

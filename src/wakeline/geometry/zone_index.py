@@ -1,0 +1,263 @@
+"""A tree of cells that knows where outlines run, and which zones cover the space between them.
+
+Each cell has a mask of the tiles that some outline passes through. A crowded cell has a child for each of those
+tiles, and lists the parts that cover other tiles whole. Any other cell is a leaf, and lists its edges, each with
+whether the leaf's south-west corner is inside that edge's part.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wakeline.geometry.borrowing import inlined
+from wakeline.geometry.cells import (
+    DEGREE_SHIFT,
+    ROOT_SHIFT,
+    count_bits,
+    lowest_bit,
+    rank,
+    tile_at,
+    tiles_behind,
+    tiles_in_margin,
+    tiles_on,
+    to_degrees,
+    to_grid,
+)
+from wakeline.geometry.edges import Line, boxes_meet, offset, separates
+from wakeline.geometry.margins import in_margin
+from wakeline.geometry.outlines import Outlines
+from wakeline.kernel import Array, kernel
+
+_CELL = np.dtype([("tiles", "i8"), ("child", "i4"), ("first", "i4"), ("end", "i4")], align=True)
+_LEAF_EDGES = 16
+_WEST, _SOUTH = 256 - 180, 256 - 90
+
+
+class ZoneIndex(NamedTuple):
+    """Kernels take it whole, with `margins` beside it: where that is None, the code for margins is not compiled."""
+
+    cells: Array
+    """The root comes first, and the last is empty. `child` is 0 in a leaf. `first` and `end` bound its list."""
+    by_degree: Array
+    """The cell of each square degree, as a short cut from the root."""
+    listed: Array
+    """Twice an edge's number, plus 1 if the leaf's corner is inside."""
+    covers: Array
+    """A part, and the mask of the tiles that it covers."""
+    edges: Array
+    parts: Array
+    windings: Array
+    shapes: Array
+
+
+def index_outlines(outlines: Outlines) -> ZoneIndex:
+    """Build the tree a level at a time."""
+    edges, parts, windings, margins = outlines.edges, outlines.parts, outlines.windings, outlines.margins
+    corners, bounds = np.zeros((1, 2), np.int64), np.array([0, len(edges)])
+    listed = np.arange(0, 2 * len(edges), 2, dtype=np.uint32)
+    by_degree = np.full((181, 361), -1, np.int32)
+    levels: list[Array] = []
+    leaf_lists, cover_lists = [], []
+    for shift in range(ROOT_SHIFT, -1, -3):
+        done = sum(map(len, levels))
+        if shift == DEGREE_SHIFT - 3:
+            column, row = ((corners >> DEGREE_SHIFT) - (_WEST, _SOUTH)).T
+            on_earth = np.flatnonzero((column >= 0) & (column <= 360) & (row >= 0) & (row <= 180))
+            by_degree[row[on_earth], column[on_earth]] = done + on_earth
+        masks, tiles, copies = _survey(edges, parts, margins, corners, bounds, listed, shift)
+        sizes = np.diff(bounds)
+        split = _worth_splitting(sizes, copies, np.bitwise_count(tiles.view(np.uint64)), shift, len(edges))
+        leaf_lists.append(listed[np.repeat(~split, sizes)])
+        corners, bounds, listed, covers, cover_sizes = _split(
+            edges, parts, windings, margins, corners, bounds, listed, shift, masks, tiles, split, copies[split].sum()
+        )
+        cells = np.zeros(len(tiles), _CELL)
+        children = np.bitwise_count(tiles.view(np.uint64)).astype(np.int64) * split
+        cells["tiles"], cells["child"] = tiles, (done + len(cells) + np.cumsum(children) - children) * split
+        leaf_ends = sum(map(len, leaf_lists[:-1])) + np.cumsum(sizes * ~split)
+        cells["end"] = np.where(split, sum(map(len, cover_lists)) + np.cumsum(cover_sizes), leaf_ends)
+        cells["first"] = cells["end"] - np.where(split, cover_sizes, sizes)
+        levels.append(cells)
+        cover_lists.append(covers)
+        if not len(corners):
+            break
+    cells = np.concatenate([*levels, np.zeros(1, _CELL)], dtype=_CELL)
+    by_degree[by_degree < 0] = len(cells) - 1
+    lists = np.concatenate(leaf_lists), np.concatenate(cover_lists)
+    return ZoneIndex(cells, by_degree, *lists, edges, parts, windings, outlines.shapes)
+
+
+def _worth_splitting(sizes: Array, copies: Array, children: Array, shift: int, edges: int) -> Array:
+    """Crowded cells are split while that thins them out, and the index stays in proportion to the zones."""
+    if shift >= DEGREE_SHIFT or shift == 0:
+        return np.full(len(sizes), shift > 0)
+    cheap = copies <= 2 * sizes
+    split = (sizes > _LEAF_EDGES) & (cheap | (2 * copies <= sizes * children))
+    return split if copies[split].sum() <= 4 * edges + 2_000_000 else split & cheap
+
+
+@inlined
+def edge_at(edges: Array, number: int) -> Line:
+    at = np.uint64(number)
+    return edges[at, 0], edges[at, 1], edges[at, 2], edges[at, 3]
+
+
+@inlined
+def degree_cell(index: ZoneIndex, x: int, y: int) -> int:
+    return index.by_degree[np.uint64((y >> DEGREE_SHIFT) - _SOUTH), np.uint64((x >> DEGREE_SHIFT) - _WEST)]
+
+
+@inlined
+def _part_end(parts: Array, listed: Array, first: int, end: int) -> int:
+    """Where the run of one part's edges ends."""
+    part, at = parts[listed[np.uint64(first)] >> 1], first + 1
+    while at < end and parts[listed[np.uint64(at)] >> 1] == part:
+        at += 1
+    return at
+
+
+@kernel
+def _survey(
+    edges: Array, parts: Array, margins: Any, corners: Array, bounds: Array, listed: Array, shift: int
+) -> tuple[Array, Array, Array]:
+    """The tiles of each listed edge. For each cell, the tiles of all its edges, and how many its children would list."""
+    masks = np.empty(len(listed), np.int64)
+    tiles, copies = np.empty(len(corners), np.int64), np.empty(len(corners), np.int64)
+    for cell in range(len(corners)):
+        x, y, first, end = corners[cell, 0], corners[cell, 1], bounds[cell], bounds[cell + 1]
+        for at in range(np.uint64(first), np.uint64(end)):
+            masks[at] = tiles_on(edge_at(edges, listed[at] >> 1), x, y, shift)
+        if margins is not None:
+            _widen(edges, parts, margins, listed, first, end, x, y, shift, masks)
+        used, count = 0, 0
+        for at in range(np.uint64(first), np.uint64(end)):
+            used, count = used | masks[at], count + count_bits(masks[at])
+        tiles[cell], copies[cell] = used, count
+    return masks, tiles, copies
+
+
+@kernel
+def _widen(
+    edges: Array,
+    parts: Array,
+    margins: Array,
+    listed: Array,
+    first: int,
+    end: int,
+    x: int,
+    y: int,
+    shift: int,
+    masks: Array,
+) -> None:
+    """Give edges the tiles that their margins reach, less those that any margin of their part covers."""
+    while first < end:
+        last, covered = _part_end(parts, listed, first, end), 0
+        if margins[listed[first] >> 1].radius > 0.0:
+            for at in range(first, last):
+                reached, whole = tiles_in_margin(edge_at(edges, listed[at] >> 1), margins[listed[at] >> 1], x, y, shift)
+                masks[at], covered = masks[at] | reached, covered | whole
+            for at in range(first, last):
+                masks[at] &= ~covered
+        first = last
+
+
+@kernel
+def _split(
+    edges: Array,
+    parts: Array,
+    windings: Array,
+    margins: Any,
+    corners: Array,
+    bounds: Array,
+    listed: Array,
+    shift: int,
+    masks: Array,
+    tiles: Array,
+    split: Array,
+    copies: int,
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The next level's corners, bounds and lists; then this level's covers, and how many each cell has."""
+    children = 0
+    for cell in range(len(corners)):
+        children += count_bits(tiles[cell]) * split[cell]
+    child_corners, child_bounds = np.empty((children, 2), np.int64), np.empty(children + 1, np.int64)
+    child_listed, cursors = np.empty(copies, np.uint32), np.empty(64, np.int64)
+    covers, cover_sizes = np.empty((len(listed), 2), np.int64), np.empty(len(corners), np.int64)
+    child, filled, cover_count = 0, 0, 0
+    for cell in range(len(corners)):
+        cover_sizes[cell] = 0
+        if not split[cell]:
+            continue
+        x, y, first, end = corners[cell, 0], corners[cell, 1], bounds[cell], bounds[cell + 1]
+        for tile in range(64):
+            cursors[tile] = 0
+        for at in range(np.uint64(first), np.uint64(end)):
+            mask = masks[at]
+            while mask:
+                cursors[np.uint64(lowest_bit(mask))] += 1
+                mask &= mask - 1
+        mask = tiles[cell]
+        while mask:
+            tile, mask = lowest_bit(mask), mask & (mask - 1)
+            child_corners[child, 0], child_corners[child, 1] = x + ((tile & 7) << shift), y + ((tile >> 3) << shift)
+            child_bounds[child], cursors[tile], filled = filled, filled, filled + cursors[tile]
+            child += 1
+        while first < end:
+            last = _part_end(parts, listed, first, end)
+            inside, crossed, covered = -np.int64(listed[first] & 1), 0, 0
+            for at in range(np.uint64(first), np.uint64(last)):
+                number, crossed = listed[at] >> 1, crossed | masks[at]
+                if windings[number]:
+                    inside ^= tiles_behind(edge_at(edges, number), x, y, shift)
+                if margins is not None:  # noqa: SIM102 (Numba drops the branch only in this form)
+                    if margins[number].radius > 0.0:
+                        covered |= tiles_in_margin(edge_at(edges, number), margins[number], x, y, shift)[1]
+            for at in range(np.uint64(first), np.uint64(last)):
+                mask = masks[at]
+                while mask:
+                    tile, mask = lowest_bit(mask), mask & (mask - 1)
+                    child_listed[np.uint64(cursors[np.uint64(tile)])] = listed[at] & ~1 | (inside >> tile) & 1
+                    cursors[np.uint64(tile)] += 1
+            if covered | inside & ~crossed:
+                covers[cover_count, 0], covers[cover_count, 1] = parts[listed[first] >> 1], covered | inside & ~crossed
+                cover_count += 1
+                cover_sizes[cell] += 1
+            first = last
+    child_bounds[children] = filled
+    return child_corners, child_bounds, child_listed, covers[:cover_count], cover_sizes
+
+
+@inlined
+def parts_at(index: ZoneIndex, margins: Any, lon: float, lat: float, closed: bool, found: Array) -> int:
+    """Write the parts that hold a place to `found`, as far as they fit, and give their number.
+
+    If `closed`, outlines and margins count. If not, the answer is the one that crossings are counted from.
+    """
+    x, y, shift, count = to_grid(lon), to_grid(lat), ROOT_SHIFT, 0
+    cell = index.cells[0]
+    while cell.child:
+        tile = tile_at(x, y, shift)
+        for at in range(np.uint64(cell.first), np.uint64(cell.end)):
+            found[np.uint64(min(count, len(found) - 1))] = index.covers[at, 0]
+            count += (index.covers[at, 1] >> tile) & 1
+        if not (cell.tiles >> tile) & 1:
+            return count
+        cell, shift = index.cells[np.uint64(cell.child + rank(cell.tiles, tile))], shift - 3
+    west, south = to_degrees(x & (-8 << shift)), to_degrees(y & (-8 << shift))
+    first = np.int64(cell.first)
+    while first < cell.end:
+        last = _part_end(index.parts, index.listed, first, cell.end)  # type: ignore[arg-type]
+        inside, on = index.listed[first] & 1 == 1, False
+        for at in range(np.uint64(first), np.uint64(last)):
+            number = index.listed[at] >> 1
+            edge = edge_at(index.edges, number)
+            if index.windings[number] and boxes_meet(edge, (west, south, lon, lat)):
+                inside ^= separates(edge, west, south, lon, lat)
+            if closed and boxes_meet(edge, (lon, lat, lon, lat)):
+                on |= offset(edge, lon, lat) == 0.0
+            if margins is not None:  # noqa: SIM102
+                if closed and not on and margins[number].radius > 0.0:
+                    on = in_margin(edge, margins[number], lon, lat)
+        found[np.uint64(min(count, len(found) - 1))] = index.parts[index.listed[first] >> 1]
+        count, first = count + (inside | on), last  # type: ignore[assignment]
+    return count

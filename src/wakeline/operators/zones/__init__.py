@@ -1,0 +1,1 @@
+"""Tracks against zones and lines: crossings, visits, alerts and gates."""

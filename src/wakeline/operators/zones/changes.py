@@ -1,0 +1,98 @@
+"""Zones that a second stream adds, redraws and removes, each from its row's event time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+import shapely
+
+from wakeline.columns import ORDER, TIME, require, stack, visible
+from wakeline.contracts.operator import Rejects
+from wakeline.errors import WakelineError
+from wakeline.geometry.outlines import ShapeError
+from wakeline.geometry.zones import Zones, parse_shapes
+from wakeline.kernel import Array, view
+from wakeline.operators.zones.layer import Layer, ZoneOptions
+from wakeline.state.keys import hash_rows
+from wakeline.units import END
+
+
+def labels_of_changes(schema: pl.Schema, options: ZoneOptions, step: str) -> dict[str, pl.Expr]:
+    """How the columns of a zone table come from a stream of changes."""
+    named = (name for wanted in ("zone", "name") for name in visible(schema) if name.lower() == wanted)
+    name = options.name if options.name in schema else next(named, options.name or "zone")
+    require(schema, [name, "geometry"], f"{step}, zone changes")
+    if TIME not in schema:
+        raise WakelineError(
+            f"{step}: zone changes need a time column, to say from when each holds. Name it with time=."
+        )
+    attributes = {f"zone_{each}": pl.col(each) if each in schema else pl.lit(None) for each in options.attributes}
+    return {"zone": pl.col(name).cast(pl.String), **attributes}
+
+
+class Changes:
+    """The changes that can still matter, in order. Every task holds the same."""
+
+    def __init__(self, options: ZoneOptions, labels: dict[str, pl.Expr], table: pl.Schema, ids: pl.DataType) -> None:
+        self._options, self._ids = options, ids
+        self._labels = [label.cast(table[name], strict=False).alias(name) for name, label in labels.items()]
+        self.rows = pl.DataFrame(schema={**table, "geometry": pl.Binary, TIME: pl.Int64, ORDER: pl.Int64})
+        self.unused_from = END
+        """The time of the earliest change that `layer` has not yet been given."""
+
+    def add(self, batch: pl.DataFrame, watermark: int) -> Iterator[Rejects]:
+        """A change from before the watermark holds from the watermark: what was said of earlier times stands."""
+        written = batch["geometry"].to_list()
+        shapes, table = parse_shapes(written), batch.with_columns(self._labels).select(self._names)
+        removed = np.array([each in (None, "") for each in written])
+        good = (removed | ~shapely.is_missing(shapes)) & view(table["zone"].is_not_null())
+        good[self._faulty(shapes, table, np.arange(batch.height))] = False
+        rows = table.with_columns(
+            pl.Series("geometry", shapely.to_wkb(shapes).tolist(), pl.Binary), batch[TIME].clip(watermark), batch[ORDER]
+        )
+        self.restore(stack([self.rows, rows.filter(good)]), int(view(rows[TIME]).min()))
+        yield Rejects("invalid zone", batch.filter(~good))
+
+    def restore(self, rows: pl.DataFrame, earliest: int) -> None:
+        self.rows, self.unused_from = rows, min(self.unused_from, earliest)
+
+    def layers(self, firsts: list[Layer], reaches: list[float], horizon: int) -> list[Layer]:
+        """The zones, given those that the job began with. Shapes that ended before `horizon` are dropped."""
+        rows = self.rows.sort(TIME, ORDER, maintain_order=True)
+        rows = rows.with_columns(until=pl.col(TIME).shift(-1, fill_value=END).over("zone"))
+        in_first = pl.col("zone").is_in(firsts[0].table["zone"].implode())
+        spent = pl.col("geometry").is_null() & (pl.col(TIME) < horizon) & ~in_first
+        rows = rows.filter(pl.col("until") >= horizon, ~spent)
+        self.rows, self.unused_from = rows.drop("until"), END
+
+        zones = Zones("zone changes", parse_shapes(rows["geometry"].to_list()), rows.select(self._names), checked=True)
+        terms, permits = self._options.terms(zones, self._ids)
+        terms["since"] = np.maximum(terms["since"], view(rows[TIME]))
+        terms["until"] = np.minimum(terms["until"], view(rows["until"]))
+        replaced = self._first_changes(firsts[0].terms["zone"], rows)
+        return [
+            first.followed_by(Layer.of(zones, self._options.reach.widened(extra), terms, permits), replaced)
+            for first, extra in zip(firsts, reaches, strict=True)
+        ]
+
+    @property
+    def _names(self) -> list[str]:
+        return self.rows.columns[:-3]
+
+    def _first_changes(self, zones: Array, rows: pl.DataFrame) -> Array:
+        changed, first = np.unique(view(hash_rows(rows, ["zone"])), return_index=True)
+        times, at = np.append(view(rows[TIME])[first], END), changed.searchsorted(zones)
+        return np.where(np.append(changed, 0)[at] == zones, times[at], END)
+
+    def _faulty(self, shapes: Array, table: pl.DataFrame, rows: Array) -> list[int]:
+        """By halving, so that a batch of good changes is checked in one go."""
+        zones = Zones("zone changes", shapes[rows], table[rows])
+        try:
+            self._options.reach.radii(zones)
+            self._options.terms(zones, self._ids)
+        except (WakelineError, ShapeError):
+            halves = np.array_split(rows, 2)
+            return (
+                list(rows) if len(rows) == 1 else [row for half in halves for row in self._faulty(shapes, table, half)]
+            )
+        return []

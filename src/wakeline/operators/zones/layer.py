@@ -1,0 +1,147 @@
+"""A step's zones, with when and for whom each holds, and the spans of a batch's segments in them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0
+from wakeline.geometry.crossings import SPAN, WANTED, Segments, screen, trace
+from wakeline.geometry.outlines import ShapeError
+from wakeline.geometry.zones import IndexedZones, Reach, Zones
+from wakeline.kernel import Array, view
+from wakeline.state.keys import hash_rows
+from wakeline.units import BEGINNING, END
+
+TERMS = np.dtype([("zone", "i8"), ("since", "i8"), ("until", "i8"), ("restricted", "?")], align=True)
+"""A shape stands for the zone whose name has this hash, from `since` to just before `until`, and perhaps only for
+some objects."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class ZoneOptions:
+    """Where a step's zones come from, and how to take them. From `name` to `valid_for`, these name attributes."""
+
+    read: Callable[[str | None, Sequence[str]], Zones] | None = field(repr=False)
+    """Takes `name` and `attributes`. None if all zones come from a stream."""
+    reach: Reach = field(default_factory=Reach)
+    name: str | None = None
+    keep: tuple[str, ...] = ()
+    valid_from: str | None = None
+    valid_until: str | None = None
+    valid_for: str | None = None
+    changing: bool = False
+    """A second stream changes them."""
+
+    @property
+    def attributes(self) -> list[str]:
+        return [name for name in dict.fromkeys([*self.keep, self.valid_from, self.valid_until, self.valid_for]) if name]
+
+    def terms(self, zones: Zones, ids: pl.DataType) -> tuple[Array, Array]:
+        """Each shape's TERMS, and the `_permit` of every object that a restricted shape names."""
+        terms = np.zeros(zones.table.height, TERMS)
+        terms["zone"], terms["since"], terms["until"] = view(hash_rows(zones.table, ["zone"])), BEGINNING, END
+        for bound, attribute in (("since", self.valid_from), ("until", self.valid_until)):
+            for shape, value in enumerate(zones.table[f"zone_{attribute}"].to_list() if attribute else ()):
+                if value not in (None, ""):
+                    terms[bound][shape] = _moment(value, shape, str(attribute))
+        if not self.valid_for:
+            return terms, np.zeros(0, np.int64)
+        named = _named_objects(zones.table[f"zone_{self.valid_for}"])
+        terms["restricted"][view(named["shape"])] = True
+        named = named.with_columns(pl.col("id").cast(ids if ids.is_numeric() else pl.String, strict=False)).drop_nulls()
+        return terms, _permit(view(hash_rows(named, ["id"])), view(named["shape"]))
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Shapes are numbered through all of `indexes`, and a zone's shapes are in the order of their time."""
+
+    indexes: tuple[tuple[int, IndexedZones], ...]
+    """Each with the number of its first shape."""
+    table: pl.DataFrame
+    terms: Array
+    permits: Array
+    """Sorted."""
+    moments: Array
+    """The times at which a shape starts or stops holding, sorted."""
+
+    @classmethod
+    def of(cls, zones: Zones, reach: Reach, terms: Array, permits: Array) -> "Layer":
+        indexes = ((0, IndexedZones.of(zones, reach)),) if len(zones.paths.shapes) else ()
+        return cls(indexes, zones.table, terms, np.sort(permits), _moments(terms))
+
+    def followed_by(self, later: "Layer", until: Array) -> "Layer":
+        """Both layers as one, with this one's shapes ending at `until`."""
+        first, terms = len(self.terms), np.concatenate([self.terms, later.terms], dtype=TERMS)
+        terms["until"][:first] = np.minimum(self.terms["until"], until)
+        indexes = (*self.indexes, *((first + start, index) for start, index in later.indexes))
+        permits = np.sort(np.concatenate([self.permits, _permit(later.permits, first)]))
+        table = self.table.vstack(later.table)
+        return replace(self, indexes=indexes, table=table, terms=terms, permits=permits, moments=_moments(terms))
+
+    def spans(self, batch: pl.DataFrame, max_gap: int, wanted: Array) -> tuple[Array, Array]:
+        """The rows that are `wanted` or on which something may change, and all their SPANs, by row.
+
+        Any other row is in the same zones from end to end. Spans are not yet cut to their shapes' times.
+        """
+        segments, verdicts = segments_of(batch), wanted.view(np.uint8) * np.uint8(WANTED)
+        if len(self.moments):
+            before, after = (self.moments.searchsorted(time, "right") for time in (segments.time0, segments.time))
+            verdicts[before != after] = WANTED
+        for _, zones in self.indexes:
+            screen(zones.index, segments, verdicts)
+        rows = np.flatnonzero(verdicts != 0)
+        if len(self.indexes) > 1:
+            verdicts[rows] = WANTED
+        found = [np.zeros(0, SPAN)]
+        for first, zones in self.indexes:
+            found.append(trace(zones.index, zones.margins, segments, max_gap, rows, verdicts))
+            found[-1]["shape"] += first
+        spans = found[-1]
+        if len(self.indexes) > 1:
+            spans = np.concatenate(found, dtype=SPAN)
+            spans = spans.take(np.argsort(spans["row"], kind="stable"))
+        if len(self.permits) or (self.terms["restricted"][spans["shape"]]).any():
+            spans = spans[~self.terms["restricted"][spans["shape"]] | self._permitted(batch, spans)]
+        return rows[verdicts[rows] >= WANTED], spans
+
+    def _permitted(self, batch: pl.DataFrame, spans: Array) -> Array:
+        permits = _permit(view(batch[KEY])[spans["row"]], spans["shape"])
+        return self.permits.searchsorted(permits, "left") != self.permits.searchsorted(permits, "right")
+
+
+def segments_of(batch: pl.DataFrame) -> Segments:
+    return Segments(*(view(batch.get_column(name)) for name in (TIME0, LON0, LAT0, TIME, "lon", "lat")))
+
+
+def _permit(keys: Array, shapes: Array | int) -> Array:
+    """One number for an object and a shape. Keys are well mixed, so a sum will do."""
+    return keys + np.asarray(shapes, np.int64)
+
+
+def _moments(terms: Array) -> Array:
+    times = np.concatenate([terms["since"], terms["until"]])
+    return np.unique(times[(times > BEGINNING) & (times < END)])
+
+
+def _moment(value: Any, shape: int, attribute: str) -> int:
+    try:
+        moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)
+    except (TypeError, ValueError):
+        advice = f"has {value!r:.40} for '{attribute}'. Write a time such as 2024-06-01T12:00:00Z, or leave it empty."
+        raise ShapeError(shape, advice) from None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+def _named_objects(values: pl.Series) -> pl.DataFrame:
+    """`shape` and `id`, from an id, a list of them, or text with commas between them."""
+    values = values.cast(pl.Int64, strict=False) if values.dtype.is_float() else values
+    lists = values.cast(pl.List(pl.String)) if values.dtype.is_nested() else values.cast(pl.String).str.split(",")
+    named = lists.to_frame("id").with_row_index("shape").explode("id").with_columns(pl.col("id").str.strip_chars())
+    return named.filter(pl.col("id") != "")

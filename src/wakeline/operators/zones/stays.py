@@ -1,0 +1,261 @@
+"""Visits, followed fix by fix: how long, how far and how fast each track is in each zone."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wakeline.geometry.borrowing import inlined, kernel
+from wakeline.geometry.crossings import Segments
+from wakeline.geometry.geodesy import distance
+from wakeline.kernel import Array
+from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.operators.zones.presence import Passages
+from wakeline.state.chains import link, unlink
+from wakeline.units import BEGINNING, END, SECOND
+
+FIXES = ("before_start", "after_start", "before_end", "after_end")
+VISIT = {
+    **dict.fromkeys(("inside", "announced", "alerted", "slow", "arrival_seen", "departure_seen"), "?"),
+    "ended": "u1",
+    "confidence": "u1",
+    **dict.fromkeys(("zone", "who", "start", "end"), "i8"),
+    "distance": "f8",
+    **{f"{fix}_{name}": kind for fix in FIXES[::-1] for name, kind in (("time", "i8"), ("lon", "f8"), ("lat", "f8"))},
+    **dict.fromkeys(("label", "unseen", "stopped", "silence", "alert_time", "run_start", "run_evidence"), "i8"),
+    **dict.fromkeys(("run_distance", "speed"), "f8"),
+}
+"""`end` is the last moment known to be inside. A visit that is not `inside` waits to see if the absence is short.
+`who` and `label` number the rows that name its object and its zone. `silence` is the longest between two fixes.
+The `run` is the stretch over which speed is being averaged."""
+
+# What `Rules.report` can be.
+VISITS = 0
+OVERSTAYS = 1
+SPEEDING = 2
+
+_KNOT = 1852 / 3600
+_STOP_BELOW, _STOP_UNTIL = 0.2 * _KNOT, 0.5 * _KNOT
+_PORT_GAP = 4 * 3600 * SECOND
+
+
+class Rules(NamedTuple):
+    report: int
+    max_gap: int
+    forget_after: int
+    min_absence: int
+    lasting: int
+    """The shortest visit, the longest allowed stay, or the time over which speed is averaged."""
+    speed_limit: float
+    early: bool
+    confidence: int = 1
+    """The lowest that is reported."""
+
+
+class Move(NamedTuple):
+    time0: int
+    lon0: float
+    lat0: float
+    time: int
+    lon: float
+    lat: float
+    metres: float
+    known: bool
+
+
+@kernel
+def follow_visits(
+    state: tuple[Array, Array],
+    cursors: Array,
+    segments: Segments,
+    slots: Array,
+    passages: Passages,
+    first_numbers: tuple[int, int],
+    rules: Rules,
+    found: Array,
+) -> int:
+    """Copy to `found` what there is to report, and give its length. Stops early if it could fill up.
+
+    `cursors` are the next row, the next passage and the records used. Rows and passages are numbered, for `who` and
+    `label`, from `first_numbers`.
+    """
+    (tracks, visits), count = state, 0
+    row, passage, used = cursors[0], cursors[1], cursors[2]
+    while row < len(slots):
+        slot, last_passage, at = np.int64(slots[np.uint64(row)]), passage, np.uint64(row)
+        track = tracks[np.uint64(slot)]
+        while last_passage < len(passages.row) and passages.row[np.uint64(last_passage)] == row:
+            last_passage += 1
+        if track.head < 0 and last_passage == passage:
+            row += 1
+            continue
+        if count + 3 * (used + last_passage - passage) > len(found):
+            break
+        time0, lon0, lat0 = segments.time0[at], segments.lon0[at], segments.lat0[at]
+        time, lon, lat, who = segments.time[at], segments.lon[at], segments.lat[at], first_numbers[0] + row
+        move = Move(time0, lon0, lat0, time, lon, lat, distance(lon0, lat0, lon, lat), time - time0 <= rules.max_gap)
+        number = track.head if not move.known else -1
+        while number >= 0:
+            count = _wait(visits, number, END if time0 == BEGINNING else time, rules, False, found, count)
+            number = visits[number].next
+
+        for each in range(passage, last_passage):
+            number, moment = track.head, passages.time[each]
+            while number >= 0 and (visits[number].zone != passages.zone[each] or visits[number].owner < 0):
+                number = visits[number].next
+            if not passages.entering[each]:
+                if number >= 0 and visits[number].inside:
+                    count = _leave(visits, number, move, moment, passages.crossed[each], who, rules, found, count)
+                continue
+            if number >= 0 and not visits[number].inside and moment - visits[number].end >= rules.min_absence:
+                count, number = _close(visits, number, rules, found, count), -1
+            if number < 0:
+                number, used = used, used + 1
+                link(tracks, slot, visits, number)
+                _begin(visits[number], move, moment, passages.zone[each], passages.crossed[each])
+                visits[number].label = first_numbers[1] + each
+            if not visits[number].inside:
+                _resume(visits[number], moment)
+
+        number, dropped = track.head, False
+        while number >= 0:
+            visit = visits[np.uint64(number)]
+            if visit.owner >= 0 and visit.inside:
+                visit.who = who
+                count = _travel(visits, number, move, time, rules, found, count)
+                visit.before_end_time, visit.before_end_lon, visit.before_end_lat = time, lon, lat
+                count = _announce(visits, number, rules, found, count)
+            elif visit.owner >= 0 and time - visit.end >= rules.min_absence:
+                count = _close(visits, number, rules, found, count)
+            number, dropped = visit.next, dropped | (visit.owner < 0)
+        if dropped:
+            unlink(track, visits)
+        row, passage = row + 1, last_passage
+    cursors[0], cursors[1], cursors[2] = row, passage, used
+    return count
+
+
+@kernel
+def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rules, last: bool, found: Array) -> int:
+    """Report what follows from there being no fix before `time`, or none ever again if it is the `last`."""
+    (tracks, visits), count = state, 0
+    for number in range(used):
+        if (slot := visits[number].owner) >= 0:
+            count = _wait(visits, number, time, rules, last, found, count)
+            if visits[number].owner < 0:
+                unlink(tracks[slot], visits)
+    return count
+
+
+@inlined
+def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found: Array, count: int) -> int:
+    visit = visits[number]
+    silence = min(time - visit.end, rules.forget_after + 1)
+    if not visit.inside:
+        over = last or time - visit.end - rules.max_gap >= rules.min_absence
+        return _close(visits, number, rules, found, count) if over else count
+    if silence > rules.max_gap:
+        count = _overstay(visits, number, visit.end + silence, rules, found, count)
+    if last or silence > rules.forget_after:
+        visit.ended, visit.silence = OPEN if silence <= rules.max_gap else SILENT, max(visit.silence, silence)
+        count = _close(visits, number, rules, found, count)
+    return count
+
+
+@inlined
+def _begin(visit: Any, move: Move, moment: int, zone: int, crossed: bool) -> None:
+    """Records that are new are zero."""
+    visit.zone, visit.start, visit.arrival_seen = zone, moment, crossed
+    visit.before_start_time, visit.before_start_lon, visit.before_start_lat = move.time0, move.lon0, move.lat0
+    visit.after_start_time, visit.after_start_lon, visit.after_start_lat = move.time, move.lon, move.lat
+
+
+@inlined
+def _resume(visit: Any, moment: int) -> None:
+    visit.inside, visit.end, visit.departure_seen, visit.after_end_time = True, moment, False, BEGINNING
+    visit.run_start, visit.run_evidence, visit.run_distance = moment, 0, 0.0
+
+
+@inlined
+def _leave(
+    visits: Array, number: int, move: Move, moment: int, crossed: bool, who: int, rules: Rules, found: Array, count: int
+) -> int:
+    """Across a gap, the visit ends where it was last seen."""
+    visit = visits[number]
+    if move.known:
+        visit.who = who
+        count = _travel(visits, number, move, moment, rules, found, count)
+    visit.before_end_time, visit.before_end_lon, visit.before_end_lat = move.time0, move.lon0, move.lat0
+    count = _announce(visits, number, rules, found, count)
+    visit.after_end_time, visit.after_end_lon, visit.after_end_lat = move.time, move.lon, move.lat
+    visit.inside, visit.departure_seen, visit.ended = False, crossed, LEFT if move.known else SILENT
+    visit.silence = max(visit.silence, move.time - move.time0)
+    return count
+
+
+@inlined
+def _travel(visits: Array, number: int, move: Move, until: int, rules: Rules, found: Array, count: int) -> int:
+    """Carry a visit along a segment, from its `end` to `until`."""
+    visit = visits[np.uint64(number)]
+    length, spent = move.time - move.time0, until - visit.end
+    if rules.report == OVERSTAYS:
+        seen = (move.time, move.lon, move.lat) if visit.end == move.time else (move.time0, move.lon0, move.lat0)
+        visit.before_end_time, visit.before_end_lon, visit.before_end_lat = seen
+        count = _overstay(visits, number, until, rules, found, count)
+    if not spent:
+        return count
+    metres = move.metres * (spent / length)
+    visit.end, visit.distance, visit.silence = until, visit.distance + metres, max(visit.silence, length)
+    if not move.known:
+        visit.unseen += spent
+        _resume(visit, until)
+    elif rules.report == VISITS:
+        visit.slow = move.metres * SECOND < (_STOP_UNTIL if visit.slow else _STOP_BELOW) * length
+        visit.stopped += spent * visit.slow
+    elif rules.report == SPEEDING:
+        visit.run_distance, visit.run_evidence = visit.run_distance + metres, visit.run_evidence + length
+        if visit.run_evidence >= rules.lasting:
+            visit.speed, visit.alert_time = visit.run_distance * SECOND / (until - visit.run_start), visit.run_start
+            visit.before_end_time, visit.before_end_lon, visit.before_end_lat = move.time, move.lon, move.lat
+            if visit.speed > rules.speed_limit and not visit.alerted:
+                found[count], count = visit, count + 1
+            visit.alerted = visit.speed > rules.speed_limit
+            _resume(visit, until)
+    return count
+
+
+@inlined
+def _overstay(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
+    visit = visits[np.uint64(number)]
+    if rules.report != OVERSTAYS or visit.alerted or time - visit.start <= rules.lasting:
+        return count
+    visit.alerted, visit.alert_time = True, max(visit.start + rules.lasting, visit.end)
+    found[count] = visit
+    return count + 1
+
+
+@inlined
+def _qualifies(visit: Any, rules: Rules) -> bool:
+    """Confidence is Global Fishing Watch's: a stop or a long silence, and then an entry and an exit."""
+    ends = int(visit.before_start_time != BEGINNING) + int(visit.after_end_time != BEGINNING)
+    visit.confidence = 2 + ends if visit.stopped > 0 or visit.silence > _PORT_GAP else 1
+    return visit.end - visit.start >= rules.lasting and visit.confidence >= rules.confidence
+
+
+@inlined
+def _announce(visits: Array, number: int, rules: Rules, found: Array, count: int) -> int:
+    visit = visits[np.uint64(number)]
+    if not rules.early or visit.announced or not _qualifies(visit, rules):
+        return count
+    visit.announced, visit.ended = True, OPEN
+    found[count] = visit
+    return count + 1
+
+
+@inlined
+def _close(visits: Array, number: int, rules: Rules, found: Array, count: int) -> int:
+    visit = visits[number]
+    visit.owner = -1
+    if rules.report != VISITS or not _qualifies(visit, rules):
+        return count
+    found[count] = visit
+    return count + 1

@@ -1,0 +1,154 @@
+"""What all steps with zones do: load them, follow their changes, and know who is in them."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import LATE, SEGMENT
+from wakeline.contracts.operator import Broadcast, ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.errors import WakelineError
+from wakeline.geometry.outlines import ShapeError
+from wakeline.geometry.zones import Zones
+from wakeline.kernel import Array
+from wakeline.operators.periods import kept_columns
+from wakeline.operators.zones.changes import Changes, labels_of_changes
+from wakeline.operators.zones.layer import Layer, ZoneOptions
+from wakeline.operators.zones.presence import Presence
+from wakeline.state.buffer import TimeBuffer
+from wakeline.units import BEGINNING
+
+
+@dataclass
+class ZoneStep(Operator):
+    """Takes segments, and on a second port, if there is one, changes to the zones.
+
+    Its output is `id`, `track`, `zone`, its own columns, then the kept ones.
+    """
+
+    zones: ZoneOptions
+    keep: tuple[str, ...]
+    max_gap: int
+    forget_after: int
+
+    @abstractmethod
+    def columns(self) -> Mapping[str, Any]:
+        """The step's own columns, with their types."""
+
+    @abstractmethod
+    def follow(self, batch: pl.DataFrame) -> Iterable[pl.DataFrame]:
+        """Take segments for which the zones are known."""
+
+    def settle(self, watermark: int) -> Iterable[Output]:
+        # A crossing lies before the fix that reveals it.
+        yield Settled(max(watermark - self.max_gap, BEGINNING))
+
+    def widenings(self) -> list[float]:
+        """`self.presences` has an entry for each of these: the zones, grown by so many metres."""
+        return [0.0]
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(("id",)), Broadcast()) if self.zones.changing else (ByKey(("id",)),)
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (SEGMENT | set(self.keep), *self._change_columns)
+
+    def ties(self) -> Sequence[str]:
+        return ("id", "track", "zone")
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self._input, *changes = schemas
+        self._change_labels = labels_of_changes(changes[0], self.zones, self.kind) if changes else {}
+        self._change_columns = [set(schema) for schema in changes]
+        if getattr(self, "_ids", None) != self._input["id"]:
+            self._ids = self._input["id"]
+            self._load(pl.DataFrame(schema=changes[0]).with_columns(**self._change_labels) if changes else None)
+        own = {"id": self._ids, "track": pl.Int32, "zone": pl.String, **self.columns()}
+        kept = kept_columns(self._input, self.keep, own, self.kind)
+        # An attribute keeps its name where that is free.
+        self._attributes = {f"zone_{name}": f"zone_{name}" if name in own | kept else name for name in self.zones.keep}
+        if clash := next((name for name in self._attributes.values() if name in kept), None):
+            raise WakelineError(f"{self.kind}: '{clash}' would come from both keep and zone_keep. Leave one out.")
+        attributes = {name: self._zones.table.schema[column] for column, name in self._attributes.items()}
+        late = {LATE: pl.Boolean} if LATE in self._input else {}
+        self.carried = ["id", "track", *kept, *late]
+        self._output = pl.Schema(own | kept | attributes | late)
+        return self._output
+
+    def options(self) -> dict[str, Any]:
+        shapes = {"shapes": self._zones.digest()} if hasattr(self, "_zones") else {}
+        return super().options() | shapes
+
+    def outlines(self) -> pl.DataFrame:
+        return self._zones.outlines(self.zones.reach)
+
+    def open(self, task: Task) -> None:
+        self.task, self._watermark = task, BEGINNING
+        self.presences = [Presence(layer, self._ids, self.max_gap, self.forget_after) for layer in self._layers]
+        self._changes = self._change_labels and Changes(self.zones, self._change_labels, self.label_schema, self._ids)
+        self._waiting = TimeBuffer(self._input)
+
+    @property
+    def label_schema(self) -> pl.Schema:
+        return self._zones.table.schema
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if not self._changes:
+            return self.follow(batch)
+        if port == 0:
+            self._waiting.add(batch)
+            return ()
+        rejects = list(self._changes.add(batch, self._watermark))
+        return rejects if self.task.index == 0 else ()
+
+    def advance(self, watermark: int) -> Iterator[Output]:
+        if self._changes and (ready := self._waiting.release(watermark)).height:
+            if self._changes.unused_from < watermark:
+                layers = self._changes.layers(self._layers, self.widenings(), self._watermark - self.max_gap)
+                for presence, layer in zip(self.presences, layers, strict=True):
+                    presence.use(layer)
+            yield from self.follow(ready)
+        self._watermark = watermark
+        for presence in self.presences:
+            presence.forget(watermark)
+        yield from self.settle(watermark)
+
+    def snapshot(self) -> Tables:
+        tables = {
+            name + "_wider" * number: table
+            for number, presence in enumerate(self.presences)
+            for name, table in presence.snapshot().items()
+        }
+        if self._changes:
+            clock = pl.DataFrame({"watermark": [self._watermark]})
+            tables |= {"changes": self._changes.rows, "waiting": self._waiting.snapshot(), "clock": clock}
+        return tables
+
+    def restore(self, tables: Tables) -> None:
+        for number, presence in enumerate(self.presences):
+            presence.restore({name: tables[name + "_wider" * number] for name in ("inside", "tracks")})
+        if self._changes:
+            self._watermark = tables["clock"].item()
+            self._changes.restore(tables["changes"], BEGINNING)
+            self._waiting.restore(tables["waiting"])
+
+    def rows(self, objects: pl.DataFrame, labels: pl.DataFrame, own: Iterable[pl.Series]) -> pl.DataFrame:
+        """Output, from the `carried` columns, rows of the zone table, and the step's own columns."""
+        attributes = (labels.get_column(column).alias(name) for column, name in self._attributes.items())
+        columns = {each.name: each for each in (*objects, labels.get_column("zone"), *attributes, *own)}
+        return pl.DataFrame([columns[name] for name in self._output])
+
+    def _load(self, changes: pl.DataFrame | None) -> None:
+        if self.zones.read:
+            self._zones = self.zones.read(self.zones.name, self.zones.attributes)
+        else:
+            assert changes is not None
+            self._zones = Zones("zones", np.empty(0, object), changes.select(list(self._change_labels)))
+        try:
+            terms: tuple[Array, Array] = self.zones.terms(self._zones, self._ids)
+        except ShapeError as error:
+            raise self._zones.refusal(error) from None
+        self._layers = [Layer.of(self._zones, self.zones.reach.widened(extra), *terms) for extra in self.widenings()]

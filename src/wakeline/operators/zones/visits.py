@@ -1,0 +1,189 @@
+"""Periods in zones, and the alerts that come of them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, only
+from wakeline.contracts.operator import Output, Settled, Tables, Task
+from wakeline.kernel import Array, view
+from wakeline.operators.periods import period_columns, timestamps
+from wakeline.operators.zones.layer import segments_of
+from wakeline.operators.zones.presence import Passages
+from wakeline.operators.zones.stays import (
+    FIXES,
+    OVERSTAYS,
+    SPEEDING,
+    VISIT,
+    VISITS,
+    Rules,
+    follow_visits,
+    wait_for_visits,
+)
+from wakeline.operators.zones.step import ZoneStep
+from wakeline.state.chains import Chains
+from wakeline.state.rows import RowStore
+from wakeline.units import BEGINNING, END, SECOND
+
+_PAUSE_PER_VISIT, _LONGEST_PAUSE = 100, 60 * SECOND
+
+
+@dataclass
+class Visits(ZoneStep):
+    lasting: int = 0
+    min_absence: int = 0
+    leave_margin: float = 0.0
+    """Metres past a zone that an object has to go for its visit to end."""
+    early: bool = False
+
+    def rules(self) -> Rules:
+        return Rules(VISITS, self.max_gap, self.forget_after, self.min_absence, self.lasting, 0.0, self.early)
+
+    def own_columns(self, visits: Array) -> list[pl.Series]:
+        return [
+            *period_columns(visits["start"], visits["end"], visits["ended"]),
+            pl.Series("distance_m", visits["distance"].copy()),
+            pl.Series("unseen_s", visits["unseen"] / SECOND),
+            *(pl.Series(name, visits[name].copy()) for name in ("arrival_seen", "departure_seen")),
+            *(column for fix in FIXES for column in _fix(visits, fix, f"{fix}_time", f"{fix}_lon", f"{fix}_lat")),
+        ]
+
+    def columns(self) -> Mapping[str, Any]:
+        return pl.DataFrame(self.own_columns(np.zeros(0, list(VISIT.items())))).schema
+
+    def ties(self) -> Sequence[str]:
+        return ("id", "track", "zone", "start_time", "-ended")
+
+    def widenings(self) -> list[float]:
+        return [0.0, self.leave_margin] if self.leave_margin else [0.0]
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        output = super().bind(schemas)
+        self._object_schema = pl.Schema({name: schemas[0][name] for name in self.carried})
+        return output
+
+    def open(self, task: Task) -> None:
+        super().open(task)
+        self._visits = Chains(VISIT)
+        self._stores = {"who": RowStore(self._object_schema), "label": RowStore(self.label_schema)}
+        self._next_look, self._settled = BEGINNING, BEGINNING
+
+    def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        passages, visits = self._passages(batch), self._visits
+        labels = self.presences[0].labels(passages.label * passages.entering - (1 - passages.entering))
+        firsts = self._stores["who"].add(only(batch, self.carried)), self._stores["label"].add(labels)
+        slots, segments = visits.tracks.slots(batch[KEY], batch["track"]), segments_of(batch)
+        visits.reserve(int(passages.entering.sum()))
+        cursors, state = np.array([0, 0, visits.used]), (visits.tracks.rows, visits.records)
+        while cursors[0] < batch.height:
+            found = np.empty(4 * (visits.used + len(passages.row)) + 1024, visits.records.dtype)
+            count = follow_visits(state, cursors, segments, slots, passages, firsts, self.rules(), found)
+            visits.used = int(cursors[2])
+            yield from self._report(found[:count])
+        for field, store in self._stores.items():
+            visits.compact(store, field)
+
+    def settle(self, watermark: int) -> Iterable[Output]:
+        visits = self._visits
+        if watermark >= self._next_look:
+            # The more visits there are to look through, the less often it is done.
+            self._next_look = watermark + min(visits.used * _PAUSE_PER_VISIT, _LONGEST_PAUSE)
+            last, found = watermark == END, np.empty(2 * visits.used, visits.records.dtype)
+            time, state = self.task.last_time if last else watermark, (visits.tracks.rows, visits.records)
+            yield from self._report(found[: wait_for_visits(state, visits.used, time, self.rules(), last, found)])
+            self._settled = self.settled(max(watermark - self.max_gap, BEGINNING))
+            if visits.tracks.sweep_due(watermark, self.forget_after):
+                visits.keep(visits.tracks.rows["head"] >= 0)
+        yield Settled(self._settled)
+
+    def settled(self, crossings: int) -> int:
+        """How far the output is settled, given how far crossings are. A silent visit is dated at its last fix."""
+        return int(self._visits.records["end"][self._visits.live].min(initial=crossings))
+
+    def snapshot(self) -> Tables:
+        visits = self._visits.snapshot()
+        names = {field: store.take(view(visits[field])).to_struct() for field, store in self._stores.items()}
+        return {**super().snapshot(), "visits": visits.with_columns(**names)}
+
+    def restore(self, tables: Tables) -> None:
+        super().restore(tables)
+        visits = tables["visits"]
+        numbers = {field: store.restore(visits[field].struct.unnest()) for field, store in self._stores.items()}
+        self._visits.restore(visits.with_columns(**numbers))
+
+    def _passages(self, batch: pl.DataFrame) -> Passages:
+        """With a margin, entries are to the zones and exits are from the wider ones."""
+        inner, *wider = (presence.follow(batch) for presence in self.presences)
+        if not wider:
+            return inner
+        both = np.concatenate(
+            [np.array(inner)[:, inner.entering == 1], np.array(wider[0])[:, wider[0].entering == 0]], 1
+        )
+        merged = Passages(*both)
+        return Passages(*np.ascontiguousarray(both[:, np.lexsort((merged.entering, merged.time, merged.row))]))
+
+    def _report(self, visits: Array) -> Iterator[pl.DataFrame]:
+        if len(visits):
+            objects, labels = (store.take(visits[field]) for field, store in self._stores.items())
+            yield self.rows(objects, labels, self.own_columns(visits))
+
+
+@dataclass
+class Near(Visits):
+    pass
+
+
+@dataclass
+class PortVisits(Visits):
+    """Visits with Global Fishing Watch's evidence for each: a stop or a port gap, an entry, an exit."""
+
+    confidence: int = 2
+
+    def rules(self) -> Rules:
+        return super().rules()._replace(confidence=self.confidence)
+
+    def own_columns(self, visits: Array) -> list[pl.Series]:
+        confidence = pl.Series("confidence", visits["confidence"].astype(np.int32))
+        return [*super().own_columns(visits), pl.Series("stopped_s", visits["stopped"] / SECOND), confidence]
+
+
+@dataclass
+class Overstays(Visits):
+    """`lasting` is the longest allowed stay."""
+
+    def rules(self) -> Rules:
+        return super().rules()._replace(report=OVERSTAYS)
+
+    def own_columns(self, visits: Array) -> list[pl.Series]:
+        times = timestamps("time", visits["alert_time"]), timestamps("start_time", visits["start"])
+        return [*times, *_fix(visits, "before_end", "last_seen", "lon", "lat")]
+
+    def settled(self, crossings: int) -> int:
+        return crossings
+
+
+@dataclass
+class Speeding(Overstays):
+    """`lasting` is the time over which speed is averaged."""
+
+    faster_than: float = 0.0
+
+    def rules(self) -> Rules:
+        return super().rules()._replace(report=SPEEDING, speed_limit=self.faster_than)
+
+    def own_columns(self, visits: Array) -> list[pl.Series]:
+        return [*super().own_columns(visits), pl.Series("speed_mps", visits["speed"].copy())]
+
+    def settled(self, crossings: int) -> int:
+        return max(crossings - self.lasting, BEGINNING)
+
+
+def _fix(visits: Array, fix: str, time: str, lon: str, lat: str) -> list[pl.Series]:
+    """One of a visit's FIXES as three columns, null where there is no such fix."""
+    missing = visits[f"{fix}_time"] == BEGINNING
+    times = timestamps(time, np.where(missing, np.iinfo(np.int64).min, visits[f"{fix}_time"]))
+    places = ((name, np.where(missing, np.nan, visits[f"{fix}_{axis}"])) for name, axis in ((lon, "lon"), (lat, "lat")))
+    return [times, *(pl.Series(name, values, nan_to_null=True) for name, values in places)]
