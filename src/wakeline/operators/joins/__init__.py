@@ -1,0 +1,1 @@
+"""Joins: by key and time, by place, and against a table."""
