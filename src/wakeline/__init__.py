@@ -26,6 +26,8 @@ _PLACES = {
         "api.revisions": "final_revisions",
         "api.keyed": "KeyedStream WindowedStream",
         "operators.process": "Process Context",
+        "api.zone_events": "inside",
+        "engines.flink.embedding": "apply_to_datastream",
         "api.tracks": "Tracks",
         "api.windows": "tumbling sliding session by_count",
         "contracts.operator": "Operator ByKey Broadcast Anywhere Rejects Count Settled Task",

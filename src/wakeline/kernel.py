@@ -11,6 +11,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = np.ndarray[Any, np.dtype[Any]]
+_INLINED = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -18,10 +19,19 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def borrowing(function: Function) -> Function:
+    """A kernel that makes no arrays. Numba then counts no references, which in a tight loop cost more than the work."""
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy", _nrt=False)(function))
+
+
 def inlined(function: Function) -> Function:
     """A kernel that only kernels call. It has no Python entry point to compile, and melts into its callers."""
-    options = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INLINED)(function))
+
+
+def borrowing_inlined(function: Function) -> Function:
+    """`inlined`, for a function that makes no arrays."""
+    return cast(Function, numba.njit(**_INLINED, _nrt=False)(function))
 
 
 def view(column: pl.Series) -> Array:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from wakeline.api.joins import Joins
+from wakeline.api.proximity import Neighbours
 from wakeline.api.transforms import Transforms
 from wakeline.errors import WakelineError
 from wakeline.plan import Input, Operation
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from wakeline.engines.summary import Summary
 
 
-class Stream(Transforms, Joins):
+class Stream(Transforms, Joins, Neighbours):
     """Rows over time. A stream is only a plan: nothing runs until `collect`, `write`, iteration or `wl.run`."""
 
     def tracks(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import polars as pl
 from pydantic import Field, field_validator
@@ -70,6 +70,9 @@ class Reader(ABC):
 
 class Source(Options):
     """Where rows come from. A subclass adds its own options to these, which `read` takes for every source."""
+
+    in_process: ClassVar[bool] = False
+    """It must be read in the user's own process, as standard input must."""
 
     id: str | None = None
     """The column that tells objects apart, if its name is not a usual one."""

@@ -33,6 +33,8 @@ class Checkpoint:
     totals: dict[str, Any]
     tokens: Sequence[tuple[str, Token]]
     finished: bool
+    engine: dict[str, Any] = field(default_factory=dict)
+    """Where another engine than the local one keeps the state."""
     layouts: Mapping[int, Sequence[tuple[Layout, Layout]]] = field(default_factory=dict)
     """For each input, each source's whole and narrowed layout."""
     tables: Mapping[int, Tables] = field(default_factory=dict)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from queue import Empty, Queue
 from typing import Any
@@ -15,6 +15,7 @@ from wakeline import plan
 from wakeline.columns import stack
 from wakeline.connectors import sink_for
 from wakeline.connectors.memory import MemorySink
+from wakeline.connectors.storage import Located
 from wakeline.contracts.sink import Sink
 from wakeline.engines.control import Control
 from wakeline.engines.settings import Settings
@@ -69,14 +70,20 @@ def iterate(node: plan.Node, settings: Settings) -> Iterator[pl.DataFrame]:
 
 
 def _refuse_clashes(sinks: Sequence[Sink], ends: Sequence[plan.Node]) -> None:
-    """An output may be neither another output nor an input, which writing it would destroy."""
-    places = [str(Path(str(sink)).resolve()) if sink.scheme == "file" else str(sink) for sink in sinks]
+    """An output may be neither another output nor an input, now or when the job is run again."""
+    places = [_place(sink, sink.path) if isinstance(sink, Located) else str(sink) for sink in sinks]
     for sink, place in zip(sinks, places, strict=True):
         if not sink.in_process and places.count(place) > 1:
             raise WakelineError(f"{sink} is named for two outputs. Give each its own.")
     inputs = (node for node in plan.upstream(ends) if isinstance(node, plan.Input))
-    files = (source for node in inputs for source in node.sources if source.scheme == "file")
-    if any(sink.scheme == "file" for sink in sinks):
-        for split in (Path(name).resolve() for source in files for name in source.splits()):
-            if str(split) in places or str(split.parent) in places:
-                raise WakelineError(f"{split.name} is an input, and the output would be written over it. Name another.")
+    for source in (source for node in inputs for source in node.sources if isinstance(source, Located)):
+        pattern = PurePath(_place(source, source.path))
+        for sink, place in zip(sinks, map(PurePath, places), strict=True):
+            inside = place.is_relative_to(pattern) or pattern.is_relative_to(place) or place.match(str(pattern))
+            if isinstance(sink, Located) and inside:
+                raise WakelineError(f"{sink} would be written among the input, {source}. Put the output elsewhere.")
+
+
+def _place(connector: Located, path: str) -> str:
+    local = connector.store.local(path)
+    return str(Path(local).resolve()) if local else path

@@ -8,6 +8,7 @@ import polars as pl
 from wakeline.columns import ORDER, POSITION_BITS, RAW, attach, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk
+from wakeline.formats.writing import printable
 from wakeline.kernel import view
 
 _POSITION_MASK = (1 << POSITION_BITS) - 1
@@ -37,10 +38,10 @@ def stamp_origin(chunk: Chunk, split_number: int, next_position: int) -> tuple[C
 
 def describe_rejects(rejects: Rejects, step: str, split_names: Sequence[str]) -> pl.DataFrame:
     """Rows for the `rejects` output: why, where from, and the raw text or the values as JSON."""
-    rows = rejects.rows
+    rows = printable(rejects.rows)
     origin = pl.col(ORDER) if ORDER in rows.columns else pl.lit(None, pl.Int64)
     origin = pl.when(origin >= 0).then(origin)
-    values = [_printable(name, rows.schema[name]) for name in visible(rows.columns)]
+    values = visible(rows.columns)
     text = pl.struct(values).struct.json_encode() if values else pl.lit(None, pl.String)
     names = pl.lit(pl.Series(split_names, dtype=pl.String))
     return rows.with_columns(
@@ -50,7 +51,3 @@ def describe_rejects(rejects: Rejects, step: str, split_names: Sequence[str]) ->
         position=origin & _POSITION_MASK,
         row=pl.coalesce(RAW, text) if RAW in rows.columns else text,
     ).select(*REJECTS_SCHEMA)
-
-
-def _printable(name: str, dtype: pl.DataType) -> pl.Expr:
-    return pl.col(name).bin.encode("hex") if dtype == pl.Binary else pl.col(name)

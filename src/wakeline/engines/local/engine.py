@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 from wakeline import plan
 from wakeline.contracts.operator import Count, Rejects, Task
@@ -39,11 +39,13 @@ def run(
 class LocalRun:
     """One run of a job, from entering to `end`. Leaving without `end` is a failure: nothing more is committed."""
 
+    one_writer = True
+
     def __init__(
         self, outputs: Sequence[tuple[Sink, plan.Node]], rejects: Sink | None, settings: Settings, control: Control
     ) -> None:
         self._outputs, self._rejects, self.settings, self._control = outputs, rejects, settings, control
-        self._folder = CheckpointFolder(settings.checkpoints) if settings.checkpoints else None
+        self._folder = self._checkpoint_folder(settings.checkpoints) if settings.checkpoints else None
         self._committing: Future[None] | None = None
         self._ended = False
 
@@ -70,12 +72,17 @@ class LocalRun:
     def over(self) -> bool:
         return self._already_finished or self.intake.over
 
+    @property
+    def _commits_on_the_way(self) -> bool:
+        """A single file from a finite input is best written in one piece, unless it has to survive a crash."""
+        return bool(self._folder) or self.job.live or not all(write.sink.ordered for write in self.job.writes.values())
+
     def round(self) -> None:
         self._deliver(self.intake.take(min(_LONGEST_WAIT, self.settings.checkpoint_every)))
         if self._committing and self._committing.done():
             self._await_commit()
         due = time.monotonic() - self._last_commit >= self.settings.checkpoint_every
-        if due and not self._committing and not self.over:
+        if due and not self._committing and not self.over and self._commits_on_the_way:
             self.checkpoint()
 
     def checkpoint(self, finished: bool = False) -> None:
@@ -89,6 +96,8 @@ class LocalRun:
         if not self.over:
             self._deliver(self.intake.stop(end_input=not self._folder))
             status = "stopped" if not self._folder else "finished" if self.over else "suspended"
+        if not self._already_finished:
+            self.rounds.drain()
         if status == "finished":
             refuse_useless(self.job, self.summary)
         if not self._already_finished:
@@ -100,16 +109,28 @@ class LocalRun:
         self.summary.seconds = time.monotonic() - self._started
         return close_account(self.job, self.summary, status)
 
+    def _checkpoint_folder(self, path: Path | str) -> CheckpointFolder:
+        return CheckpointFolder(path)
+
+    def _start_rounds(self, scratch: Path) -> Rounds:
+        return Rounds(self.job, self.settings, scratch, self._account)
+
+    def _start_intake(self, scratch: Path, saved: Any) -> Intake:
+        return Intake(self.job.inputs, self.settings, scratch, saved)
+
     def _bind(self, saved: Checkpoint | None) -> None:
         self.job = Job(
             self._outputs,
             rejects=self._rejects,
+            one_writer=self.one_writer,
             layouts=saved.layouts if saved else None,
             split_names=saved.split_names if saved else (),
             stopped=lambda: self._control.stopping,
         )
         self._fingerprint = fingerprint(self.job) if self._folder else {}
         if saved:
+            if (engine := "flink" if saved.engine else "local") != self.settings.engine:
+                raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
             refuse_changes(saved.fingerprint, self._fingerprint, self.settings.checkpoints)
         self._name, self._number = (saved.job, saved.number) if saved else (secrets.token_hex(6), 0)
         self.job.address(self._name, self._number, checkpointed=bool(self._folder), resumed=bool(saved))
@@ -121,11 +142,11 @@ class LocalRun:
         if self.job.rejects:
             self.job.rejects.open(Task(0, 1, self.settings.memory, scratch))
             stack.callback(self.job.rejects.close)
-        self.rounds = Rounds(self.job, self.settings, scratch, self._account)
+        self.rounds = self._start_rounds(scratch)
         stack.callback(self.rounds.close)
         if saved:
             self.rounds.restore(saved.tables, dict(enumerate(saved.settled)))
-        self.intake = Intake(self.job.inputs, self.settings, scratch, saved.intake if saved else None)
+        self.intake = self._start_intake(scratch, saved.intake if saved else None)
         stack.callback(self.intake.close)
         self._committer = stack.enter_context(ThreadPoolExecutor(1, "wakeline commit"))
         self.intake.open_new_feeds()

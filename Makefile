@@ -1,0 +1,45 @@
+# Each target makes what it needs, starting from Python 3.11 or later and nothing else.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+PEERS := build/peers
+# The real day that the benchmark workload is copied from. Without one, it is the demo's.
+DAY ?= $(wildcard ../shared/data/us-coast-2020-06-30.parquet)
+
+.PHONY: test lint test-newest bench docs
+
+test: lint  ## TESTS="-m 'not server'" leaves out the tests that start servers
+	$(BIN)/pytest -n 2 --dist loadgroup $(TESTS)
+
+lint: .venv/synced
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-newest: $(UV)  ## The core with the newest NumPy and PyArrow, which Flink's pins keep out of .venv
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) build/newest
+	$(UV) pip install --quiet --python build/newest --upgrade --editable . --group dev
+	NUMBA_CACHE_DIR=build/newest/kernels build/newest/bin/pytest -n 2 --dist loadgroup -m "not server" $(TESTS)
+
+bench: .venv/synced $(PEERS)/synced build/workload/zones.geojson  ## BENCH="motion zones" runs only those
+	$(BIN)/python benchmarks/run.py $(BENCH) --workload build/workload --peers $(PEERS)/bin/python
+
+docs: .venv/synced  ## Write docs/reference/ again from the signatures
+	$(BIN)/python docs/make_reference.py
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+.venv/synced: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --quiet --locked --all-extras --compile-bytecode
+	touch $@
+
+$(PEERS)/synced: benchmarks/requirements.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(PEERS)
+	$(UV) pip install --quiet --compile-bytecode --python $(PEERS) -r $<
+	touch $@
+
+build/workload/zones.geojson: benchmarks/workload.py | .venv/synced
+	$(BIN)/python $< build/workload $(if $(DAY),--day $(DAY))
