@@ -1,5 +1,6 @@
 """What sockets and standard input share: bytes arrive on a thread, and are framed and decoded a batch at a time."""
 
+import re
 import threading
 import time
 from abc import abstractmethod
@@ -18,13 +19,15 @@ from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.formats.binary import row_type
 from wakeline.formats.framing import LONGEST_FRAME, Damaged, Fixed, Framer, Piece, Prefixed, Separated
-from wakeline.formats.messages import Lines, decoder_for, unparsed
+from wakeline.formats.messages import Decoder, Frames, Lines, decoder_for, unparsed
 
 ARRIVAL = "arrival"
 TICK = 0.1
 """The longest that anything here waits before it looks up."""
 BATCH_BYTES = 8 * 2**20
 _COST_OF_AN_ARRIVAL = 100
+_HEAD = 2**16
+_SIGNS = {"json": rb"\A(?:\xef\xbb\xbf)?[{\[]\s*[\"{]|}\Z", "nmea": rb"\*[0-9A-Fa-f]{2}(?:\Z|[\\,;\s])"}
 _OPENERS = {"json": b"{[", "nmea": b"!$\\"}
 
 
@@ -42,8 +45,8 @@ Arrivals: TypeAlias = Generator[Arrival | None, None, None]
 class ByteSource(Source):
     """A source of frames in a stream of bytes. With `time=arrival`, rows get their time of arrival in that column."""
 
-    format: Literal["csv", "json", "nmea", "text", "binary"] = "csv"
-    """`csv`, `json`, `nmea`, `text` (a row for each line) or `binary` (fixed-width rows of the `schema`)."""
+    format: Literal["csv", "json", "nmea", "text", "binary"] | None = None
+    """`csv`, `json`, `nmea`, `text` (a row a line) or `binary`. Without it, the first frame tells the first three."""
     framing: Literal["separator", "fixed", "prefix"] | None = None
     """How frames are told apart: `separator`, `fixed` or `prefix`. By default, text is lines and binary is rows."""
     separator: str = Field("\n", min_length=1, max_length=16)
@@ -90,12 +93,21 @@ class ByteSource(Source):
         if terminator := self.terminator():
             return Separated(terminator)
         if self.framing == "prefix" and self.size:
-            return Prefixed(self.size, text, _OPENERS.get(self.format, b""))
+            return Prefixed(self.size, text, _OPENERS.get(self.format or "", b""))
         return Fixed(self.size or row_type(self).itemsize, text)
 
     def sample(self) -> pl.DataFrame | None:
-        sample = decoder_for(self.format, self, None).sample()
+        sample = self.decoder(self.format or "csv", None).sample()
         return None if sample is None else self.stamped(sample)
+
+    def decoder(self, format: str, layout: Layout | None) -> Decoder:
+        """The time of arrival is not in the data, so the decoder is not told of it."""
+        if self.time != ARRIVAL:
+            return decoder_for(format, self, layout)
+        if layout:
+            columns = pl.Schema({name: kind for name, kind in layout.columns.items() if name != ARRIVAL})
+            layout = Layout(columns, {role: name for role, name in layout.roles.items() if name in columns})
+        return decoder_for(format, self.model_copy(update={"time": None}), layout)
 
     def stamped(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self.time != ARRIVAL or not rows.width:
@@ -113,15 +125,23 @@ def _unescaped(separator: str) -> bytes:
         raise ValueError("write a character, or an escape such as \\n or \\x1e") from error
 
 
+def _format_of(frames: Frames) -> str | None:
+    """What the first frame looks like, even if the feed was joined in the middle of it."""
+    for frame in frames[:_HEAD].splitlines() if isinstance(frames, bytes) else frames:
+        if frame := frame.strip():
+            return next((format for format, sign in _SIGNS.items() if re.search(sign, frame)), "csv")
+    return None
+
+
 class ByteReader(Reader):
     """Its position counts frames, so that origins go on across a restart. Bytes cannot be read again."""
 
     def __init__(self, source: ByteSource, position: Position, layout: Layout | None) -> None:
-        self._source = source
-        self._decoder = decoder_for(source.format, source, layout)
-        self._next = position["frame"] if position else 1
-        if position and position["decoder"] is not None:
-            self._decoder.restore(position["decoder"])
+        saved = position or {"frame": 1, "format": source.format, "decoder": None}
+        self._source, self._layout, self._next, self._format = source, layout, saved["frame"], saved["format"]
+        self._decoder = source.decoder(self._format or "csv", layout)
+        if self._format and saved["decoder"] is not None:
+            self._decoder.restore(saved["decoder"])
         self._framers: dict[Hashable, Framer] = {}
         self._flushed = False
         self._inbox = Inbox(source.arrivals(), source.flush)
@@ -133,7 +153,7 @@ class ByteReader(Reader):
         return None if flushed else self._decoder.flush()
 
     def position(self) -> Position:
-        return {"frame": self._next, "decoder": self._decoder.state()}
+        return {"frame": self._next, "format": self._format, "decoder": self._decoder.state()}
 
     def caught_up(self) -> bool:
         return self._inbox.empty
@@ -145,8 +165,9 @@ class ByteReader(Reader):
         for (peer, closed), run in groupby(arrivals, lambda each: (each[0], isinstance(each[1], Closed) and each[1])):
             if closed:
                 # A cut CSV row may still parse, with a wrong last value. JSON and NMEA show their own damage.
-                whole = closed is Closed.FINISHED or self._source.format != "csv"
-                yield from self._framers.pop(peer).end(whole) if peer in self._framers else ()
+                if framer := self._framers.pop(peer, None):
+                    format = self._format or _format_of(framer.rest)
+                    yield from framer.end(whole=closed is Closed.FINISHED or format != "csv")
             else:
                 framer = self._framers[peer] = self._framers.get(peer) or self._source.framer()
                 yield from framer.cut(b"".join([data for _, data in run if isinstance(data, bytes)]))
@@ -168,12 +189,14 @@ class ByteReader(Reader):
         if not positions:
             return Chunk(rejects=damaged)
         frames = b"".join(blocks) if blocks else list(chain.from_iterable(lists))
+        if not self._format and (format := _format_of(frames)):
+            self._format, self._decoder = format, self._source.decoder(format, self._layout)
         chunk = self._decoder.decode(frames, np.concatenate(positions))
         return Chunk(self._source.stamped(chunk.rows), [*chunk.rejects, *damaged])
 
 
 class Inbox:
-    """Receives on its own thread while a batch is decoded. With a full batch waiting it stops, and so does the sender."""
+    """Receives on its own thread while a batch is decoded. A full batch waiting stops it, and so the sender."""
 
     def __init__(self, arrivals: Arrivals, flush: float) -> None:
         self._flush = flush

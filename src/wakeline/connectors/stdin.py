@@ -12,6 +12,7 @@ class StdinSource(ByteSource):
     """Frames from a pipe. It is live, even if it ends."""
 
     scheme = "stdin"
+    in_process = True
 
     def arrivals(self) -> Arrivals:
         # Not through `sys.stdin`, whose lock a waiting thread would still hold when the interpreter exits.

@@ -2,7 +2,6 @@
 
 import socket
 from contextlib import suppress
-from typing import Literal
 
 from pydantic import Field
 
@@ -17,12 +16,11 @@ class UdpSource(ByteSource):
     """Datagrams sent to a port of this machine, each holding whole frames. UDP may lose some without notice."""
 
     scheme = "udp"
+    in_process = True
 
     host: str
     """The address of this machine to listen on. `0.0.0.0` is all of them."""
     port: int = Field(gt=0, lt=2**16)
-    format: Literal["csv", "json", "nmea", "text", "binary"] = "nmea"
-    """`nmea`, `csv`, `json`, `text` (a row for each line) or `binary` (fixed-width rows of the `schema`)."""
 
     def arrivals(self) -> Arrivals:
         receiver = bound(self.host, self.port, socket.SOCK_DGRAM, str(self))

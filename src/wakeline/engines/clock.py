@@ -13,7 +13,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing_inlined, kernel
 from wakeline.units import BEGINNING, DAY, END, SECOND
 
 TURNS = 64
@@ -132,7 +132,7 @@ def _judge(
     return waiting[:count]
 
 
-@inlined
+@borrowing_inlined
 def _vote(state: np.record, voter: int, time: int, wall: int) -> bool:
     """Count one row, and move the clock. Gives whether its id has leapt ahead."""
     ids, votes, leapt = state.ids, state.votes, state.leapt
@@ -158,7 +158,7 @@ def _vote(state: np.record, voter: int, time: int, wall: int) -> bool:
     return leaping
 
 
-@inlined
+@borrowing_inlined
 def _median_from(votes: Array, time: int) -> int:
     """The lower median, or `time` if that is later. It is seldom over one vote away, and these scans vectorise."""
     while True:
@@ -175,7 +175,7 @@ def _median_from(votes: Array, time: int) -> int:
         time = following
 
 
-@inlined
+@borrowing_inlined
 def _review(
     state: np.record, times: Array, floor: int, verdicts: Array, since: Array, waiting: Array, count: int
 ) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 
 COLUMNS = pl.Schema(
     {
@@ -48,7 +48,7 @@ def read_reports(data: Array, starts: Array) -> tuple[Array, list[pl.Series]]:
     return ids, [pl.Series(name, column, nan_to_null=True).cast(kind) for (name, kind), column in columns]
 
 
-@kernel
+@borrowing
 def _read(data: Array, starts: Array, ids: Array, values: Array) -> None:
     for row in range(len(starts)):
         start = starts[row]
@@ -64,7 +64,7 @@ def _read(data: Array, starts: Array, ids: Array, values: Array) -> None:
             values[column, row] = value if value < _FIELDS[number, column, 3] else np.nan
 
 
-@inlined
+@borrowing_inlined
 def _bits(data: Array, start: int, first: int, width: int) -> int:
     end = (first + width + 5) // 6
     word = 0

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.units import DAY, SECOND
 
 
@@ -40,7 +40,7 @@ _HEX = np.array([int(chr(byte), 16) if chr(byte) in "0123456789abcdefABCDEF" els
 _ARMOURED = np.array([48 <= byte < 88 or 96 <= byte < 120 for byte in range(256)])
 
 
-@kernel
+@borrowing
 def scan(data: Array, starts: Array, sentences: Array, announced: int) -> int:
     """Fill a zeroed SENTENCE for each line. A line that `announced` a time gives it to the next sentence."""
     for line in range(len(sentences)):
@@ -53,7 +53,7 @@ def scan(data: Array, starts: Array, sentences: Array, announced: int) -> int:
     return announced
 
 
-@inlined
+@borrowing_inlined
 def _read_line(data: Array, start: int, end: int, sentence: np.record) -> int:
     while end > start and data[end - 1] <= _SPACE:
         end -= 1
@@ -93,7 +93,7 @@ def _read_line(data: Array, start: int, end: int, sentence: np.record) -> int:
     return _read_fields(data, at, star, sentence)
 
 
-@inlined
+@borrowing_inlined
 def _read_fields(data: Array, start: int, star: int, sentence: np.record) -> int:
     """`!AIVDM,parts,part,sequence,channel,payload,fill*`"""
     sentence.parts, at = _number(data, start + 7, star)
@@ -114,7 +114,7 @@ def _read_fields(data: Array, start: int, star: int, sentence: np.record) -> int
     return Kind.WHOLE.value if at > sentence.start else Kind.EMPTY.value
 
 
-@inlined
+@borrowing_inlined
 def _read_tags(data: Array, at: int, end: int, sentence: np.record) -> None:
     """`c:` is the time, and `g:part-parts-number` names a group of lines."""
     while at + 2 < end:
@@ -126,7 +126,7 @@ def _read_tags(data: Array, at: int, end: int, sentence: np.record) -> None:
         at = close + 1
 
 
-@inlined
+@borrowing_inlined
 def _last_stamp(data: Array, at: int, end: int) -> int:
     """The last field that is a number long enough to be a time. One with a fraction becomes microseconds."""
     stamp, alone = 0, True
@@ -142,7 +142,7 @@ def _last_stamp(data: Array, at: int, end: int) -> int:
     return stamp
 
 
-@inlined
+@borrowing_inlined
 def _gatehouse_time(data: Array, at: int, end: int) -> int:
     """`year,month,day,hour,minute,second,millisecond` in UTC, as microseconds."""
     year, at = _number(data, at, end)
@@ -161,14 +161,14 @@ def _gatehouse_time(data: Array, at: int, end: int) -> int:
     return days * DAY + milliseconds * 1000
 
 
-@inlined
+@borrowing_inlined
 def _find(data: Array, byte: int, at: int, end: int) -> int:
     while at < end and data[np.uint64(at)] != byte:
         at += 1
     return min(at, end)
 
 
-@inlined
+@borrowing_inlined
 def _number(data: Array, at: int, end: int) -> tuple[int, int]:
     """The digits at `at`, and where they end."""
     value = 0
@@ -177,7 +177,7 @@ def _number(data: Array, at: int, end: int) -> tuple[int, int]:
     return value, at
 
 
-@inlined
+@borrowing_inlined
 def _word(data: Array, at: int, length: int) -> int:
     word = 0
     for place in range(at, at + length):
@@ -185,7 +185,7 @@ def _word(data: Array, at: int, length: int) -> int:
     return word
 
 
-@inlined
+@borrowing_inlined
 def _sums_up(data: Array, start: int, star: int, end: int) -> bool:
     checksum = 0
     for place in range(start, star):

@@ -14,6 +14,7 @@ from wakeline.state.table import StateTable
 STATIC_TYPES = (5, 19, 24)
 MOST_VESSELS = 500_000
 _NAME = 20
+_NEEDED_CHARACTERS = 71
 _MOST_PIECES = 256
 
 # A name that starts with a zero byte, or a type of 0, is unknown.
@@ -36,9 +37,6 @@ def read_static(payload: bytes) -> bytes | None:
     name = (getattr(message, "shipname", None) or "").encode()
     ship_type = int(getattr(message, "ship_type", None) or 0)
     return int(message.mmsi).to_bytes(4, "little") + bytes([ship_type]) + name[:_NAME].ljust(_NAME, b"\0")
-
-
-_NEEDED_CHARACTERS = 71
 
 
 class Vessels:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from wakeline.formats.messages import LONGEST_LINE
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 
 LONGEST_FRAME = LONGEST_LINE
 _LONGEST_SKIP = 2**30
@@ -30,7 +30,8 @@ Piece: TypeAlias = bytes | list[bytes] | Damaged
 class Framer(ABC):
     """Cuts one connection's bytes. It never holds much more than the longest frame."""
 
-    _rest = b""
+    rest = b""
+    """The start of a frame that is not complete yet."""
 
     @abstractmethod
     def cut(self, data: bytes) -> list[Piece]:
@@ -38,7 +39,7 @@ class Framer(ABC):
 
     def end(self, whole: bool) -> list[Piece]:
         """The connection has closed. `whole` says that a last frame may lack its separator."""
-        return [Damaged("incomplete frame", self._rest[:_SHOWN])] if self._rest.strip() else []
+        return [Damaged("incomplete frame", self.rest[:_SHOWN])] if self.rest.strip() else []
 
 
 class Separated(Framer):
@@ -50,28 +51,28 @@ class Separated(Framer):
         self._skipping = False
 
     def cut(self, data: bytes) -> list[Piece]:
-        data, separator = self._rest + data, self._separator
+        data, separator = self.rest + data, self._separator
         pieces: list[Piece] = []
         if self._skipping and (first := data.find(separator)) >= 0:
             data, self._skipping = data[first + len(separator) :], False
         if separator == b"\n":
             end = data.rfind(separator) + 1
-            self._rest = data[end:]
+            self.rest = data[end:]
             pieces += [data[:end]] if end else []
         else:
-            *frames, self._rest = data.split(separator)
+            *frames, self.rest = data.split(separator)
             pieces += self._within_limit(frames)
-        if len(self._rest) >= LONGEST_FRAME + len(separator) and not self._skipping:
-            pieces.append(Damaged(self._too_long, self._rest[:_SHOWN]))
+        if len(self.rest) >= LONGEST_FRAME + len(separator) and not self._skipping:
+            pieces.append(Damaged(self._too_long, self.rest[:_SHOWN]))
             self._skipping = True
         if self._skipping:
-            self._rest = self._rest[-len(separator) :]  # it may be the start of a separator
+            self.rest = self.rest[-len(separator) :]  # it may be the start of a separator
         return pieces
 
     def end(self, whole: bool) -> list[Piece]:
         if self._skipping:
             return []
-        return self.cut(self._separator) if whole and self._rest.strip() else super().end(whole)
+        return self.cut(self._separator) if whole and self.rest.strip() else super().end(whole)
 
     def _within_limit(self, frames: list[bytes]) -> list[Piece]:
         if max(map(len, frames), default=0) <= LONGEST_FRAME:
@@ -86,9 +87,9 @@ class Fixed(Framer):
         self._size, self._text = size, text
 
     def cut(self, data: bytes) -> list[Piece]:
-        data = self._rest + data
+        data = self.rest + data
         count = len(data) // self._size
-        self._rest = data[count * self._size :]
+        self.rest = data[count * self._size :]
         frames: list[bytes] = np.frombuffer(data, f"V{self._size}", count).tolist()
         if self._text:
             frames = [frame.rstrip(b" \r\n\0") for frame in frames]
@@ -108,7 +109,7 @@ class Prefixed(Framer):
         self._lost = False
 
     def cut(self, data: bytes) -> list[Piece]:
-        data = self._rest + data
+        data = self.rest + data
         content = np.frombuffer(data, np.uint8)
         ends = np.empty(len(data) // self._size + 1, np.int64)
         pieces: list[Piece] = []
@@ -132,14 +133,14 @@ class Prefixed(Framer):
                 at += self._size + length
             else:
                 break
-        self._rest, self._to_skip = data[at:], max(at - len(data), 0)
+        self.rest, self._to_skip = data[at:], max(at - len(data), 0)
         return pieces
 
     def end(self, whole: bool) -> list[Piece]:
         return [] if self._lost else super().end(whole)
 
 
-@inlined
+@borrowing_inlined
 def _length(data: Array, at: int, size: int, text: bool) -> int:
     """What the prefix at `at` says, or -1 if it is none. Digits may have spaces on either side."""
     length, digits, closed = 0, 0, False
@@ -158,7 +159,7 @@ def _length(data: Array, at: int, size: int, text: bool) -> int:
     return length if digits else -1
 
 
-@kernel
+@borrowing
 def _walk(data: Array, size: int, text: bool, ends: Array) -> tuple[int, int]:
     """Note where each frame after `ends[0]` ends. Gives their number, and the length that stopped the walk."""
     count, at = 0, ends[0]
@@ -172,7 +173,7 @@ def _walk(data: Array, size: int, text: bool, ends: Array) -> tuple[int, int]:
     return count, 0
 
 
-@kernel
+@borrowing
 def _find_prefix(data: Array, at: int, size: int, text: bool, opens: Array) -> tuple[int, bool]:
     """Where a likely frame starts, or else how far there is none."""
     while at + size < len(data):
