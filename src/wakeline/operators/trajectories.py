@@ -1,0 +1,161 @@
+"""Each track's way through each window, as the WKB of a MEOS sequence."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LAT0, LATE, LON0, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, stack
+from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Settled, Tables, Task
+from wakeline.geometry import moving_points
+from wakeline.geometry.geodesy import place_along
+from wakeline.kernel import Array, kernel, view
+from wakeline.operators.periods import kept_columns
+from wakeline.operators.windows.grid import Grid
+from wakeline.state.keys import hash_rows
+from wakeline.state.table import StateTable
+from wakeline.units import BEGINNING, END
+
+_WINDOW = "wl:window"
+_WAY = (TIME0, LON0, LAT0, TIME, "lon", "lat")
+_OWN = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, "trajectory": pl.Binary}
+
+
+@dataclass
+class Trajectories(Operator):
+    """The state is pieces: a segment, once for each window that it touches, in the order that they came."""
+
+    window: Grid
+    max_gap: int
+    geodetic: bool
+    keep: tuple[str, ...]
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(("id",)),)
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        (schema,) = schemas
+        own = {"id": schema["id"], "track": schema["track"], **_OWN}
+        self._kept = kept_columns(schema, self.keep, own, "trajectories")
+        self._held = {name: schema[name] for name in ("id", "track", KEY, *_WAY, *self._kept)}
+        return pl.Schema(own | dict(self._kept))
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (SEGMENT | set(self.keep),)
+
+    def ties(self) -> Sequence[str]:
+        return ("id", "track")
+
+    def open(self, task: Task) -> None:
+        self._none = pl.DataFrame(schema=self._held | {_WINDOW: pl.Int64})
+        self._closed_before = BEGINNING
+        # Pieces of windows that the watermark has passed wait apart, so the others are looked at once a window.
+        self._open, self._closed = [self._none], [self._none]
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if LATE in batch.columns and batch[LATE].any():
+            yield Rejects("late", batch.filter(batch[LATE]))
+            batch = batch.filter(~batch[LATE])
+        time0, time = view(batch[TIME0]), view(batch[TIME])
+        first = self.window.first(np.where(time - time0 > self.max_gap, time, time0))
+        counts = np.maximum(self.window.last(time) - first + 1, 0)
+        rows = np.repeat(np.arange(batch.height), counts)
+        windows = np.arange(len(rows)) + (first - counts.cumsum() + counts)[rows]
+        self._hold(attach(only(batch, list(self._held))[rows], pl.Series(_WINDOW, windows)))
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        closed_before = END if watermark == END else self.window.first(watermark)
+        if closed_before > self._closed_before:
+            pieces, self._open, self._closed_before = stack(self._open), [self._none], closed_before
+            self._hold(pieces)
+        if (pieces := stack(self._closed)).height:
+            yield from self._finish(pieces.rechunk(), watermark)
+        yield Settled(END if watermark == END else max(watermark - self.max_gap, BEGINNING))
+
+    def snapshot(self) -> Tables:
+        return {"pieces": stack([*self._closed, *self._open])}
+
+    def restore(self, tables: Tables) -> None:
+        self._hold(tables["pieces"])
+
+    def _hold(self, pieces: pl.DataFrame) -> None:
+        closed = view(pieces[_WINDOW]) < self._closed_before
+        for held, wanted in ((self._closed, closed), (self._open, ~closed)):
+            if wanted.any():
+                held.append(pieces if wanted.all() else pieces.filter(wanted))
+
+    def _finish(self, pieces: pl.DataFrame, watermark: int) -> Iterable[pl.DataFrame]:
+        """A track is through with a window once it has a fix beyond it, or no later fix could be joined to it."""
+        groups = StateTable({"unused": "u1"})
+        group = groups.slots(hash_rows(pieces, [KEY, _WINDOW]), pieces["track"])
+        last = np.empty(len(groups), np.int64)
+        last[group] = np.arange(len(group))
+        windows = view(pieces[_WINDOW])[last]
+        starts, ends = self.window.start(windows), self.window.end(windows)
+        done = (view(pieces[TIME])[last] >= ends) | (ends <= watermark - self.max_gap)
+        self._closed = [pieces.filter(~done[group])]
+        if not done.any():
+            return
+        way = (view(pieces[name]) for name in _WAY)
+        time, lon, lat, begins = _fixes(group, done, starts, ends, self.max_gap, *way)
+        runs = np.append(np.flatnonzero(begins), len(time))
+        values = np.append(np.flatnonzero(begins[runs[:-1]] == _TRAJECTORY), len(runs) - 1)
+        open_ended = time[runs[1:] - 1] == np.repeat(ends[done], np.diff(values))
+        wkb = moving_points.sequences(time, lon, lat, runs, values, open_ended, self.geodetic)
+        ids, tracks, *kept = only(pieces, ["id", "track", *self._kept])[last[done]]
+        yield pl.DataFrame([ids, tracks, *self.window.bounds(windows[done]), pl.Series("trajectory", wkb), *kept])
+
+
+_SEQUENCE, _TRAJECTORY = 1, 2
+
+
+@kernel
+def _fixes(
+    group: Array,
+    done: Array,
+    starts: Array,
+    ends: Array,
+    max_gap: int,
+    time0: Array,
+    lon0: Array,
+    lat0: Array,
+    time1: Array,
+    lon1: Array,
+    lat1: Array,
+) -> tuple[Array, Array, Array, Array]:
+    """The fixes of the groups that are `done`, one group after another, and what begins at each.
+
+    The first pass counts each group's fixes, and the second writes them.
+    """
+    at = np.zeros(len(done), np.int64)
+    time, lon, lat, begins = np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0, np.uint8)
+    for writing in (False, True):
+        reached = np.full(len(done), BEGINNING)
+        for row in range(len(group)):
+            own = group[row]
+            if not done[own]:
+                continue
+            joined = time1[row] - time0[row] <= max_gap
+            start, end = max(time0[row], starts[own]) if joined else time1[row], min(time1[row], ends[own])
+            begin = _TRAJECTORY if reached[own] == BEGINNING else _SEQUENCE if reached[own] != start else 0
+            reached[own] = end
+            for is_end in range(0 if begin and start < end else 1, 2):
+                if writing:
+                    to, moment = at[own], end if is_end else start
+                    share = (moment - time0[row]) / (time1[row] - time0[row])
+                    lon[to], lat[to] = place_along(lon0[row], lat0[row], lon1[row], lat1[row], share)
+                    time[to], begins[to] = moment, begin
+                at[own] += 1
+                begin = 0
+        if not writing:
+            total = 0
+            for own in range(len(at)):
+                at[own], total = total, total + at[own]
+            time, lon, lat, begins = (
+                np.empty(total, np.int64),
+                np.empty(total),
+                np.empty(total),
+                np.empty(total, np.uint8),
+            )
+    return time, lon, lat, begins
