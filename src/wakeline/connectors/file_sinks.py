@@ -125,7 +125,8 @@ class FileSink(Located, Sink):
         return explained(self.path, "write")
 
     def _staging(self, destination: Destination) -> str:
-        return f"{self.store.beside(self.path)}.wakeline-{'' if destination.checkpointed else _UNRESUMABLE}{destination.job}"
+        kind = "" if destination.checkpointed else _UNRESUMABLE
+        return f"{self.store.beside(self.path)}.wakeline-{kind}{destination.job}"
 
     def _clear_dead_stagings(self, staging: str) -> None:
         """Those of killed jobs that wrote here and cannot resume."""

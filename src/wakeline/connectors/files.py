@@ -1,46 +1,26 @@
 """Files as a source: one, a pattern or a folder, on this machine or in S3."""
 
 import codecs
-import lzma
-import posixpath
 import re
-import zipfile
-import zlib
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, Literal
-from urllib.parse import unquote
 
 import polars as pl
 from pydantic import field_validator
 
 from wakeline import roles
-from wakeline.columns import ORDER, attach
-from wakeline.connectors.packing import INSIDE, Packed, bare_name
+from wakeline.columns import ORDER
+from wakeline.connectors.file_listing import Listing, extension
+from wakeline.connectors.packing import Packed, reading
 from wakeline.connectors.parquet import ParquetFile
 from wakeline.connectors.pieces import Piece, PieceReader
 from wakeline.connectors.storage import Located, explained
-from wakeline.connectors.table import typed_as_declared
+from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
 from wakeline.connectors.text_files import EXTENSIONS, TextFile, format_of_content
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
-from wakeline.errors import WakelineError, first_line
-from wakeline.formats.records import RecordDecoder
-from wakeline.formats.times import TimeReading
-from wakeline.formats.values import converted, wider
-
-_SAMPLE_ROWS = 2000
-_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
-_DAMAGE = (
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    pl.exceptions.PolarsError,
-    ValueError,
-    RuntimeError,
-)
+from wakeline.errors import WakelineError
 
 
 class FileSource(Located, Source):
@@ -81,34 +61,16 @@ class FileSource(Located, Source):
     def finite(self) -> bool:
         return True
 
+    @property
+    def _listing(self) -> Listing:
+        return Listing(self.store, self.path)
+
     def files(self) -> list[str]:
         """The stored files that the path names."""
-        store = self.store
-        with explained(self.path, "read"):
-            if store.stamp(self.path):
-                return [self.path]
-            folder = self.path.rstrip("/") + "/"
-            if inside := store.files_under(folder):
-                found = [folder + name for name in inside if _is_data(name) or _is_zip(name)]
-            else:
-                found = store.matching(self.path) if re.search(r"[*?[]", self.path) else []
-        if not found:
-            problem = "there are no data files in this folder" if inside else "there is no such file"
-            raise WakelineError(f"{self}: {problem}. Check the path.")
-        return found
+        return self._listing.files()
 
     def splits(self) -> Sequence[str]:
-        splits = []
-        for path in self.files():
-            if not _is_zip(path):
-                splits.append(path)
-                continue
-            with _reading(path):
-                members = Packed(self.store, path).members()
-                if not (members := members if len(members) == 1 else list(filter(_is_data, members))):
-                    raise WakelineError("there are no data files in this zip. Check the path.")
-            splits += [f"{path}{INSIDE}{member}" for member in members]
-        return splits
+        return self._listing.splits()
 
     def version(self, split: str) -> Any:
         with explained(split, "read"):
@@ -116,53 +78,43 @@ class FileSource(Located, Source):
 
     def sample(self) -> pl.DataFrame:
         """The first rows of each file whose columns may differ from those before it."""
-        samples, kinds, seen = [], dict[str, pl.DataType](), set()
+        samples, seen = list[pl.DataFrame](), set[object]()
         for split in self.splits():
-            with _reading(split):
+            with reading(split):
                 file = self._file(split)
                 if (signature := file.signature()) in seen:
                     continue
-                if isinstance(file, ParquetFile):
-                    rows, loose = typed_as_declared(file.rows(0, _SAMPLE_ROWS, file.names()), self), {}
-                else:
-                    rows, loose = file.sample()
+                rows = file.sample() if isinstance(file, TextFile) else typed_as_declared(file.sample(), self)
                 seen |= {signature} if signature and rows.height else set()
-                if not rows.width:
-                    continue
-                renamed = self._as_in_first(samples[0], rows) if samples else {}
-            rows = _labelled(rows.rename(renamed), self._folder_labels(split))
-            samples.append(rows.head(_SAMPLE_ROWS if len(samples) < 10 else 20))
-            for name, kind in loose.items():
-                name = renamed.get(name, name)
-                kinds[name] = wider(kinds.get(name, pl.Null()), kind)
+                if rows.width:
+                    rows = rows.rename(self._as_in_first(samples[0], rows)) if samples else rows
+                    rows = rows.head(SAMPLE_ROWS if len(samples) < 10 else 20)
+                    samples.append(_labelled(rows, self._listing.folder_labels(split)))
         if not samples:
             raise WakelineError(f"{self}: there are no rows in it that can be read. Check the file and its format.")
-        sample = _together(samples, self.time)
-        guessed = [converted(sample[name], kind, TimeReading())[0] for name, kind in kinds.items() if kind != pl.Null]
-        sample = attach(sample, *guessed)
-        return _labelled(sample, {"id": self._name_of(split)}) if self._is_one_object(samples) else sample
+        with reading(self.path):
+            sample = _together(samples, self.time)
+        return _labelled(sample, {"id": ""}) if self._is_one_object(samples) else sample
 
     def narrow(self, layout: Layout) -> Layout:
-        """Types guessed from the first rows are checked against all, and widened, for the columns that the job uses."""
+        """Types guessed from the first rows are checked against all, for the columns that the job uses."""
         fixed = {*layout.notes.get("roles", layout.roles).values(), *(self.declared or ())}
         kinds = {name: kind for name, kind in layout.columns.items() if name not in fixed and kind != pl.String}
+        guessed = False
         for split in self.splits() if kinds else ():
-            with _reading(split):
-                file = self._file(split)
-                if isinstance(file, ParquetFile):
-                    continue
-                decoder = file.decoder(replace(layout, columns=pl.Schema(dict.fromkeys(kinds, pl.String))))
-                for chunk in file.chunks(decoder) if isinstance(decoder, RecordDecoder) else ():
-                    for name in kinds.keys() & chunk.rows.columns:
-                        if kinds[name] != pl.String:
-                            kinds[name] = wider(kinds[name], decoder.narrowest(chunk.rows[name]))  # type: ignore[attr-defined]
-        return replace(layout, columns=pl.Schema({**layout.columns, **kinds}))
+            with reading(split):
+                if isinstance(file := self._file(split), TextFile):
+                    kinds, guessed = file.widened(layout, kinds), True
+        empty = {name: pl.String() for name, kind in kinds.items() if guessed and kind == pl.Null}
+        return replace(layout, columns=pl.Schema({**layout.columns, **kinds, **empty}))
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None
-        labels = self._folder_labels(split) | ({"id": self._name_of(split)} if layout.roles.get("id") == "id" else {})
+        labels = self._listing.folder_labels(split) | (
+            {"id": self._listing.name_of(split)} if layout.roles.get("id") == "id" else {}
+        )
         labels = {name: label for name, label in labels.items() if name in layout.columns}
-        with _reading(split):
+        with reading(split):
             packed = Packed.named(self.store, split)
             file = self._file(split, packed)
             if isinstance(file, TextFile):
@@ -171,7 +123,7 @@ class FileSource(Located, Source):
             pieces = file.pieces(layout, own)
 
         def read(piece: Piece) -> pl.DataFrame:
-            with _reading(split):
+            with reading(split):
                 rows = file.rows(piece.start, piece.rows, list(own.values()))
             return _labelled(pl.DataFrame([rows[there].alias(name) for name, there in own.items()] or rows), labels)
 
@@ -179,7 +131,7 @@ class FileSource(Located, Source):
 
     def _file(self, split: str, packed: Packed | None = None) -> ParquetFile | TextFile:
         packed = packed or Packed.named(self.store, split)
-        format = self.format or EXTENSIONS.get(_extension(split)) or format_of_content(packed.head(2**16))
+        format = self.format or EXTENSIONS.get(extension(split)) or format_of_content(packed.head(2**16))
         return ParquetFile(packed) if format == "parquet" else TextFile(packed, format, self)
 
     def _as_in_first(self, first: pl.DataFrame, rows: pl.DataFrame) -> dict[str, str]:
@@ -189,21 +141,6 @@ class FileSource(Located, Source):
         if missing := [name for role, name in found.items() if name not in own and rows.height and role != "id"]:
             raise WakelineError(f"it lacks the column '{missing[0]}' of the files before it. Read it separately.")
         return {there: name for name, there in own.items()}
-
-    def _below_root(self, split: str) -> str:
-        if split.startswith(self.path) and split[len(self.path.rstrip("/")) :].startswith("/"):
-            return split[len(self.path.rstrip("/")) + 1 :]
-        if split.partition(INSIDE)[0] == self.path or split == self.path:
-            return posixpath.basename(split) if split == self.path else split.partition(INSIDE)[2]
-        return split[len(self.store.root_of(self.path)) :]
-
-    def _name_of(self, split: str) -> str:
-        return posixpath.splitext(bare_name(self._below_root(split)))[0].replace(INSIDE, "/")
-
-    def _folder_labels(self, split: str) -> dict[str, str]:
-        """Folders named as in `mmsi=219000734/` give a column."""
-        folders = (folder.partition("=") for folder in self._below_root(split).split("/")[:-1])
-        return {name: unquote(value) for name, equals, value in folders if name and equals}
 
     def _is_one_object(self, samples: list[pl.DataFrame]) -> bool:
         """There is no id, and no file is often in two places at once, as it would be with an id we did not know."""
@@ -225,7 +162,7 @@ class _TextReader(Reader):
         self._chunks = islice(chunks, position, None)
 
     def poll(self) -> Chunk | None:
-        with _reading(str(self._file)):
+        with reading(str(self._file)):
             chunk = next(self._chunks, None)
         self._given += chunk is not None
         return chunk
@@ -245,33 +182,6 @@ def _text_chunks(file: TextFile, layout: Layout, labels: dict[str, str]) -> Gene
     for chunk in file.chunks(file.decoder(layout)):
         rows = chunk.rows.drop(absent) if absent and chunk.rows.height else chunk.rows
         yield Chunk(_labelled(rows, labels), chunk.rejects)
-
-
-@contextmanager
-def _reading(split: str) -> Iterator[None]:
-    """Whatever goes wrong with a file is one line that names it."""
-    with explained(split, "read"):
-        try:
-            yield
-        except WakelineError as error:
-            raise WakelineError(f"{split}: {error}") from error
-        except _DAMAGE as error:
-            raise WakelineError(
-                f"{split}: it is damaged, or not in the format of its name: {first_line(error).rstrip('.'):.200}."
-                " Get it again, or name the format with --format."
-            ) from error
-
-
-def _extension(name: str) -> str:
-    return posixpath.splitext(bare_name(name))[1][1:].lower()
-
-
-def _is_data(name: str) -> bool:
-    return (_extension(name) in EXTENSIONS or bare_name(name) != name) and not _NOT_DATA.search(name)
-
-
-def _is_zip(name: str) -> bool:
-    return name.lower().endswith(".zip") and not posixpath.basename(name).startswith(".")
 
 
 def _labelled(rows: pl.DataFrame, labels: dict[str, str]) -> pl.DataFrame:

@@ -1,16 +1,21 @@
 """One file of an input, which may be compressed or inside a zip, and its text in blocks of whole lines."""
 
 import codecs
+import gzip
+import lzma
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import IO
 
-from wakeline.connectors.storage import Store
-from wakeline.errors import WakelineError
+from polars.exceptions import PolarsError
+
+from wakeline.connectors.storage import Store, explained
+from wakeline.errors import WakelineError, first_line
 from wakeline.formats.messages import LONGEST_LINE
 
 INSIDE = "::"
@@ -25,6 +30,31 @@ ANY_RATIO = 128 * 2**20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma", b"\x28\xb5\x2f\xfd": "zstd"}
 _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_DAMAGE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    PolarsError,
+    ValueError,
+    RuntimeError,
+)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Whatever goes wrong with a file is one line that names it."""
+    with explained(name, "read"):
+        try:
+            yield
+        except WakelineError as error:
+            raise WakelineError(f"{name}: {error}") from error
+        except _DAMAGE as error:
+            raise WakelineError(
+                f"{name}: it is damaged, or not in the format of its name: {first_line(error).rstrip('.'):.200}."
+                " Get it again, or name the format with --format."
+            ) from error
 
 
 def bare_name(name: str) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 from wakeline import roles
 from wakeline.connectors.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
+from wakeline.connectors.table import SAMPLE_ROWS
 from wakeline.contracts.source import Layout
 from wakeline.formats import coordinates
 from wakeline.formats.layout import time_reading
@@ -68,6 +69,9 @@ class ParquetFile:
 
     def names(self) -> list[str]:
         return [*self._stored, *(["lon", "lat"] if self._points else [])]
+
+    def sample(self) -> pl.DataFrame:
+        return self.rows(0, SAMPLE_ROWS, self.names())
 
     def signature(self) -> str:
         return str(self._stored)

@@ -16,7 +16,7 @@ from wakeline.formats.times import TimeReading, lower_bound
 from wakeline.formats.values import converted
 from wakeline.units import BEGINNING
 
-_SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 2000
 
 
 class TableSource(Source):
@@ -57,8 +57,8 @@ class TableSource(Source):
 
     def sample(self) -> pl.DataFrame:
         if isinstance(self.table, pl.LazyFrame):
-            return typed_as_declared(self.table.head(_SAMPLE_ROWS).collect(), self)
-        return typed_as_declared(self.table[:: self.table.height // _SAMPLE_ROWS + 1], self)
+            return typed_as_declared(self.table.head(SAMPLE_ROWS).collect(), self)
+        return typed_as_declared(self.table[:: self.table.height // SAMPLE_ROWS + 1], self)
 
     def version(self, split: str) -> Any:
         return self.table.lazy().select(pl.len()).collect().item()

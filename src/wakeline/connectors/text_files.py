@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
+from typing import cast
 
 import polars as pl
 
-from wakeline.columns import ORDER, stack
+from wakeline.columns import ORDER, attach, stack
 from wakeline.connectors.packing import BLOCK, Packed, joined, whole_lines
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.formats import documents
 from wakeline.formats.json_lines import kinds_in, lines_with_new_keys
 from wakeline.formats.messages import Decoder, Frames, decoder_for
 from wakeline.formats.records import RecordDecoder
+from wakeline.formats.times import TimeReading
+from wakeline.formats.values import converted, wider
 
 EXTENSIONS = {
     extension: format
@@ -43,6 +47,7 @@ _SAMPLE_BYTES = 2**18
 
 
 def format_of_content(head: bytes) -> str:
+    head = head.replace(b"\0", b"")  # as in UTF-16
     return next((format for format, sign in _SIGNS.items() if re.search(sign, head)), "csv")
 
 
@@ -77,29 +82,37 @@ class TextFile:
         first = self._file.head(4096).partition(b"\n")[0]
         return first if len(re.findall(rb"[,;\t|]\W?\w", first)) > 1 else None
 
-    def sample(self) -> tuple[pl.DataFrame, dict[str, pl.DataType]]:
-        """The first rows, and the type that they suggest for each column that has been left as text."""
+    def sample(self) -> pl.DataFrame:
+        """The first rows. A column with no value in them has the type Null."""
         decoder, blocks = self.decoder(None), self._blocks()
         first = next(blocks, b"")
         if not isinstance(decoder, RecordDecoder):
-            rows = decoder.decode(first, 1).rows
-            known = decoder.sample()
-            return (rows if rows.width or known is None else known).drop(ORDER, strict=False), {}
+            rows, known = decoder.decode(first, 1).rows, decoder.sample()
+            return (rows if rows.width or known is None else known).drop(ORDER, strict=False)
         assert isinstance(first, bytes)
         decoder.sampling = True
         head = first[: first.find(b"\n", _SAMPLE_BYTES) + 1 or None]
         if self._format == "json":
-            keys = {key.decode(errors="replace") for key in re.findall(rb'"([^"]*)":', head[: head.find(b"\n")])}
-            head += b"".join(
-                line + b"\n" for block in chain([first], blocks) for line in lines_with_new_keys(block, keys)
-            )  # type: ignore[arg-type]
+            keys: set[str] = set()
+            lines_with_new_keys(head, keys)
+            for block in chain([first[len(head) :]], blocks):
+                head += b"".join(line + b"\n" for line in lines_with_new_keys(cast(bytes, block), keys))
         parts = [decoder.decode(head, 1).rows, decoder.flush().rows]
         rows = stack([part for part in parts if part.width] or [decoder.no_rows()]).drop(ORDER, strict=False)
-        loose = decoder.loose(rows.columns)
-        if self._format == "json":
-            kinds = kinds_in(head.split(b"\n"))
-            return rows, {name: kinds[name] for name in loose}
-        return rows, {name: decoder.narrowest(rows[name]) for name in loose}
+        written = kinds_in(head.split(b"\n")) if self._format == "json" else {}
+        kinds = {name: written.get(name) or decoder.narrowest(rows[name]) for name in decoder.loose(rows.columns)}
+        return attach(rows, *(converted(rows[name], kind, TimeReading())[0] for name, kind in kinds.items()))
+
+    def widened(self, layout: Layout, kinds: dict[str, pl.DataType]) -> dict[str, pl.DataType]:
+        """The `kinds` of some columns, made wide enough for every value in the file."""
+        decoder = self.decoder(replace(layout, columns=pl.Schema(dict.fromkeys(kinds, pl.String))))
+        kinds = dict(kinds)
+        if isinstance(decoder, RecordDecoder):
+            for chunk in self.chunks(decoder):
+                for name in kinds.keys() & chunk.rows.columns:
+                    if kinds[name] != pl.String:
+                        kinds[name] = wider(kinds[name], decoder.narrowest(chunk.rows[name]))
+        return kinds
 
     def _blocks(self) -> Iterator[Frames]:
         if self._format == "gtfs":

@@ -56,9 +56,9 @@ def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Heade
                 f"there is no header. Name all {len(cells)} columns in order with --schema,"
                 " as in --schema time:time,id:text,lon:float,lat:float."
             )
-        return Header(table.separator, names, line + 1, padded)
+        return Header(table.separator, names, line + 1, padded) if whole_file or len(names) > 1 else None
     if not whole_file:
-        return Header(table.separator, declared, 0, padded) if len(cells) > 1 or len(declared) == 1 else None
+        return Header(table.separator, declared, 0, padded) if len(declared) in (len(cells), len(names)) else None
     has_header = not values and (table.best_header(known)[0] > 1 or table.has_values())
     if len(declared) == len(names) or (not has_header and len(declared) == len(cells)):
         return Header(table.separator, declared, line + has_header, padded)

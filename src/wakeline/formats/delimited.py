@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -55,22 +56,27 @@ class CsvDecoder(RecordDecoder):
         return lines.after(self._header.lines if self._header else len(lines))
 
     def _after_feed_header(self, lines: Lines, rejects: list[Rejects]) -> Lines:
-        """Line by line, so that it does not matter how many have come. Lines before a header are set aside."""
-        skipped = []
-        for number, line in enumerate(lines.data.split(b"\n")[:-1]):
-            try:
-                header = find_header([line.decode().rstrip("\r")], self.source, whole_file=False)
-            except WakelineError as error:
-                if self.layout is None:
-                    raise WakelineError(f"{self.source}: {error}") from error
-                header = None
-            if header and (self.layout is None or all(roles.same(header.names, n) for n in self.layout.columns)):
+        """Frame by frame, so that it does not matter how many have come. Those that tell nothing are set aside."""
+        texts, skipped = lines.data.decode().split("\n"), []
+        firsts = np.flatnonzero(np.diff(lines.positions, prepend=lines.positions[:1] - 1)).tolist()
+        for first, end in pairwise([*firsts, len(lines)]):
+            open_quote = texts[first].count('"') % 2
+            if header := self._feed_header("\n".join(texts[first : end if open_quote else first + 1])):
                 self._header = header
-                rejects += lines.set_aside("no header", np.array(skipped, int))
-                return lines.after(number + header.lines)
-            skipped += [number] if line.strip() else []
-        rejects += lines.set_aside("no header", np.array(skipped, int))
-        return lines.after(len(lines))
+                break
+            skipped += [number for number in range(first, end) if texts[number].strip()]
+        rejects += lines.set_aside("unknown columns", np.array(skipped, int))
+        return lines.after(first + self._header.lines if self._header else len(lines))
+
+    def _feed_header(self, line: str) -> Header | None:
+        try:
+            header = find_header([line.rstrip("\r")], self.source, whole_file=False)
+        except WakelineError as error:
+            if self.layout is None:
+                raise WakelineError(f"{self.source}: {error}") from error
+            return None
+        wanted = self.layout.columns if self.layout else ()
+        return header if header and all(roles.same(header.names, name) for name in wanted) else None
 
     def _rows(self, lines: Lines, joined: NDArray[np.bool_], rejects: list[Rejects]) -> Chunk:
         self._waiting = Lines(b"", 0)

@@ -8,10 +8,14 @@ from typing import Any
 
 import polars as pl
 
+from wakeline import roles
 from wakeline.errors import WakelineError, first_line, suggest
+from wakeline.formats.coordinates import transformer
 from wakeline.formats.json_lines import compact
 
 _GEOJSON = re.compile(rb'"type"\s*:\s*"(?:Feature|FeatureCollection|MovingPoint)"')
+_GEOJSON_TYPES = ("Feature", "FeatureCollection", "MovingPoint")
+_CRS_NAME = re.compile(r"EPSG\W+(?:0/)?(\d+)")
 _WRAPPER = re.compile(rb'"\s*:\s*\[\s*\{')
 _BETWEEN_VALUES = re.compile(r"[\s,\x1e]*")
 _TIMES_OF_A_LINE = ("datetimes", "coordTimes", "times")
@@ -40,35 +44,44 @@ def json_as_lines(data: bytes) -> bytes:
 
 def _values(text: str) -> Iterator[Any]:
     """The values at the top, those of an array one at a time, so that they are never all in memory."""
-    decoder, at = json.JSONDecoder(), len(text) - len(text.lstrip())
-    in_array = text.startswith("[", at)
-    at += in_array
+    decoder, at, in_array, line_each = json.JSONDecoder(), 0, False, False
     while (at := _BETWEEN_VALUES.match(text, at).end()) < len(text) or in_array:  # type: ignore[union-attr]
-        if in_array and text.startswith("]", at):
-            at, in_array = at + 1, False
+        if text.startswith("]" if in_array else "[", at):
+            at, in_array = at + 1, not in_array
             continue
-        value, at = decoder.raw_decode(text, at)
-        yield value if in_array else _unwrapped(value)
+        start = at
+        try:
+            value, at = decoder.raw_decode(text, start)
+        except json.JSONDecodeError:
+            if not line_each:
+                raise
+            at = text.find("\n", start) + 1 or len(text)
+            value = text[start:at]  # not an object, so it is set aside
+        else:
+            line_each = not in_array and text.find("\n", start, at) < 0
+        yield from [value] if in_array else _unwrapped(value)
 
 
-def _unwrapped(value: Any) -> Any:
-    """The rows of `{"data": [...]}`, whatever the key."""
-    if not isinstance(value, dict) or value.get("type") in ("Feature", "FeatureCollection", "MovingPoint"):
-        return value
+def _unwrapped(value: Any) -> list[Any]:
+    """The rows of `{"data": [...]}`, whatever the key. An id beside them is theirs."""
+    if not isinstance(value, dict) or value.get("type") in _GEOJSON_TYPES or roles.find(value, "lon"):
+        return [value]
     lists = [inner for inner in value.values() if isinstance(inner, list) and inner and isinstance(inner[0], dict)]
-    return tuple(lists[0]) if len(lists) == 1 else value
+    if len(lists) != 1:
+        return [value]
+    name = roles.find(value, "id")
+    shared = {name: value[name]} if name and isinstance(value[name], str | int) else {}
+    return [shared | row if isinstance(row, dict) else row for row in lists[0]]
 
 
-def _rows(value: Any, crs: str | None = None) -> Iterator[Any]:
+def _rows(value: Any) -> Iterator[Any]:
     kind = value.get("type") if isinstance(value, dict) else None
-    if isinstance(value, tuple):
-        yield from (row for inner in value for row in _rows(inner))
-    elif kind == "FeatureCollection":
-        crs = ((value.get("crs") or {}).get("properties") or {}).get("name")
-        for number, feature in enumerate(value.get("features") or []):
-            yield from _fixes(feature, crs, number) if isinstance(feature, dict) else [feature]
+    if kind == "FeatureCollection" and isinstance(value.get("features"), list):
+        named = _CRS_NAME.search(json.dumps(value.get("crs")))
+        for number, feature in enumerate(value["features"]):
+            yield from _fixes(feature, named and f"EPSG:{named[1]}", number)
     elif kind in ("Feature", "MovingPoint"):
-        yield from _fixes(value if kind == "Feature" else {"temporalGeometry": value}, crs, None)
+        yield from _fixes(value if kind == "Feature" else {"temporalGeometry": value}, None, None)
     else:
         yield value
 
@@ -114,9 +127,7 @@ def _vertices(
 
 def _place(point: list[float], crs: str | None) -> dict[str, float]:
     lon, lat = point[:2]
-    if crs and not crs.endswith(("CRS84", ":4326")):
-        from wakeline.formats.coordinates import transformer
-
+    if crs and crs != "EPSG:4326":
         lon, lat = transformer(crs).transform(lon, lat)
     return {"lon": lon, "lat": lat}
 

@@ -175,4 +175,6 @@ def _one_row_each(messages: Iterable[bytes], positions: NDArray[np.int64]) -> tu
     for number, message in enumerate(messages):
         if len(message) <= 64 * LONGEST_LINE and (value := _loaded(message)) is not None:
             messages[number] = b"\n".join(map(compact, value if isinstance(value, list) else [value]))
+        elif not re.search(rb"\}\s*\n\s*\{", message):
+            messages[number] = message.replace(b"\n", b" ")
     return messages, positions

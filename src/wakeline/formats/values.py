@@ -48,6 +48,8 @@ def converted(
     """The values as `kind`, and a mask of those that cannot be, if there are any."""
     if values.dtype == kind:
         return values, None
+    if kind == pl.Null:
+        return values.clear(len(values)).cast(kind), None
     if kind == pl.Datetime or (kind == pl.Date and values.dtype == pl.String):
         times = (reading if kind == pl.Datetime else TimeReading("UTC", reading.date_order)).microseconds(values)
         times = times.set(~times.is_between(EARLIEST, LATEST).fill_null(True), None)
@@ -73,7 +75,7 @@ def _from_text(text: pl.Series, kind: pl.DataType, decimal_comma: bool) -> pl.Se
     if kind == pl.Binary:
         return text.str.decode("hex", strict=False)
     if kind.is_nested():
-        return text.str.json_decode(kind)
+        return _from_json(text, kind)
     result = text.cast(kind, strict=False)
     if kind.is_numeric() and result.null_count() > text.null_count():
         rows = (result.is_null() & text.is_not_null()).arg_true()
@@ -83,6 +85,16 @@ def _from_text(text: pl.Series, kind: pl.DataType, decimal_comma: bool) -> pl.Se
         else:
             result.scatter(rows, _numbers(tidy, decimal_comma).cast(kind, strict=False))
     return result.fill_nan(None) if kind.is_float() and result.is_nan().any() else result
+
+
+def _from_json(text: pl.Series, kind: pl.DataType) -> pl.Series:
+    """One value that does not fit fails them all, so a failure is tried again in halves."""
+    try:
+        return text.str.json_decode(kind)
+    except pl.exceptions.PolarsError:
+        if len(text) == 1:
+            return pl.Series(text.name, [None], kind)
+        return pl.concat([_from_json(half, kind) for half in (text[: len(text) // 2], text[len(text) // 2 :])])
 
 
 def _numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:

@@ -1,0 +1,76 @@
+"""Which files a path, a pattern or a folder names, and what their names say."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from wakeline.connectors.packing import INSIDE, Packed, bare_name, reading
+from wakeline.connectors.storage import Store
+from wakeline.connectors.text_files import EXTENSIONS
+from wakeline.errors import WakelineError
+
+_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Listing:
+    store: Store
+    path: str
+
+    def files(self) -> list[str]:
+        with reading(self.path):
+            if self.store.stamp(self.path):
+                return [self.path]
+            folder = self.path.rstrip("/") + "/"
+            inside, local = self.store.files_under(folder), self.store.local(self.path)
+            if found := [folder + name for name in inside if _is_data(name) or _is_zip(name)]:
+                return found
+            if inside or (local and os.path.isdir(local)):
+                raise WakelineError("there are no data files in this folder. Check the path, or end it with /*.")
+            if local and os.path.exists(local):
+                raise WakelineError("it is not a file that can be read twice. Pipe it in, and name the input -.")
+            if not re.search(r"[*?[]", self.path):
+                raise WakelineError("there is no such file. Check the path.")
+            if not (found := self.store.matching(self.path)):
+                raise WakelineError("no file matches. Check the pattern.")
+            return found
+
+    def splits(self) -> list[str]:
+        """The files, with those in a zip in its place."""
+        return [split for path in self.files() for split in (self._members(path) if _is_zip(path) else [path])]
+
+    def name_of(self, split: str) -> str:
+        """What sets a file apart from the others, without its extension."""
+        return posixpath.splitext(bare_name(self._below_root(split)))[0].replace(INSIDE, "/")
+
+    def folder_labels(self, split: str) -> dict[str, str]:
+        """Folders named as in `mmsi=219000734/` give a column."""
+        folders = (folder.partition("=") for folder in self._below_root(split).split("/")[:-1])
+        return {name: unquote(value) for name, equals, value in folders if name and equals}
+
+    def _members(self, path: str) -> list[str]:
+        with reading(path):
+            members = Packed(self.store, path).members()
+            if not (members := members if len(members) == 1 else list(filter(_is_data, members))):
+                raise WakelineError("there are no data files in this zip. Check the path.")
+        return [f"{path}{INSIDE}{member}" for member in members]
+
+    def _below_root(self, split: str) -> str:
+        if split == self.path:
+            return posixpath.basename(split)
+        roots = (self.path + INSIDE, self.path.rstrip("/") + "/", self.store.root_of(self.path))
+        return next(split.removeprefix(root) for root in roots if split.startswith(root))
+
+
+def extension(name: str) -> str:
+    return posixpath.splitext(bare_name(name))[1][1:].lower()
+
+
+def _is_data(name: str) -> bool:
+    return (extension(name) in EXTENSIONS or bare_name(name) != name) and not _NOT_DATA.search(name)
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip") and not posixpath.basename(name).startswith(".")

@@ -1,0 +1,44 @@
+import geopandas
+import polars as pl
+import pyarrow.parquet
+import pytest
+from connectors.file_support import ROWS, TABLE
+
+import wakeline as wl
+from wakeline.connectors import parquet, source_for
+from wakeline.formats.layout import narrowed, recognise
+from wakeline.units import END
+
+
+@pytest.mark.parametrize("kind", [pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo"), pl.Int64, pl.Float64])
+def test_statistics_bound_the_unread_times(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(parquet, "PIECE_ROWS", 2)
+    seconds = pl.Series("time", [10, 20, 50, 60, 30, 70])
+    times = pl.from_epoch(seconds).dt.replace_time_zone("UTC").alias("time") if kind == pl.Datetime else seconds
+    pl.DataFrame([times.cast(kind)]).with_columns(unused=1).write_parquet(tmp_path / "a.parquet", row_group_size=2)
+    source = source_for(tmp_path / "a.parquet")
+    reader = source.open(source.path, None, narrowed(recognise(source, source.sample()), set()))
+    bounds = [reader.earliest()]
+    while chunk := reader.poll():
+        assert chunk.rows.columns == ["time"]
+        bounds.append(reader.earliest())
+    assert bounds == [10e6, 30e6, 30e6, END]
+
+
+def test_parquet_in_any_order_goes_through_every_way_of_running(tmp_path, run):
+    TABLE.reverse().write_parquet(tmp_path / "a.parquet", row_group_size=1)
+    assert run(wl.read(tmp_path / "a.parquet")).rows() == ROWS
+
+
+def test_the_times_that_spark_writes(tmp_path):
+    pyarrow.parquet.write_table(TABLE.to_arrow(), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert wl.read(tmp_path / "a.parquet").collect().rows() == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["WKB", "geoarrow"])
+def test_geoparquet_points_in_a_projection(tmp_path, encoding):
+    points = geopandas.points_from_xy(TABLE["lon"], TABLE["lat"], crs=4326).to_crs(3857)
+    frame = geopandas.GeoDataFrame(TABLE.drop("lon", "lat").to_pandas(), geometry=points)
+    frame.to_parquet(tmp_path / "a.parquet", geometry_encoding=encoding)
+    rows = wl.read(tmp_path / "a.parquet").collect()
+    assert rows["lon"].to_list() + rows["lat"].to_list() == pytest.approx([11.25, -0.5, 12, 55.5, 51.25, 56])

@@ -1,0 +1,56 @@
+"""Files as they are published. The counts are those of their publishers, or of plain text tools."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+import wakeline as wl
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "objects"),
+    [
+        ("dma_2022_ferry.csv", 735, 1),
+        ("noaa_2020_nyharbor.csv", 8689, 295),
+        ("bus_liverpool.csv", 1533, 8),
+        ("movebank_oystercatchers.csv.gz", 5263, 2),
+        ("r2r_cruise.geocsv", 336, 1),
+        ("mfjson_typhoon_movingpoint.json", 19, 1),
+        ("gtfsrt_nycferry_a.pb", 28, 28),
+    ],
+)
+def test_it_needs_no_options(real, name, rows, objects):
+    assert wl.read(real(name)).select("*").collect().height == rows
+    assert wl.read(real(name)).tracks(max_gap=None).select("id").collect()["id"].n_unique() == objects
+
+
+def test_danish_dates_have_the_day_first_even_early_in_the_month(real, tmp_path):
+    (tmp_path / "a.csv").write_bytes(real("dma_2022_ferry.csv").read_bytes().replace(b"15/10/2022", b"05/10/2022"))
+    assert wl.read(tmp_path / "a.csv").collect()["Timestamp"][0] == datetime(2022, 10, 5, 11, 16, 1, tzinfo=UTC)
+
+
+def test_the_headerless_trains_need_the_option_that_the_message_names(real):
+    with pytest.raises(wl.WakelineError, match="Name all 14 columns in order with --schema"):
+        wl.read(real("rail_sncb.csv")).collect()
+    schema = "time:time,train:text," + "".join(f"sensor{n}:float," for n in range(10)) + "lat:float,lon:float"
+    fixes = wl.read(real("rail_sncb.csv"), schema=schema).tracks().collect()
+    assert (fixes["id"].n_unique(), fixes.select("id", "lon", "lat").row(0)) == (3, ("3", 4.3658, 50.6456))
+
+
+def test_both_forms_of_moving_features_give_the_same_fixes(real):
+    point, line = (
+        wl.read(real(f"mfjson_typhoon_{form}.json")).select("time", "lon", "lat").collect()
+        for form in ("movingpoint", "trajectory")
+    )
+    assert point.equals(line)
+    assert point.row(-1) == (datetime(2019, 1, 4, 18, tzinfo=UTC), 99.4, 8.4)
+
+
+def test_nmea_is_told_from_its_first_bytes(real):
+    first = wl.read(real("nmea_dma_gatehouse.txt")).tracks().collect()["time"][0]
+    assert first.replace(second=0, microsecond=0) == datetime(2010, 6, 11, 11, 46, tzinfo=UTC)
+
+
+def test_geojson_points_without_times_are_rows(real):
+    ports = wl.read(real("ports_points.geojson")).collect()
+    assert (ports.height, ports.select("name", "lat").row(0)) == (1081, ("Sint Nicolaas", 12.4375))

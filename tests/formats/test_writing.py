@@ -1,0 +1,34 @@
+import csv
+import io
+import json
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from wakeline.formats.writing import csv_lines, encode
+
+NOON = datetime(2024, 6, 13, 12, tzinfo=UTC)
+ODD = pl.DataFrame(
+    {"at": [NOON], "wkb": [b"\x01\xff"], "took": [timedelta(seconds=1.5)], "in": [{"when": [NOON], "b": b"a"}]}
+)
+
+
+def test_a_formula_stays_text_and_a_negative_number_stays_a_number():
+    texts = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=x", " =x", "-74.5", "a=b"]
+    rows = list(csv.reader(io.StringIO(csv_lines(pl.DataFrame({"=name": texts, "lon": -74.5}), header=True))))
+    assert [row[0] for row in rows] == ["'=name", *("'" + text for text in texts[:6]), "-74.5", "a=b"]
+    assert {row[1] for row in rows[1:]} == {"-74.5"}
+
+
+def test_times_bytes_and_nested_values_become_text():
+    stamp = "2024-06-13T12:00:00.000000Z"
+    inner = {"when": [stamp], "b": "61"}
+    assert json.loads(encode("json", ODD).item()) == {"at": stamp, "wkb": "01ff", "took": 1.5, "in": inner}
+    *plain, nested = next(csv.reader([encode("csv", ODD).item()]))
+    assert (plain, json.loads(nested)) == ([stamp, "01ff", "1.5"], inner)
+
+
+def test_a_value_with_a_line_break_stays_in_its_message():
+    batch = pl.DataFrame({"a": ["x\ny", "\x1e\n", "=z"], "b": [1, 2, 3]})
+    assert encode("csv", batch).to_list() == ['"x\ny",1', '"\x1e\n",2', "=z,3"]
+    assert [json.loads(message) for message in encode("json", batch)] == batch.to_dicts()
