@@ -21,7 +21,7 @@ _LON_LAT = ("OGC:CRS84", "EPSG:4326", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:
 
 
 def read_zones(source: Any, name: str | None = None, attributes: Sequence[str] = ()) -> Zones:
-    """`source` is a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list or a dict."""
+    """From a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list or a dict."""
     is_path = isinstance(source, str | os.PathLike)
     origin = os.fspath(source) if is_path else "zones"
     try:

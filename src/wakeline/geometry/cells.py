@@ -22,6 +22,7 @@ _UNITS_PER_DEGREE = float(1 << DEGREE_SHIFT)
 _ORIGIN = 1 << (ROOT_SHIFT + 2)
 _FIRST_COLUMN = 0x0101010101010101
 _SLACK = 1e-9
+_OVERLAP = 1e-12
 
 
 @extending.intrinsic
@@ -88,6 +89,17 @@ def tiles_on(line: Line, x: int, y: int, shift: int) -> int:
         if first < east + 1 and last >= west:
             mask |= ((2 << int(last)) - (1 << int(first))) << 8 * row
     return mask
+
+
+@inlined
+def shares_within(line: Line, x: int, y: int, shift: int) -> tuple[float, float]:
+    """The first and last share of a line in a square 2**shift wide. The stretches of neighbouring squares overlap."""
+    first, last, size = 0.0, 1.0, (1 << shift) / _UNITS_PER_DEGREE
+    for start, end, side in ((line[0], line[2], to_degrees(x)), (line[1], line[3], to_degrees(y))):
+        if start != end:
+            one, other = (side - _OVERLAP - start) / (end - start), (side + size + _OVERLAP - start) / (end - start)
+            first, last = max(first, min(one, other)), min(last, max(one, other))
+    return first, last
 
 
 @kernel

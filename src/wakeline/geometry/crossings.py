@@ -11,8 +11,10 @@ import numpy as np
 from wakeline.geometry.borrowing import inlined, kernel
 from wakeline.geometry.cells import (
     DEGREE_SHIFT,
+    ROOT_SHIFT,
     lowest_bit,
     rank,
+    shares_within,
     tiles_between,
     tiles_on,
     to_grid,
@@ -35,8 +37,9 @@ WANTED = 2
 
 _BLOCK = 2048
 _WHOLE = 1 << 53
-_DEEPEST_STACK = 8 * 64
-_SHAPE, _SHARE, _STEP, _EDGE, _TURN = range(5)
+_DEEPEST_STACK = 10 * 64
+_MARGIN_SOURCES = 1 << 32
+_SHAPE, _SHARE, _STEP, _SOURCE, _TURN = range(5)
 
 
 class Segments(NamedTuple):
@@ -148,56 +151,83 @@ def _trace(
 
 @inlined
 def _mark_contacts(index: ZoneIndex, margins: Any, leg: Line, stack: Array, marks: Array) -> int:
-    """Visit the leaves along a leg. An edge that is in several of them is marked again, and `_sweep` allows for it."""
-    west, east = to_grid(min(leg[0], leg[2])) >> DEGREE_SHIFT, to_grid(max(leg[0], leg[2])) >> DEGREE_SHIFT
-    south, north = to_grid(min(leg[1], leg[3])) >> DEGREE_SHIFT, to_grid(max(leg[1], leg[3])) >> DEGREE_SHIFT
-    marked = 0
-    for row in range(south, north + 1):
-        for column in range(west, east + 1):
-            x, y, shift, depth = column << DEGREE_SHIFT, row << DEGREE_SHIFT, DEGREE_SHIFT - 3, np.uint64(0)
-            number = np.int64(degree_cell(index, x, y))
-            while True:
-                cell = index.cells[np.uint64(number)]
-                tiles = cell.tiles & tiles_on(leg, x, y, shift) if cell.tiles else 0
-                if tiles and not cell.child:
-                    marked = _mark_leaf(index, margins, cell.first, cell.end, leg, marks, marked)
-                while tiles and cell.child:
-                    tile, tiles = lowest_bit(tiles), tiles & (tiles - 1)
-                    stack[depth, 0], stack[depth, 1] = x + ((tile & 7) << shift), y + ((tile >> 3) << shift)
-                    stack[depth, 2], stack[depth, 3] = shift - 3, cell.child + rank(cell.tiles, tile)
-                    depth += np.uint64(1)
-                if not depth:
-                    break
-                depth -= np.uint64(1)
-                x, y, shift, number = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
+    """Visit the cells along a leg. An edge that is in several of them is marked again, and `_sweep` allows for it."""
+    x, y, marked, depth = to_grid(leg[0]), to_grid(leg[1]), 0, np.uint64(0)
+    if margins is None and ((x ^ to_grid(leg[2])) | (y ^ to_grid(leg[3]))) >> DEGREE_SHIFT == 0:
+        number, shift = np.int64(degree_cell(index, x, y)), DEGREE_SHIFT - 3
+    else:
+        number, shift = np.int64(0), ROOT_SHIFT
+    x, y = x & (-8 << shift), y & (-8 << shift)
+    while True:
+        cell, passed = index.cells[np.uint64(number)], tiles_on(leg, x, y, shift)
+        tiles = cell.tiles & passed
+        if margins is not None:
+            marked = _mark_margins(index, margins, cell, (x, y, shift), passed, leg, marks, marked)
+        if tiles and not cell.child:
+            marked = _mark_edges(index, cell.first, cell.end, leg, marks, marked)
+        while tiles and cell.child:
+            tile, tiles = lowest_bit(tiles), tiles & (tiles - 1)
+            stack[depth, 0], stack[depth, 1] = x + ((tile & 7) << shift), y + ((tile >> 3) << shift)
+            stack[depth, 2], stack[depth, 3] = shift - 3, cell.child + rank(cell.tiles, tile)
+            depth += np.uint64(1)
+        if not depth:
+            return marked
+        depth -= np.uint64(1)
+        x, y, shift, number = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
+
+
+@inlined
+def _mark_edges(index: ZoneIndex, first: int, end: int, leg: Line, marks: Array, marked: int) -> int:
+    for start in range(np.uint64(first), np.uint64(end), np.uint64(32)):
+        # Gathered in a mask, the few edges that need a closer look cost no wrong guess at a branch each.
+        close = 0
+        for at in range(start, min(start + np.uint64(32), np.uint64(end))):
+            close |= int(boxes_meet(edge_at(index.edges, index.listed[at] >> 1), leg)) << np.int64(at - start)
+        while close:
+            number, close = index.listed[start + np.uint64(lowest_bit(close))] >> 1, close & (close - 1)
+            low, high, turn = contact(edge_at(index.edges, number), leg)
+            if low > high:
+                continue
+            shape, step = index.shapes[index.parts[number]], turn * index.windings[number]
+            if step:
+                marked = _mark(marks, marked, shape, low, step, number, 0)
+            # The count is that of a leg moved by a hair, but a fix on the outline is in the zone.
+            if not step or low == 0.0 or low == 1.0:
+                marked = _mark_stretch(marks, marked, shape, low, high, number, 0 if step else turn)
     return marked
 
 
 @inlined
-def _mark_leaf(index: ZoneIndex, margins: Any, first: int, end: int, leg: Line, marks: Array, marked: int) -> int:
-    covering = -1
-    for at in range(np.uint64(first), np.uint64(end)):
-        number = index.listed[at] >> 1
-        edge = edge_at(index.edges, number)
-        if margins is not None:
-            if index.parts[number] == covering:
-                continue
-            for piece in range(pieces_of(leg) if margins[number].radius > 0.0 else 0):
-                low, high = piece / pieces_of(leg), (piece + 1) / pieces_of(leg)
-                low, high = margin_contact(edge, margins[number], leg, low, high)
-                marked = _mark_stretch(marks, marked, index.shapes[index.parts[number]], low, high, 2 * number, 0)
-                if high - low == 1.0:
-                    # The part's other edges are skipped from here, so this must outweigh any that were marked.
-                    covering = index.parts[number]
-                    marked = _mark(marks, marked, index.shapes[covering], 0.0, len(index.edges), 2 * number, 0)
-        if boxes_meet(edge, leg):
-            low, high, turn = contact(edge, leg)
-            shape, step = index.shapes[index.parts[number]], turn * index.windings[number]
-            if step:
-                marked = _mark(marks, marked, shape, low, step, 2 * number + 1, 0)
-            # A count that rises or falls at the very end says nothing of the fix, which is on the outline.
-            if not step or low == 0.0 or low == 1.0:
-                marked = _mark_stretch(marks, marked, shape, low, high, 2 * number, 0 if step else turn)
+def _mark_margins(
+    index: ZoneIndex,
+    margins: Array,
+    cell: Any,
+    place: tuple[int, int, int],
+    passed: int,
+    leg: Line,
+    marks: Array,
+    marked: int,
+) -> int:
+    """Mark the stretches of the leg that are in this cell's margins. Each has a source of its own."""
+    x, y, shift = place
+    if cell.child:
+        for at in range(np.uint64(cell.first), np.uint64(cell.end)):
+            tiles, shape = index.covers[at, 2] & passed, index.shapes[index.covers[at, 0]]
+            while tiles:
+                tile, tiles = lowest_bit(tiles), tiles & (tiles - 1)
+                low, high = shares_within(leg, x + ((tile & 7) << shift), y + ((tile >> 3) << shift), shift)
+                marked = _mark_stretch(marks, marked, shape, low, high, _MARGIN_SOURCES + marked, 0)
+        return marked
+    (enters, leaves), pieces = shares_within(leg, x, y, shift + 3), pieces_of(leg)
+    for piece in range(int(enters * pieces), min(int(leaves * pieces) + 1, pieces) if enters <= leaves else 0):
+        start, end, covering = piece / pieces, (piece + 1) / pieces, -1
+        for at in range(np.uint64(cell.first), np.uint64(cell.end)):
+            number = index.listed[at] >> 1
+            if index.parts[number] != covering and margins[number].radius > 0.0:
+                low, high = margin_contact(edge_at(index.edges, number), margins[number], leg, start, end)
+                shape = index.shapes[index.parts[number]]
+                marked = _mark_stretch(marks, marked, shape, low, high, _MARGIN_SOURCES + marked, 0)
+                covering = index.parts[number] if low <= enters and high >= leaves else covering
     return marked
 
 
@@ -215,7 +245,7 @@ def _mark(marks: Array, marked: int, shape: int, share: float, step: int, source
     """The step is stored negated, so that at one share the count rises before it falls."""
     at = np.uint64(min(marked, len(marks) - 1))
     marks[at, _SHAPE], marks[at, _SHARE], marks[at, _STEP] = shape, int(share * _WHOLE), -step
-    marks[at, _EDGE], marks[at, _TURN] = source, turn
+    marks[at, _SOURCE], marks[at, _TURN] = source, turn
     return marked + 1
 
 

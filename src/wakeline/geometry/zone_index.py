@@ -43,7 +43,7 @@ class ZoneIndex(NamedTuple):
     listed: Array
     """Twice an edge's number, plus 1 if the leaf's corner is inside."""
     covers: Array
-    """A part, and the mask of the tiles that it covers."""
+    """A part, the mask of the tiles that its inside covers, and that of those that its margins cover."""
     edges: Array
     parts: Array
     windings: Array
@@ -64,12 +64,12 @@ def index_outlines(outlines: Outlines) -> ZoneIndex:
             column, row = ((corners >> DEGREE_SHIFT) - (_WEST, _SOUTH)).T
             on_earth = np.flatnonzero((column >= 0) & (column <= 360) & (row >= 0) & (row <= 180))
             by_degree[row[on_earth], column[on_earth]] = done + on_earth
-        masks, tiles, copies = _survey(edges, parts, margins, corners, bounds, listed, shift)
+        masks, covered, tiles, copies = _survey(edges, parts, windings, margins, corners, bounds, listed, shift)
         sizes = np.diff(bounds)
         split = _worth_splitting(sizes, copies, np.bitwise_count(tiles.view(np.uint64)), shift, len(edges))
         leaf_lists.append(listed[np.repeat(~split, sizes)])
         corners, bounds, listed, covers, cover_sizes = _split(
-            edges, parts, windings, margins, corners, bounds, listed, shift, masks, tiles, split, copies[split].sum()
+            edges, parts, windings, corners, bounds, listed, shift, masks, covered, tiles, split, copies[split].sum()
         )
         cells = np.zeros(len(tiles), _CELL)
         children = np.bitwise_count(tiles.view(np.uint64)).astype(np.int64) * split
@@ -118,46 +118,53 @@ def _part_end(parts: Array, listed: Array, first: int, end: int) -> int:
 
 @kernel
 def _survey(
-    edges: Array, parts: Array, margins: Any, corners: Array, bounds: Array, listed: Array, shift: int
-) -> tuple[Array, Array, Array]:
-    """The tiles of each listed edge. For each cell, the tiles of all its edges, and how many its children would list."""
-    masks = np.empty(len(listed), np.int64)
+    edges: Array, parts: Array, windings: Array, margins: Any, corners: Array, bounds: Array, listed: Array, shift: int
+) -> tuple[Array, Array, Array, Array]:
+    """The tiles of each listed edge, and with a part's first edge, those that its margins cover.
+
+    Then, for each cell, the tiles of all its edges, and how many edges its children would list.
+    """
+    masks, covered = np.empty(len(listed), np.int64), np.empty(0 if margins is None else len(listed), np.int64)
     tiles, copies = np.empty(len(corners), np.int64), np.empty(len(corners), np.int64)
     for cell in range(len(corners)):
         x, y, first, end = corners[cell, 0], corners[cell, 1], bounds[cell], bounds[cell + 1]
         for at in range(np.uint64(first), np.uint64(end)):
             masks[at] = tiles_on(edge_at(edges, listed[at] >> 1), x, y, shift)
         if margins is not None:
-            _widen(edges, parts, margins, listed, first, end, x, y, shift, masks)
+            _widen(edges, parts, windings, margins, listed, (first, end), (x, y, shift), masks, covered)
         used, count = 0, 0
         for at in range(np.uint64(first), np.uint64(end)):
             used, count = used | masks[at], count + count_bits(masks[at])
         tiles[cell], copies[cell] = used, count
-    return masks, tiles, copies
+    return masks, covered, tiles, copies
 
 
 @kernel
 def _widen(
     edges: Array,
     parts: Array,
+    windings: Array,
     margins: Array,
     listed: Array,
-    first: int,
-    end: int,
-    x: int,
-    y: int,
-    shift: int,
+    bounds: tuple[int, int],
+    cell: tuple[int, int, int],
     masks: Array,
+    covered: Array,
 ) -> None:
     """Give edges the tiles that their margins reach, less those that any margin of their part covers."""
+    (first, end), (x, y, shift) = bounds, cell
     while first < end:
-        last, covered = _part_end(parts, listed, first, end), 0
+        last, covered[first] = _part_end(parts, listed, first, end), 0
         if margins[listed[first] >> 1].radius > 0.0:
             for at in range(first, last):
-                reached, whole = tiles_in_margin(edge_at(edges, listed[at] >> 1), margins[listed[at] >> 1], x, y, shift)
-                masks[at], covered = masks[at] | reached, covered | whole
+                number = listed[at] >> 1
+                masks[at], whole = tiles_in_margin(edge_at(edges, number), margins[number], x, y, shift)
+                covered[first] |= whole
             for at in range(first, last):
-                masks[at] &= ~covered
+                masks[at] &= ~covered[first]
+                # A polygon's edges stay even under a margin, since its inside is found by counting them.
+                if windings[listed[at] >> 1]:
+                    masks[at] |= tiles_on(edge_at(edges, listed[at] >> 1), x, y, shift)
         first = last
 
 
@@ -166,12 +173,12 @@ def _split(
     edges: Array,
     parts: Array,
     windings: Array,
-    margins: Any,
     corners: Array,
     bounds: Array,
     listed: Array,
     shift: int,
     masks: Array,
+    covered: Array,
     tiles: Array,
     split: Array,
     copies: int,
@@ -182,7 +189,7 @@ def _split(
         children += count_bits(tiles[cell]) * split[cell]
     child_corners, child_bounds = np.empty((children, 2), np.int64), np.empty(children + 1, np.int64)
     child_listed, cursors = np.empty(copies, np.uint32), np.empty(64, np.int64)
-    covers, cover_sizes = np.empty((len(listed), 2), np.int64), np.empty(len(corners), np.int64)
+    covers, cover_sizes = np.empty((len(listed), 3), np.int64), np.empty(len(corners), np.int64)
     child, filled, cover_count = 0, 0, 0
     for cell in range(len(corners)):
         cover_sizes[cell] = 0
@@ -204,23 +211,20 @@ def _split(
             child += 1
         while first < end:
             last = _part_end(parts, listed, first, end)
-            inside, crossed, covered = -np.int64(listed[first] & 1), 0, 0
+            inside, crossed, in_margins = -np.int64(listed[first] & 1), 0, covered[first] if len(covered) else 0
             for at in range(np.uint64(first), np.uint64(last)):
                 number, crossed = listed[at] >> 1, crossed | masks[at]
                 if windings[number]:
                     inside ^= tiles_behind(edge_at(edges, number), x, y, shift)
-                if margins is not None:  # noqa: SIM102 (Numba drops the branch only in this form)
-                    if margins[number].radius > 0.0:
-                        covered |= tiles_in_margin(edge_at(edges, number), margins[number], x, y, shift)[1]
             for at in range(np.uint64(first), np.uint64(last)):
                 mask = masks[at]
                 while mask:
                     tile, mask = lowest_bit(mask), mask & (mask - 1)
                     child_listed[np.uint64(cursors[np.uint64(tile)])] = listed[at] & ~1 | (inside >> tile) & 1
                     cursors[np.uint64(tile)] += 1
-            if covered | inside & ~crossed:
-                covers[cover_count, 0], covers[cover_count, 1] = parts[listed[first] >> 1], covered | inside & ~crossed
-                cover_count += 1
+            if in_margins | inside & ~crossed:
+                covers[cover_count, 0], covers[cover_count, 1] = parts[listed[first] >> 1], inside & ~crossed
+                covers[cover_count, 2], cover_count = in_margins, cover_count + 1
                 cover_sizes[cell] += 1
             first = last
     child_bounds[children] = filled
@@ -239,7 +243,7 @@ def parts_at(index: ZoneIndex, margins: Any, lon: float, lat: float, closed: boo
         tile = tile_at(x, y, shift)
         for at in range(np.uint64(cell.first), np.uint64(cell.end)):
             found[np.uint64(min(count, len(found) - 1))] = index.covers[at, 0]
-            count += (index.covers[at, 1] >> tile) & 1
+            count += ((index.covers[at, 1] | index.covers[at, 2] * closed) >> tile) & 1
         if not (cell.tiles >> tile) & 1:
             return count
         cell, shift = index.cells[np.uint64(cell.child + rank(cell.tiles, tile))], shift - 3
@@ -255,7 +259,7 @@ def parts_at(index: ZoneIndex, margins: Any, lon: float, lat: float, closed: boo
                 inside ^= separates(edge, west, south, lon, lat)
             if closed and boxes_meet(edge, (lon, lat, lon, lat)):
                 on |= offset(edge, lon, lat) == 0.0
-            if margins is not None:  # noqa: SIM102
+            if margins is not None:  # noqa: SIM102 (Numba drops the branch only in this form)
                 if closed and not on and margins[number].radius > 0.0:
                     on = in_margin(edge, margins[number], lon, lat)
         found[np.uint64(min(count, len(found) - 1))] = index.parts[index.listed[first] >> 1]

@@ -139,7 +139,8 @@ def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rul
     """Report what follows from there being no fix before `time`, or none ever again if it is the `last`."""
     (tracks, visits), count = state, 0
     for number in range(used):
-        if (slot := visits[number].owner) >= 0:
+        slot = visits[number].owner
+        if slot >= 0:
             count = _wait(visits, number, time, rules, last, found, count)
             if visits[number].owner < 0:
                 unlink(tracks[slot], visits)
