@@ -9,6 +9,7 @@ from wakeline import WakelineError, roles
         (["id", "trip_id", "Vehicle ID"], "id", "Vehicle ID"),
         (["event-id", "tag-local-identifier", "individual-local-identifier"], "id", "individual-local-identifier"),
         (["id", "track", "vehicle_id"], "id", "id"),
+        (["id", "icao24", "track"], "id", "icao24"),
         (["ETA", "BaseDateTime"], "time", "BaseDateTime"),
         (["start_time", "end_time", "closest_time"], "time", "end_time"),
         (["end_time", "time"], "time", "time"),
@@ -24,7 +25,7 @@ def test_a_role_is_found_by_its_usual_names(names, role, expected):
 
 def test_a_named_column_wins_and_has_to_exist():
     assert roles.find(["lon", "East"], "lon", "east") == "East"
-    with pytest.raises(WakelineError, match="no column 'eest'. Did you mean 'east'"):
+    with pytest.raises(WakelineError, match=r"no column 'eest'. Did you mean 'east'"):
         roles.find(["lon", "east"], "lon", "eest")
 
 

@@ -122,7 +122,7 @@ def require(names: Iterable[str], role: str, named: str | None, where: str) -> s
 
 @lru_cache(maxsize=256)
 def _usual(columns: tuple[str, ...], role: str) -> str | None:
-    if role == "id" and {"id", "track"} <= set(columns):
+    if role == "id" and columns[:2] == ("id", "track"):
         return "id"  # wakeline's own output, which may carry the input's other ids along
     by_plain_name = {plain(name): name for name in reversed(columns)}
     for usual in _USUAL[role]:

@@ -24,6 +24,7 @@ VARIANTS = {
     "a title": "Fleet positions, June,,,,\nExported: 2024-06-14\n,,,,,\n" + CLEAN,
     "comments": "# from the harbour office\n# columns: time, lon, lat\n" + CLEAN,
     "a header that is a comment": "# " + CLEAN,
+    "the header again": CLEAN.replace("\n7,", f"\n{HEADER}\n7,"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,\n"),
     "other case and spacing": " MMSI ,Time Stamp,LONGITUDE,Latitude,Name,SOG\n" + BODY,
     "spaces after commas": CLEAN.replace(",", ", "),

@@ -138,7 +138,7 @@ def test_a_schema_names_headerless_columns_or_types_some_of_a_header(tmp_path):
         saved(tmp_path / "a.csv", "".join(LINES)),
         "mmsi:text,time:time,lon:float,lat:float,name:text,sog:float",
     )
-    with pytest.raises(wl.WakelineError, match="a.csv: there is no header. Name all 6 columns in order with --schema"):
+    with pytest.raises(wl.WakelineError, match=r"a.csv: there is no header. Name all 6 columns in order with --schema"):
         wl.read(bare).collect()
     assert wl.read(bare, schema=schema).collect().rows() == ROWS
     rows, rejects = read_with_rejects(saved(tmp_path / "b.csv", CLEAN), schema="sog:int")

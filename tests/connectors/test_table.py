@@ -39,5 +39,5 @@ def test_points_in_each_form_of_wkb():
 
 
 def test_what_is_no_table_is_refused():
-    with pytest.raises(wl.WakelineError, match="Cannot read a int. Give a path"):
+    with pytest.raises(wl.WakelineError, match=r"Cannot read a int. Give a path"):
         wl.read(5)

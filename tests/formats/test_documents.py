@@ -72,5 +72,5 @@ def test_excel_with_a_cover_sheet_and_a_title(tmp_path):
         for number, row in enumerate([["Positions"], [], TABLE.columns, *ROWS]):
             sheet.write_row(number, 0, row)
     assert wl.read(tmp_path / "a.xlsx").collect().rows() == ROWS
-    with pytest.raises(wl.WakelineError, match="no sheet 'Fix'. Did you mean 'Fixes'"):
+    with pytest.raises(wl.WakelineError, match=r"no sheet 'Fix'. Did you mean 'Fixes'"):
         wl.read(tmp_path / "a.xlsx", sheet="Fix").collect()

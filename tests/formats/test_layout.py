@@ -35,7 +35,7 @@ def test_a_date_column_and_a_time_column_are_one_time(day, clock):
 
 def test_a_date_that_reads_both_ways_asks_for_the_order():
     fixes = table(time=["01/02/2024 10:00"])
-    with pytest.raises(wl.WakelineError, match="'01/02/2024 10:00' in 'time' may have .* --date-order"):
+    with pytest.raises(wl.WakelineError, match=r"'01/02/2024 10:00' in 'time' may have .* --date-order"):
         wl.read(fixes).collect()
     assert wl.read(fixes, date_order="mdy").collect()["time"][0] == datetime(2024, 1, 2, 10, tzinfo=UTC)
 
@@ -48,16 +48,16 @@ def test_one_date_anywhere_in_the_input_decides_the_order():
 
 def test_projected_coordinates_need_their_projection():
     fixes = table(lon=[500_000.0], lat=[0.0])  # where the equator meets the middle of UTM zone 32
-    with pytest.raises(wl.WakelineError, match="not degrees. Name their projection with --crs"):
+    with pytest.raises(wl.WakelineError, match=r"not degrees. Name their projection with --crs"):
         wl.read(fixes).tracks().collect()
     assert wl.read(fixes, crs="EPSG:32632").tracks().collect().select("lon", "lat").row(0) == pytest.approx((9, 0))
     assert wl.read(fixes).select("id").collect().height == 1
 
 
 def test_swapped_axes_are_refused_but_a_stray_position_is_not():
-    with pytest.raises(wl.WakelineError, match="swapped. If so, give --lon 'lat' --lat 'lon'"):
+    with pytest.raises(wl.WakelineError, match=r"swapped. If so, give --lon 'lat' --lat 'lon'"):
         wl.read(table(time=[0, 1], lon=[32.7, 32.8], lat=[-117.2, -117.3])).tracks().collect()
-    stray = table(time=[0, 1, 2], lon=[32.7, 32.7, 32.7], lat=[50.0, -117.3, 50.0])
+    stray = table(time=[0, 1, 2], lon=0.0, lat=[0.0, 95.0, 0.0])
     assert wl.read(stray).tracks().collect().height == 2
 
 

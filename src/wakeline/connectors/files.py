@@ -11,7 +11,6 @@ import polars as pl
 from pydantic import field_validator
 
 from wakeline import roles
-from wakeline.columns import ORDER
 from wakeline.connectors.file_listing import Listing, extension
 from wakeline.connectors.packing import Packed, reading
 from wakeline.connectors.parquet import ParquetFile
@@ -99,14 +98,14 @@ class FileSource(Located, Source):
     def narrow(self, layout: Layout) -> Layout:
         """Types guessed from the first rows are checked against all, for the columns that the job uses."""
         fixed = {*layout.notes.get("roles", layout.roles).values(), *(self.declared or ())}
-        kinds = {name: kind for name, kind in layout.columns.items() if name not in fixed and kind != pl.String}
-        guessed = False
+        kinds = {**layout.columns, **{name: pl.Null() for name in layout.notes.get("empty", ())}}
+        kinds = {name: kinds[name] for name in layout.columns if name not in fixed and kinds[name] != pl.String}
         for split in self.splits() if kinds else ():
             with reading(split):
                 if isinstance(file := self._file(split), TextFile):
-                    kinds, guessed = file.widened(layout, kinds), True
-        empty = {name: pl.String() for name, kind in kinds.items() if guessed and kind == pl.Null}
-        return replace(layout, columns=pl.Schema({**layout.columns, **kinds, **empty}))
+                    kinds = file.widened(layout, kinds)
+        found = {name: kind for name, kind in kinds.items() if kind != pl.Null}
+        return replace(layout, columns=pl.Schema({**layout.columns, **found}))
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None
@@ -199,4 +198,4 @@ def _together(samples: list[pl.DataFrame], named_time: str | None) -> pl.DataFra
     time = roles.find(samples[0].columns, "time", named_time)
     if time and len({rows.schema.get(time) for rows in samples}) > 1:
         samples = [rows.with_columns(pl.col(time).cast(pl.String)) if time in rows else rows for rows in samples]
-    return pl.concat(samples, how="diagonal_relaxed").drop(ORDER, strict=False)
+    return pl.concat(samples, how="diagonal_relaxed").cast({pl.Null: pl.String})

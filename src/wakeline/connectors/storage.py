@@ -155,7 +155,7 @@ class S3Store(Store):
         from pyarrow import fs
 
         self._fs = fs
-        self._s3 = fs.S3FileSystem(
+        self.filesystem = fs.S3FileSystem(
             endpoint_override=endpoint, region=region, access_key=access_key, secret_key=secret_key
         )
 
@@ -163,26 +163,26 @@ class S3Store(Store):
         return None
 
     def stamp(self, path: str) -> tuple[int, int] | None:
-        info = self._s3.get_file_info(_key(path))
+        info = self.filesystem.get_file_info(_key(path))
         return (info.size, info.mtime_ns) if info.is_file else None
 
     def files_under(self, folder: str, deep: bool = True) -> list[str]:
-        found = self._s3.get_file_info(self._fs.FileSelector(_key(folder), allow_not_found=True, recursive=deep))
+        found = self.filesystem.get_file_info(self._fs.FileSelector(_key(folder), allow_not_found=True, recursive=deep))
         return sorted(info.path[len(_key(folder)) + 1 :] for info in found if info.is_file)
 
     def read(self, path: str) -> Any:
-        return self._s3.open_input_file(_key(path))
+        return self.filesystem.open_input_file(_key(path))
 
     def write(self, path: str) -> Any:
-        return self._s3.open_output_stream(_key(path), compression=None)
+        return self.filesystem.open_output_stream(_key(path), compression=None)
 
     def move(self, path: str, to: str) -> None:
-        self._s3.move(_key(path), _key(to))
+        self.filesystem.move(_key(path), _key(to))
 
     def remove(self, path: str) -> None:
-        info = self._s3.get_file_info(_key(path))
+        info = self.filesystem.get_file_info(_key(path))
         if info.type != self._fs.FileType.NotFound:
-            (self._s3.delete_file if info.is_file else self._s3.delete_dir)(_key(path))
+            (self.filesystem.delete_file if info.is_file else self.filesystem.delete_dir)(_key(path))
 
     def beside(self, path: str) -> str:
         """Inside a folder, since rights are often given by prefix."""
@@ -190,7 +190,9 @@ class S3Store(Store):
         return f"{folder}/.{name or 'parts'}"
 
     def folders_like(self, start: str) -> list[str]:
-        found = self._s3.get_file_info(self._fs.FileSelector(_key(start).rpartition("/")[0], allow_not_found=True))
+        found = self.filesystem.get_file_info(
+            self._fs.FileSelector(_key(start).rpartition("/")[0], allow_not_found=True)
+        )
         return [S3 + info.path for info in found if info.path.startswith(_key(start))]
 
 

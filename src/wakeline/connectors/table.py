@@ -21,6 +21,7 @@ SAMPLE_ROWS = 2000
 
 class TableSource(Source):
     scheme: ClassVar[str] = "table"
+    in_process: ClassVar[bool] = True
 
     table: Any
     """A Polars DataFrame or LazyFrame, a pandas DataFrame, or anything that gives Arrow data."""

@@ -101,14 +101,18 @@ class TextFile:
         rows = stack([part for part in parts if part.width] or [decoder.no_rows()]).drop(ORDER, strict=False)
         written = kinds_in(head.split(b"\n")) if self._format == "json" else {}
         kinds = {name: written.get(name) or decoder.narrowest(rows[name]) for name in decoder.loose(rows.columns)}
+        if (empty := {name: kind for name, kind in kinds.items() if kind == pl.Null}) and head != first:
+            kinds |= self.widened(Layout(rows.schema), empty, blocks=2)
         return attach(rows, *(converted(rows[name], kind, TimeReading())[0] for name, kind in kinds.items()))
 
-    def widened(self, layout: Layout, kinds: dict[str, pl.DataType]) -> dict[str, pl.DataType]:
-        """The `kinds` of some columns, made wide enough for every value in the file."""
+    def widened(
+        self, layout: Layout, kinds: dict[str, pl.DataType], blocks: int | None = None
+    ) -> dict[str, pl.DataType]:
+        """The `kinds` of some columns, made wide enough for every value in the file, or in its first blocks."""
         decoder = self.decoder(replace(layout, columns=pl.Schema(dict.fromkeys(kinds, pl.String))))
         kinds = dict(kinds)
         if isinstance(decoder, RecordDecoder):
-            for chunk in self.chunks(decoder):
+            for chunk in islice(self.chunks(decoder), blocks):
                 for name in kinds.keys() & chunk.rows.columns:
                     if kinds[name] != pl.String:
                         kinds[name] = wider(kinds[name], decoder.narrowest(chunk.rows[name]))

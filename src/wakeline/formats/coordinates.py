@@ -34,20 +34,23 @@ def in_degrees(x: pl.Series, y: pl.Series, crs: str) -> tuple[pl.Series, pl.Seri
 
 def doubt(lon: pl.Series, lat: pl.Series, projected_from: float) -> str | None:
     """Why these cannot be longitudes and latitudes, and what to do, if more than stray values show it."""
-    x, y = np.abs(lon.to_numpy()), np.abs(lat.to_numpy())
-    known = np.isfinite(x) & np.isfinite(y) & (y != 91) & (x + y > 0)  # 91 and 0, 0 are codes for "no position"
-    projected = known & (np.maximum(x, y) > projected_from)
-    if projected.sum() > known.sum() / 2:
-        row = int(projected.argmax())
+    places = pl.DataFrame({"x": lon, "y": lat}).unique(maintain_order=True).to_numpy()
+    places = places[np.isfinite(places).all(axis=1) & (places[:, 1] != 91)]  # 91 is AIS for "no position"
+    x, y = np.abs(places.T)
+    projected = np.maximum(x, y) > projected_from
+    if projected.sum() > len(places) / 2:
+        east, north = places[projected][0]
         return (
-            f"{lon.name} {lon[row]:.10g} and {lat.name} {lat[row]:.10g} are not degrees."
+            f"{lon.name} {east:.10g} and {lat.name} {north:.10g} are not degrees."
             " Name their projection with --crs, such as --crs EPSG:25832."
         )
-    swapped = known & (y > 90) & (y <= 180) & (x <= 90)
-    many = len(np.unique(y[swapped])) >= _ENOUGH_TO_TELL and swapped.sum() > known.sum() / 20
-    if (many or swapped.sum() > known.sum() / 2) and not (known & (x > 90) & (y <= 90)).any():
+    swapped = (y > 90) & (y <= 180) & (x <= 90)
+    # A fleet on both sides of the 90th meridian shows it in only some places.
+    many = swapped.sum() >= _ENOUGH_TO_TELL and swapped.sum() > len(places) / 10
+    most = swapped.sum() > len(places) / 2
+    if (many or most) and not ((x > 90) & (y <= 90)).any():
         return (
-            f"{lat.name} {lat[int(swapped.argmax())]:.10g} is no latitude: the axes look swapped."
+            f"{lat.name} {places[swapped][0, 1]:.10g} is no latitude: the axes look swapped."
             f" If so, give --lon '{lat.name}' --lat '{lon.name}'."
         )
     return None

@@ -24,6 +24,8 @@ class Header:
     """How many lines come before the data."""
     padded: bool
     """Cells have spaces around them, which are not data."""
+    text: str = ""
+    """The header's line. It comes again where files were joined, or a socket was opened anew."""
 
 
 def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Header | None:
@@ -48,7 +50,7 @@ def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Heade
     padded = any(cell != cell.strip() for cell in table.unstripped(line))
     if declared and all(roles.same(names, name) for name in declared):
         renamed = {roles.same(names, name): name for name in declared}
-        return Header(table.separator, [renamed.get(name, name) for name in names], line + 1, padded)
+        return Header(table.separator, [renamed.get(name, name) for name in names], line + 1, padded, lines[line])
     values = sum(bool(_VALUE.fullmatch(cell.strip())) for cell in cells)
     if not declared:
         if not any(roles.find(names, role) for role in roles.ROLES) and values > len(cells) / 3:
@@ -56,7 +58,7 @@ def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Heade
                 f"there is no header. Name all {len(cells)} columns in order with --schema,"
                 " as in --schema time:time,id:text,lon:float,lat:float."
             )
-        return Header(table.separator, names, line + 1, padded) if whole_file or len(names) > 1 else None
+        return Header(table.separator, names, line + 1, padded, lines[line]) if whole_file or len(names) > 1 else None
     if not whole_file:
         return Header(table.separator, declared, 0, padded) if len(declared) in (len(cells), len(names)) else None
     has_header = not values and (table.best_header(known)[0] > 1 or table.has_values())

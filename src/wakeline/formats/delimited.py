@@ -44,6 +44,8 @@ class CsvDecoder(RecordDecoder):
             lines = Lines(self._waiting.data + lines.data, np.append(self._waiting.positions, lines.positions))
         if self._header is None:
             lines = self._after_file_header(lines) if in_file else self._after_feed_header(lines, rejects)
+        if self._header and (again := self._header.text.lstrip("\ufeff")) and again.encode() in lines.data:
+            lines = lines.without(np.flatnonzero((lines.texts().str.strip_prefix("\ufeff") == again).to_numpy()))
         joined = np.ones(len(lines), bool) if in_file else np.append(np.diff(lines.positions) == 0, False)
         return self._rows(lines, joined, rejects)
 

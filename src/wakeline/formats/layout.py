@@ -28,6 +28,8 @@ def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
     found = _roles(source, columns)
     layout = Layout(columns, found, {"roles": found, "timezone": _checked_zone(source.timezone)})
+    if empty := [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()]:
+        layout = _noting(layout, empty=empty)  # text, for want of anything to go by
     if "time" in layout.roles:
         layout = _with_times(source, layout, sample)
     if source.crs:

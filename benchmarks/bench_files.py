@@ -1,0 +1,90 @@
+"""Reading and writing files: the workload in each format, and a Danish AIS day of 2 GB."""
+
+import gzip
+import shutil
+
+import polars as pl
+from measure import rate
+
+import wakeline as wl
+
+DANISH_BYTES = 2e9
+
+
+def main(bench):
+    fixes, csv = bench.fixes, bench.workload / "positions.csv"
+    inputs = {"Parquet": bench.positions, "CSV": csv, **_other_forms(csv, bench.scratch)}
+    for name, path in inputs.items():
+        seconds = bench.seconds(lambda path=path: wl.read(path).tracks().motion().collect(), repeats=2)
+        bench.report(f"motion from {name}", rate(fixes / seconds))
+    for name in ("out.parquet", "out.csv", "out.jsonl", "out.geojson"):
+        job = wl.read(bench.positions).tracks().motion()
+        seconds = bench.seconds(lambda job=job, name=name: job.write(bench.scratch / name), repeats=1)
+        bench.report(f"motion from Parquet to {name[3:]}", rate(fixes / seconds))
+        (bench.scratch / name).unlink()
+    danish = bench.scratch / "aisdk.csv"
+    rows = write_danish(bench.positions, danish)
+    for command in (["geofence", "--zones", bench.zones], ["motion"]):
+        seconds, peak = bench.command(command[0], danish, *command[1:], "-o", bench.scratch / "out.parquet")
+        what = f"`wakeline {command[0]}` on a Danish-style CSV ({danish.stat().st_size / 1e9:.1f} GB, {rows / 1e6:.1f} M rows)"
+        bench.report(what, f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
+
+
+def _other_forms(csv, folder):
+    forms = {
+        "CSV, gzip": folder / "positions.csv.gz",
+        "CSV, all quoted": folder / "quoted.csv",
+        "CSV, 1% bad rows": folder / "bad.csv",
+        "JSON Lines": folder / "positions.jsonl",
+        "JSON Lines, 1% bad rows": folder / "bad.jsonl",
+    }
+    with csv.open("rb") as plain, gzip.open(forms["CSV, gzip"], "wb", 1) as packed:
+        shutil.copyfileobj(plain, packed)
+    pl.scan_csv(csv).sink_csv(forms["CSV, all quoted"], quote_style="always")
+    pl.scan_csv(csv).sink_ndjson(forms["JSON Lines"])
+    line = pl.col("line")
+    cut = pl.when(pl.int_range(pl.len()) % 100 == 99).then(line.str.head(25)).otherwise(line)
+    for name, whole in (("CSV", csv), ("JSON Lines", forms["JSON Lines"])):
+        pl.scan_lines(whole).select(cut).sink_csv(
+            forms[f"{name}, 1% bad rows"], include_header=False, quote_style="never"
+        )
+    return forms
+
+
+def write_danish(positions, path):
+    """The workload on successive days, with the 26 columns of the Danish Maritime Authority. Gives the row count."""
+    vessel, step = pl.col("mmsi"), pl.col("time").dt.epoch("s")
+    columns = {
+        "Type of mobile": pl.lit("Class A"),
+        "MMSI": vessel,
+        "Latitude": pl.col("lat"),
+        "Longitude": pl.col("lon"),
+        "Navigational status": pl.lit("Under way using engine"),
+        "ROT": (step % 7 - 3) / 2,
+        "SOG": step % 200 / 10,
+        "COG": step % 3600 / 10,
+        "Heading": step % 360,
+        "IMO": pl.when(vessel % 3 > 0).then((vessel % 9_000_000).cast(pl.String)).otherwise(pl.lit("Unknown")),
+        "Callsign": pl.format("OX{}", vessel % 1000),
+        "Name": pl.format("VESSEL {}", vessel % 100_000),
+        "Ship type": pl.lit("Cargo"),
+        "Cargo type": pl.lit(None, pl.String),
+        "Width": vessel % 40,
+        "Length": vessel % 300,
+        "Type of position fixing device": pl.lit("GPS"),
+        "Draught": vessel % 120 / 10,
+        "Destination": pl.when(vessel % 50 == 0).then(pl.lit("AARHUS, DK")).otherwise(pl.lit("SKAGEN")),
+        "ETA": pl.lit("22/07/2023 11:00:00"),
+        "Data source type": pl.lit("AIS"),
+        **dict.fromkeys("ABCD", vessel % 30),
+    }
+    fixes, rows, day = pl.read_parquet(positions), 0, 0
+    with path.open("wb") as file:
+        while file.tell() < DANISH_BYTES:
+            stamp = (pl.col("time") + pl.duration(days=day)).dt.to_string("%d/%m/%Y %H:%M:%S").alias("# Timestamp")
+            for part in fixes.iter_slices(250_000):
+                if file.tell() < DANISH_BYTES:
+                    file.write(part.select(stamp, **columns).write_csv(include_header=not rows).encode())
+                    rows += part.height
+            day += 1
+    return rows
