@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal
 
 from wakeline.api.base import Names, StreamBase, as_names
 from wakeline.api.windows import Window, as_grid
 from wakeline.errors import WakelineError, suggest
+from wakeline.plan import Input, upstream
 from wakeline.units import Duration, microseconds
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
+    from wakeline.operators.joins.shapes import Predicate, Shape
 
 
 class Joins(StreamBase):
@@ -86,6 +92,149 @@ class Joins(StreamBase):
 
         step, reach = "asof_join", microseconds(tolerance, "tolerance")
         return self._then(AsofJoin(*_keys(on, right_on, step), _how(how, step), reach), _stream(right, step))
+
+    def lookup(
+        self,
+        table: Any,
+        on: Names,
+        *,
+        right_on: Names | None = None,
+        how: Literal["left", "inner"] = "left",
+        schema: str | Mapping[str, Any] | None = None,
+        cache_rows: int = 100_000,
+        cache_for: Duration | None = "1min",
+    ) -> Stream:
+        """Each row with the columns of the table's row that has its key.
+
+        Args:
+            table: A DataFrame, a path or an address. A database is asked only for the keys that occur.
+            on: The key columns.
+            right_on: The table's key columns, if their names differ.
+            how: `inner` drops the rows whose key is not in the table.
+            schema: Types for the table's columns, as in `read`.
+            cache_rows: For a database: the most rows to remember.
+            cache_for: For a database: how long an answer is used before its key is fetched again.
+
+        >>> names = pl.DataFrame({"mmsi": harbour.collect()["mmsi"].head(1), "name": ["first heard"]})
+        >>> harbour.lookup(names, on="mmsi").collect()["name"][0]
+        'first heard'
+        """
+        from wakeline.connectors import source_for
+        from wakeline.connectors.whole import read_whole
+        from wakeline.contracts.lookup import Fetchable
+        from wakeline.operators.joins.lookup import CachedLookup, Lookup
+
+        if not as_names(on):
+            raise WakelineError("lookup: name at least one key column with `on`.")
+        if isinstance(table, StreamBase):
+            raise WakelineError("lookup: the table is a stream. Give its path or address, or use asof_join.")
+        if type(cache_rows) is not int or cache_rows < 0:
+            raise WakelineError(f"lookup: `cache_rows` cannot be {cache_rows!r:.40}. Give a whole number of rows.")
+        source = source_for(table, **({} if schema is None else {"schema": schema}))
+        join = (str(source), *_keys(on, right_on, "lookup"), _how(how, "lookup"))
+        lifetime = microseconds(cache_for, "cache_for")
+        if isinstance(source, Fetchable):
+            return self._then(CachedLookup(*join, source, cache_rows, lifetime))
+        if not source.finite:
+            raise WakelineError(f"lookup: {source} is live, so it cannot be read whole. Join it with asof_join.")
+        return self._then(Lookup(*join, partial(read_whole, source)))
+
+    def spatial_join(
+        self,
+        right: Stream,
+        box: Names | None = None,
+        geometry: str | None = None,
+        *,
+        right_box: Names | None = None,
+        right_geometry: str | None = None,
+        predicate: Literal["intersects", "contains", "within"] | Callable[..., Any] = "intersects",
+        distance: float = 0,
+        strict: bool = False,
+        before: Duration | None = None,
+        after: Duration | None = None,
+        cell: float | None = None,
+    ) -> Stream:
+        """Pairs of rows whose shapes meet, in the plane of their coordinates.
+
+        Args:
+            right: The other stream. Its columns whose names clash end in `_right`.
+            box: The columns x1, y1, x2 and y2 of a rectangle, or x and y of a point.
+            geometry: A column of WKB, instead of `box`.
+            right_box: The right stream's `box`, if it differs.
+            right_geometry: The right stream's `geometry`, if it differs.
+            predicate: What the left shape does to the right. It may be a function of two arrays of Shapely geometries.
+            distance: Shapes this near each other meet too. It is in the coordinates' own units.
+            strict: Leave out shapes that only touch.
+            before: How much earlier the right row may be. Two live inputs need this or `after`.
+            after: How much later the right row may be.
+            cell: The size of the grid's cells, which share out the work. By default it follows the first rows.
+
+        >>> boxes = wl.read(pl.DataFrame({"x1": [0, 2], "y1": [0, 0], "x2": [2, 4], "y2": [1, 1]}))
+        >>> boxes.spatial_join(boxes, box=("x1", "y1", "x2", "y2"), strict=True).collect().height
+        2
+        """
+        from wakeline.operators.joins.spatial import RunningSpatialJoin, SpatialJoin
+        from wakeline.operators.joins.tiles import Bounds, CellSize, Tiles
+
+        ours = _shape(box, geometry, "")
+        theirs = ours if right_box is right_geometry is None else _shape(right_box, right_geometry, "right_")
+        test = _predicate(predicate, strict, _length(distance, "distance"))
+        sides = self, _stream(right, "spatial_join")
+        live, timed = [_is_live(side) for side in sides], before is not None or after is not None
+        if timed:
+            reach = microseconds(before or 0, "before"), microseconds(after or 0, "after")
+            join: SpatialJoin = RunningSpatialJoin(ours, theirs, test, *reach)
+        elif all(live):
+            raise WakelineError("spatial_join: two live inputs need a time bound. Give `before`, `after` or both.")
+        elif any(live):
+            join = RunningSpatialJoin(ours, theirs, test, table=live.index(False))
+        else:
+            join = SpatialJoin(ours, theirs, test)
+        left = sides[0]._then(Bounds(ours, test.distance, live[0], timed))
+        right = sides[1]._then(Bounds(theirs, 0, live[1], timed))
+        size = left._then(CellSize(None if cell is None else _length(cell, "cell")), right)
+        return left._then(Tiles(), size)._then(join, right._then(Tiles(), size))
+
+
+def _shape(box: Names | None, geometry: str | None, prefix: str) -> Shape:
+    from wakeline.operators.joins.shapes import Shape
+
+    # Not `as_names`: a box may use one column twice.
+    corners = (box,) if isinstance(box, str) else tuple(box or ())
+    if geometry is None and len(corners) in (2, 4):
+        return Shape(corners)
+    if box is None and isinstance(geometry, str):
+        return Shape((geometry,))
+    raise WakelineError(
+        f"spatial_join: give either `{prefix}box` (columns x1, y1, x2, y2, or x, y) or `{prefix}geometry` (WKB)."
+    )
+
+
+def _predicate(test: str | Callable[..., Any], strict: bool, distance: float) -> Predicate:
+    from wakeline.operators.joins.shapes import PREDICATES, Predicate
+
+    if callable(test):
+        if strict:
+            raise WakelineError("spatial_join: `strict` is for the named predicates. Your own decides for itself.")
+    elif not isinstance(test, str) or test not in PREDICATES:
+        raise WakelineError(f"spatial_join: there is no predicate {test!r:.40}. {suggest(str(test), PREDICATES)}")
+    elif distance and test != "intersects":
+        raise WakelineError(f"spatial_join: `distance` does not go with '{test}'. Leave one of them out.")
+    return Predicate(test, bool(strict), distance)
+
+
+def _length(value: object, option: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise WakelineError(
+            f"spatial_join: `{option}` cannot be {value!r:.40}. Give a plain number, in the coordinates' own units. "
+            "For metres on the Earth, use encounters or near."
+        )
+    return float(value)
+
+
+def _is_live(stream: StreamBase) -> bool:
+    inputs = (node for node in upstream([stream._node]) if isinstance(node, Input))
+    return not all(source.finite for node in inputs for source in node.sources)
 
 
 def _stream(right: object, step: str) -> StreamBase:

@@ -13,6 +13,7 @@ from wakeline.state.keys import mix
 from wakeline.units import END
 
 LEFT, RIGHT = 0, 1
+SIDES = ("left", "right")
 PIECE_ROWS = 65_536
 """The most pairs that a join makes before it hands them on."""
 
@@ -61,14 +62,10 @@ def check_keys(schemas: Sequence[pl.Schema], keys: Sequence[tuple[str, str]], st
         require(schemas[RIGHT], [right], f"{step}, right side")
         ours, theirs = schemas[LEFT][left], schemas[RIGHT][right]
         if ours != theirs and pl.Null not in (ours, theirs) and not _families(ours) & _families(theirs):
-            raise unlike_keys(step, left, ours, right, theirs)
-
-
-def unlike_keys(step: str, left: str, ours: pl.DataType, right: str, theirs: pl.DataType) -> WakelineError:
-    return WakelineError(
-        f"{step}: the key '{left}' is {ours} on the left, but '{right}' is {theirs} on the right. "
-        "Give both one type, with `schema` or a cast."
-    )
+            raise WakelineError(
+                f"{step}: the key '{left}' is {ours} on the left, but '{right}' is {theirs} on the right. "
+                "Give both one type, with `schema` or a cast."
+            )
 
 
 def _families(dtype: pl.DataType) -> set[str]:
@@ -82,7 +79,7 @@ def _families(dtype: pl.DataType) -> set[str]:
 
 
 def require_time(schemas: Sequence[Mapping[str, object]], step: str) -> None:
-    for side, schema in zip(("left", "right"), schemas, strict=True):
+    for side, schema in zip(SIDES, schemas, strict=True):
         if TIME not in schema:
             raise WakelineError(
                 f"{step}: the {side} side has no event time. Name its column with `time` where it is read, "

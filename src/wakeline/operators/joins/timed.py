@@ -16,6 +16,7 @@ from wakeline.operators.joins.pairs import (
     LEFT,
     PIECE_ROWS,
     RIGHT,
+    SIDES,
     SideBySide,
     check_keys,
     in_time,
@@ -25,8 +26,6 @@ from wakeline.operators.joins.pairs import (
 from wakeline.operators.windows.grid import Grid, Numbers
 from wakeline.state.buffer import TimeBuffer
 from wakeline.units import BEGINNING, END
-
-_TABLES = ("left", "right")
 
 
 @dataclass
@@ -99,11 +98,11 @@ class TimeJoin(Operator):
     def snapshot(self) -> Tables:
         return {
             name: stack([self._log.held(side, self._needed(side)), self._waiting[side].snapshot()])
-            for side, name in enumerate(_TABLES)
+            for side, name in enumerate(SIDES)
         }
 
     def restore(self, tables: Tables) -> None:
-        for waiting, name in zip(self._waiting, _TABLES, strict=True):
+        for waiting, name in zip(self._waiting, SIDES, strict=True):
             waiting.restore(tables[name])
 
     def _pair(self, first: int) -> Iterator[Output]:

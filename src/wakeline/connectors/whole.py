@@ -1,0 +1,28 @@
+"""A finite source as one plain table, for a step that keeps it in memory."""
+
+from collections import Counter
+from warnings import warn
+
+import polars as pl
+
+from wakeline.columns import ORDER, attach, only, stack, visible
+from wakeline.contracts.source import Chunk, Layout, Source
+from wakeline.errors import WakelineError, WakelineWarning
+from wakeline.formats.layout import chunks, conform
+
+
+def read_whole(source: Source) -> pl.DataFrame:
+    """No column is taken for a time or a place, so no row is left out for lacking one."""
+    if (sample := source.sample()) is None:
+        raise WakelineError(f"{source}: its columns are not known. `schema` can declare them.")
+    layout = source.narrow(Layout(only(sample, visible(sample.columns)).schema))
+    batches, unusable = [pl.DataFrame(schema=layout.columns)], Counter[str]()
+    for chunk in chunks(source, layout):
+        rows = attach(chunk.rows, pl.zeros(chunk.rows.height, pl.Int64, eager=True).alias(ORDER))
+        chunk = conform(layout, Chunk(rows, chunk.rejects))
+        batches.append(chunk.rows.drop(ORDER))
+        for rejects in chunk.rejects:
+            unusable[rejects.reason] += rejects.rows.height
+    for reason, count in unusable.items():
+        warn(f"{source}: {count:,} of the table's rows were set aside: {reason}.", WakelineWarning, stacklevel=2)
+    return stack(batches)

@@ -1,0 +1,197 @@
+"""Adding a table's columns to a stream: from the whole table in memory, or key by key through a cache."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import ORDER, STAMPS, attach, only
+from wakeline.contracts.lookup import MOST_KEYS, Fetchable
+from wakeline.contracts.operator import ByKey, Count, Operator, Output, Routing, Task
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array, kernel, view
+from wakeline.operators.joins.pairs import PIECE_ROWS, SideBySide, check_keys, pair_order
+from wakeline.state.keys import hash_rows
+from wakeline.state.rows import RowStore
+from wakeline.state.table import StateTable
+from wakeline.units import SECOND
+
+
+class KeyIndex:
+    """A table with each key's rows together. It is only read, so tasks can share it."""
+
+    def __init__(self, table: pl.DataFrame, keys: Sequence[str]) -> None:
+        table = table.drop_nulls(keys)
+        hashes = view(hash_rows(table, keys)).view(np.uint64)
+        order = np.argsort(hashes, stable=True)
+        self.rows = table[order]
+        self._hashes, starts = np.unique(hashes[order], return_index=True)
+        self._starts = np.append(starts, table.height)
+        # Hashes are spread evenly, so their high bits lead to within a step or two of each.
+        bits = len(self._hashes).bit_length() + 1
+        self._shift = np.uint64(64 - bits)
+        self._directory = (self._hashes >> self._shift).searchsorted(np.arange(2**bits + 1, dtype=np.uint64))
+
+    def find(self, hashes: pl.Series) -> tuple[Array, Array]:
+        """For each key, its first row and how many it has."""
+        return _find(view(hashes), self._hashes, self._starts, self._directory, self._shift)
+
+
+@kernel
+def _find(wanted: Array, hashes: Array, starts: Array, directory: Array, shift: np.uint64) -> tuple[Array, Array]:
+    firsts, counts = np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.int64)
+    for row in range(len(wanted)):
+        key = np.uint64(wanted[row])
+        bucket = np.int64(key >> shift)
+        for at in range(directory[bucket], directory[bucket + 1]):
+            if hashes[at] == key:
+                firsts[row], counts[row] = starts[at], starts[at + 1] - starts[at]
+    return firsts, counts
+
+
+@dataclass
+class TableJoin(Operator):
+    """Rows leave at once, with their own event time, and once for each of the table's rows that has their key."""
+
+    table: str
+    on: tuple[str, ...]
+    right_on: tuple[str, ...]
+    how: str
+    _pairing: SideBySide = field(init=False, repr=False)
+
+    stamps_time = False
+
+    @abstractmethod
+    def _table_schema(self) -> pl.Schema: ...
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        if not hasattr(self, "_pairing"):
+            self._columns = self._table_schema()
+            keys = list(zip(self.on, self.right_on, strict=True))
+            check_keys([schemas[0], self._columns], keys, "lookup")
+            self._pairing = SideBySide([schemas[0], self._columns], keys)
+        self._stamps = {name: dtype for name, dtype in schemas[0].items() if name in STAMPS}
+        return pl.Schema(self._pairing.schema([schemas[0], self._columns]) | self._stamps)
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        ours, theirs = self._pairing.needs(wanted)
+        self._columns = pl.Schema({c: dtype for c, dtype in self._columns.items() if c in {*theirs, *self.right_on}})
+        return ({*ours, *self.on, *STAMPS},)
+
+    def _joined(self, batch: pl.DataFrame, table: RowStore, firsts: Array, counts: Array) -> Iterator[pl.DataFrame]:
+        """Each row of the batch beside `counts` rows of the table, from `firsts` on."""
+        firsts = np.where(counts > 0, firsts, -1)
+        copies = np.maximum(counts, 1) if self.how == "left" else counts
+        if copies.max() <= 1:
+            found = copies > 0
+            yield self._beside(batch if found.all() else batch.filter(found), table.take(firsts[found]))
+            return
+        ends = np.cumsum(copies)
+        for start in range(0, ends[-1], PIECE_ROWS):
+            pairs = np.arange(start, min(start + PIECE_ROWS, ends[-1]))
+            rows = ends.searchsorted(pairs, "right")
+            ranks = pairs - (ends[rows] - copies[rows])
+            ours = batch[rows]
+            order = pair_order(ours[ORDER], pl.Series(ranks).scatter(np.flatnonzero(counts[rows] <= 1), None))
+            yield self._beside(attach(ours, order), table.take(firsts[rows] + ranks))
+
+    def _beside(self, ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame([*self._pairing.columns(ours, theirs), *map(ours.get_column, self._stamps)])
+
+
+@dataclass
+class Lookup(TableJoin):
+    """The table is read when the job starts."""
+
+    read: Callable[[], pl.DataFrame] = field(repr=False)
+
+    def _table_schema(self) -> pl.Schema:
+        self._whole = self.read()
+        return self._whole.schema
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        needed = super().needs(wanted)
+        self._index = KeyIndex(only(self._whole, self._columns.names()), self.right_on)
+        self._rows = RowStore(self._columns)
+        self._rows.restore(self._index.rows)
+        del self._whole, self.read
+        return needed
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        return self._joined(batch, self._rows, *self._index.find(hash_rows(batch, self.on)))
+
+
+@dataclass
+class CachedLookup(TableJoin):
+    """Keys are fetched when they are first seen, and again once the answer is `cache_for` old by the wall clock.
+
+    A key with no rows is cached too, and counts as one row. The cache is not part of a checkpoint.
+    """
+
+    source: Fetchable = field(repr=False)
+    cache_rows: int = field(repr=False)
+    cache_for: int = field(repr=False)
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(self.on),)
+
+    def _table_schema(self) -> pl.Schema:
+        if (sample := self.source.sample()) is None:
+            raise WakelineError(f"lookup: the columns of {self.table} are not known. `schema` can declare them.")
+        return sample.schema
+
+    def open(self, task: Task) -> None:
+        fields = {"first": np.int64, "count": np.int64, "fetched": np.float64, "used": np.float64}
+        self._cache, self._rows = StateTable(fields, fetched=-np.inf), RowStore(self._columns)
+        self._room, self._filled = self.cache_rows // task.count, 0
+        self._fetcher = self.source.fetcher(self._columns.names())
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        now, hashes = time.monotonic(), hash_rows(batch, self.on)
+        slots = self._cache.slots(hashes)
+        cache = self._cache.rows
+        stale = np.flatnonzero(now - cache["fetched"][slots] >= self.cache_for / SECOND)
+        stale = stale[np.unique(slots[stale], return_index=True)[1]]
+        for start in range(0, len(stale), MOST_KEYS):
+            rows = stale[start : start + MOST_KEYS]
+            index = KeyIndex(self._fetch(only(batch, self.on)[rows]), self.right_on)
+            firsts, counts = index.find(hashes[rows])
+            firsts += self._rows.add(index.rows)
+            cache["first"][slots[rows]], cache["count"][slots[rows]], cache["fetched"][slots[rows]] = (
+                firsts,
+                counts,
+                now,
+            )
+            self._filled += index.rows.height + int((counts == 0).sum())
+        cache["used"][slots] = now
+        yield Count("keys fetched", len(stale))
+        yield from self._joined(batch, self._rows, cache["first"][slots], cache["count"][slots])
+        if self._filled > self._room:
+            self._evict()
+
+    def close(self) -> None:
+        self._fetcher.close()
+
+    def _fetch(self, keys: pl.DataFrame) -> pl.DataFrame:
+        named = zip(keys, self.right_on, strict=True)
+        # A value that the table's type cannot hold becomes null: it is not in the table.
+        keys = pl.DataFrame([key.cast(self._columns[name], strict=False).alias(name) for key, name in named])
+        keys = keys.drop_nulls().unique(maintain_order=True)
+        if not keys.height or not (rows := self._fetcher.fetch(keys)).height:
+            return pl.DataFrame(schema=self._columns)
+        return only(rows, self._columns.names()).cast(self._columns)
+
+    def _evict(self) -> None:
+        """Keep the keys that were used last, in three quarters of the room so that this is seldom needed."""
+        recent = np.argsort(-self._cache.rows["used"])
+        wanted = np.empty(len(recent), bool)
+        wanted[recent] = np.cumsum(np.maximum(self._cache.rows["count"][recent], 1)) <= self._room * 3 // 4
+        self._cache.keep(wanted)
+        cache = self._cache.rows
+        counts = cache["count"]
+        firsts = np.cumsum(counts) - counts
+        self._rows.restore(self._rows.take(np.arange(counts.sum()) + np.repeat(cache["first"] - firsts, counts)))
+        cache["first"], self._filled = firsts, int(np.maximum(counts, 1).sum())

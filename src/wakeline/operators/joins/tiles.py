@@ -1,0 +1,201 @@
+"""The steps before a spatial join: each row gets its box, and is copied to the tiles of a grid that the box covers.
+
+The grid wraps around after 8 cells each way. So there are 64 tiles however far the data reach, a crowded place is
+shared among many of them, and no row has more than 64 copies.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, stack
+from wakeline.contracts.operator import (
+    Anywhere,
+    Broadcast,
+    ByKey,
+    Operator,
+    Output,
+    Rejects,
+    Routing,
+    Settled,
+    Tables,
+    Task,
+)
+from wakeline.geometry.sweep import HOME_X, HOME_Y
+from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.operators.joins.pairs import PIECE_ROWS, in_time
+from wakeline.operators.joins.shapes import Shape
+from wakeline.units import BEGINNING, END
+
+BOX = ("wl:x1", "wl:y1", "wl:x2", "wl:y2")
+TILE = "wl:tile"
+HOME = "wl:home"
+CELL = "wl:cell"
+
+_SIDE = 8
+TILES = _SIDE * _SIDE
+_BOXES_TO_A_CELL = 16
+_SAMPLE = 4096
+
+
+@dataclass
+class Bounds(Operator):
+    """Adds each row's box, wider by `margin`, and sets aside the rows that a spatial join cannot use."""
+
+    shape: Shape
+    margin: float
+    live: bool
+    timed: bool
+    """Whether pairs have a time bound. Without one, the watermark tells the join when a finite side is complete."""
+
+    stamps_time = False
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self.shape.check(schemas[0], "spatial_join")
+        kept = {name: dtype for name, dtype in schemas[0].items() if name != LATE}
+        return pl.Schema({**kept, **dict.fromkeys(BOX, pl.Float64)})
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return ({*wanted, *self.shape.columns, *STAMPS},)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if TIME in batch.columns and (self.timed or self.live):
+            batch = yield from in_time(batch)
+        x1, y1, x2, y2 = self.shape.bounds(batch)
+        usable = np.isfinite(x1) & np.isfinite(y1) & np.isfinite(x2) & np.isfinite(y2)
+        if margin := self.margin * (1 + 1e-9):
+            x1, y1, x2, y2 = x1 - margin, y1 - margin, x2 + margin, y2 + margin
+        boxed = attach(batch, *map(pl.Series, BOX, (x1, y1, x2, y2)))
+        if not usable.all():
+            yield Rejects("no shape", batch.filter(~usable))
+            boxed = boxed.filter(usable)
+        yield boxed
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        if not self.timed and watermark < END:
+            yield Settled(max(watermark, BEGINNING + 1) if self.live else BEGINNING)
+
+
+@dataclass
+class CellSize(Operator):
+    """Chooses the size of the grid's cells from the first boxes of both sides. It affects speed, never the result."""
+
+    cell: float | None
+
+    def routing(self) -> Sequence[Routing]:
+        return ByKey(), ByKey()
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        return pl.Schema({CELL: pl.Float64})
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return set(BOX), set(BOX)
+
+    def open(self, task: Task) -> None:
+        self._sizes: list[float] = []
+        self._told = False
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if not self._told:
+            self._sizes.append(self.cell or _suitable_cell(batch))
+        return ()
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        if self._sizes and not self._told:
+            self._told = True
+            yield pl.DataFrame({CELL: [max(self._sizes)]})
+
+    def snapshot(self) -> Tables:
+        return {"sizes": pl.DataFrame({CELL: self._sizes, "told": [self._told] * len(self._sizes)})}
+
+    def restore(self, tables: Tables) -> None:
+        self._sizes, self._told = tables["sizes"][CELL].to_list(), any(tables["sizes"]["told"])
+
+
+def _suitable_cell(batch: pl.DataFrame) -> float:
+    """Large enough that few boxes cross an edge, and otherwise small enough that the rows spread over all tiles."""
+    corners = np.array([view(batch.get_column(name))[:: batch.height // _SAMPLE + 1] for name in BOX]) / 2
+    box = np.quantile((corners[2:] - corners[:2]).max(axis=0), 0.75)
+    low, high = np.quantile(corners[:2], [0.25, 0.75], axis=1)
+    # A single point says nothing of scale but by its distance from the origin.
+    return 2 * max(_BOXES_TO_A_CELL * float(box), float((high - low).max()) / _SIDE) or abs(float(low[0])) / 256 or 1.0
+
+
+@dataclass
+class Tiles(Operator):
+    """Copies the rows of input 0 to their tiles, once input 1 has given the size of a cell."""
+
+    stamps_time = False
+
+    def routing(self) -> Sequence[Routing]:
+        return Anywhere(), Broadcast()
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        self._empty = pl.DataFrame(schema=schemas[0])
+        return pl.Schema({**schemas[0], TILE: pl.UInt8, HOME: pl.UInt8})
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return {*wanted, *BOX, ORDER} - {KEY}, {CELL}
+
+    def open(self, task: Task) -> None:
+        self._cell: float | None = None
+        self._waiting: list[pl.DataFrame] = []
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if port == 0:
+            self._waiting.append(batch)
+        else:
+            self._cell = batch[CELL][0]
+        return self._release()
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        yield from self._release()
+        yield Settled(BEGINNING if self._waiting else watermark)
+
+    def snapshot(self) -> Tables:
+        waiting = stack([self._empty, *self._waiting])
+        return {"cell": pl.DataFrame({CELL: [self._cell]}), "waiting": attach(waiting, waiting[ORDER].alias(KEY))}
+
+    def restore(self, tables: Tables) -> None:
+        self._cell = tables["cell"][CELL][0]
+        self._waiting = [tables["waiting"].drop(KEY)] if tables["waiting"].height else []
+
+    def _release(self) -> Iterator[Output]:
+        while self._cell and self._waiting:
+            batch = self._waiting.pop(0)
+            x1, y1, x2, y2 = (view(batch.get_column(name)) for name in BOX)
+            done = 0
+            while done < batch.height:
+                room = min(4 * PIECE_ROWS, TILES * batch.height)
+                done, rows, tiles, homes = _cover(x1, y1, x2, y2, self._cell, done, room)
+                copies = batch if len(rows) == batch.height == done and rows[0] == 0 else batch[rows]
+                yield attach(copies, pl.Series(TILE, tiles), pl.Series(HOME, homes))
+
+
+@inlined
+def _cells(low: float, high: float, cell: float) -> tuple[int, int]:
+    """The first cell along one axis, and how many follow it before the grid wraps."""
+    first = np.int64(np.floor(min(max(low / cell, -1e18), 1e18)))
+    last = np.int64(np.floor(min(max(high / cell, -1e18), 1e18)))
+    return first, min(last - first + 1, _SIDE)  # type: ignore[return-value]
+
+
+@kernel
+def _cover(
+    x1: Array, y1: Array, x2: Array, y2: Array, cell: float, start: int, room: int
+) -> tuple[int, Array, Array, Array]:
+    """Copies of the rows from `start` on, as many as there is room for. Gives the row to go on from, too."""
+    rows, tiles, homes = np.empty(room, np.uint32), np.empty(room, np.uint8), np.empty(room, np.uint8)
+    count, row = 0, start
+    while row < len(x1) and count + TILES <= room:
+        west, columns = _cells(x1[row], x2[row], cell)
+        south, lines = _cells(y1[row], y2[row], cell)
+        for across in range(columns):
+            for up in range(lines):
+                rows[count], tiles[count] = row, (west + across) % _SIDE * _SIDE + (south + up) % _SIDE
+                homes[count] = HOME_X * (across == 0) | HOME_Y * (up == 0)
+                count += 1
+        row += 1
+    return row, rows[:count], tiles[:count], homes[:count]

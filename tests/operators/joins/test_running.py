@@ -1,0 +1,147 @@
+"""Joins while they run: on live input, and what they hold and hand on meanwhile."""
+
+from typing import Any, ClassVar
+
+import polars as pl
+import pytest
+from harness import EPOCH
+
+import wakeline as wl
+from wakeline.connectors.memory import MemorySink
+from wakeline.engines.control import Control
+from wakeline.engines.local.engine import LocalRun
+from wakeline.engines.settings import Settings
+
+POINT = ("x", "y")
+
+
+class Feed(wl.Source):
+    """A live source that gives a table, 50 rows at a time."""
+
+    scheme: ClassVar[str] = "feed"
+    in_process: ClassVar[bool] = True
+
+    rows: Any
+
+    def identity(self):
+        return {}
+
+    def sample(self):
+        return self.rows
+
+    def open(self, split, position, layout):
+        return FeedReader(self.rows, position or 0)
+
+
+class FeedReader(wl.Reader):
+    def __init__(self, rows, at):
+        self.rows, self.at = rows, at
+
+    def poll(self):
+        rows = self.rows.slice(self.at, 50)
+        self.at += rows.height
+        return wl.Chunk(rows) if rows.height else None
+
+    def position(self):
+        return self.at
+
+
+def reports(seconds, keys=5):
+    """Each key stays at a place of its own."""
+    frame = pl.DataFrame({"second": seconds}).with_row_index("n")
+    key = pl.col("second") % keys
+    return frame.with_columns(key=key, x=key * 10, y=0, time=pl.lit(EPOCH) + pl.duration(seconds="second"))
+
+
+def live(rows):
+    return wl.read(Feed(rows=rows, lateness="5s"))
+
+
+def rounds(stream, take=lambda batch: None, **options):
+    """Run a job, and yield it after each round."""
+    with LocalRun([(MemorySink(take=take), stream._node)], None, Settings(**options), Control()) as job:
+        while not job.over:
+            job.round()
+            yield job
+        job.end()
+
+
+def rows_in_state(job):
+    return sum(table.height for tables in job.rounds.snapshot().values() for table in tables.values())
+
+
+CROWD = reports([0] * 500)
+JOINS = {
+    "interval": lambda left, right: left.interval_join(right, "key", 2, 2),
+    "window": lambda left, right: left.window_join(right, "5s", "key"),
+    "as-of": lambda left, right: left.asof_join(right, "key"),
+    "spatial": lambda left, right: left.spatial_join(right, POINT, before=2, after=2),
+}
+each_join = pytest.mark.parametrize("join", JOINS.values(), ids=JOINS)
+
+
+@each_join
+def test_late_rows_are_set_aside_and_the_others_join(run, join):
+    left, right = reports([*range(200), 3, *range(200, 220)]), reports(range(220))
+    found = run(join(live(left), wl.read(right)), any_order=True)
+    assert sorted(found.select("second", "second_right").rows()) == [(second, second) for second in range(220)]
+    assert run.summary.set_aside == {"late": 1}
+
+
+@each_join
+def test_state_is_released_as_the_watermark_passes(join):
+    left, right = (wl.read(reports(range(3000))) for _ in range(2))
+    held = [rows_in_state(job) for job in rounds(join(left, right), batch_rows=200)]
+    assert len(held) > 10
+    assert max(held) < 500
+    assert held[-1] < 10
+
+
+@pytest.mark.parametrize("join", [JOINS[name] for name in ("interval", "window", "as-of")])
+def test_released_rows_leave_memory_too(join):
+    stream = wl.read(reports(range(3000)))
+    for job in rounds(join(stream, stream), batch_rows=200, parallelism=1):
+        assert len(job.rounds.tasks[1][0].operators[1]._log) < 100
+
+
+@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize("table_first", [True, False])
+def test_a_live_input_meets_a_finite_one_as_it_comes(run, timed, table_first):
+    feed = reports(range(1000)) if timed else reports(range(1000)).drop("time")
+    sides = [live(feed), wl.read(pl.DataFrame({"place": ["dock"], "x": 20, "y": 0, "time": EPOCH}))]
+    left, right = sides[::-1] if table_first else sides
+    joined = left.spatial_join(right, POINT)
+    assert sorted(run(joined, any_order=True)["second"]) == list(range(2, 1000, 5))
+    batches = []
+    progress = [(len(batches), rows_in_state(job)) for job in rounds(joined, batches.append)]
+    assert any(written and held < 10 for written, held in progress[:-1])
+
+
+def test_two_live_inputs_need_a_time_bound():
+    with pytest.raises(wl.WakelineError, match="need a time bound"):
+        live(reports([0])).spatial_join(live(reports([0])), POINT)
+
+
+def test_a_lookup_keeps_late_rows_and_their_mark(run):
+    named = live(reports([*range(200), 3])).lookup(pl.DataFrame({"key": [3], "name": ["three"]}), "key", how="inner")
+    assert run(named, any_order=True).height == 41
+    assert run(named.window("1h").agg(pl.len()))["len"].to_list() == [40]
+
+
+@pytest.mark.parametrize(
+    "join", [JOINS["interval"], JOINS["window"], JOINS["spatial"], lambda left, _: left.lookup(CROWD, "key")]
+)
+def test_a_hot_key_is_handed_on_in_pieces(join):
+    sizes = []
+
+    class Measure(wl.Operator):
+        def bind(self, schemas):
+            return schemas[0]
+
+        def process(self, port, batch):
+            sizes.append(batch.height)
+            return ()
+
+    join(wl.read(CROWD), wl.read(CROWD)).apply(Measure()).collect()
+    assert sum(sizes) == CROWD.height**2
+    assert max(sizes) < 70_000
