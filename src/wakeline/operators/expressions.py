@@ -30,6 +30,22 @@ def _expression(value: Any) -> pl.Expr:
     return pl.col(value) if isinstance(value, str) else pl.lit(value)
 
 
+def columns_read(expressions: Iterable[pl.Expr]) -> set[str] | None:
+    """The columns that the expressions name, or None if a selector may stand for any."""
+    names, pending = set(), list(expressions)
+    while pending:
+        expression = pending.pop()
+        if operands := expression.meta.pop():
+            pending += operands
+        elif expression.meta.has_multiple_outputs() or (
+            expression.meta.is_column_selection() and not expression.meta.is_column()
+        ):
+            return None
+        else:
+            names.update(expression.meta.root_names())
+    return names
+
+
 def require_row_by_row(expressions: Iterable[pl.Expr], schema: pl.Schema, step: str) -> None:
     """Refuse an expression whose value depends on other rows, and so on how the stream is cut into batches."""
     for expression in expressions:
@@ -60,9 +76,8 @@ class RowByRow(Operator):
             raise WakelineError(f"{self.kind}: {first_line(error)}") from error
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        if any(each.meta.has_multiple_outputs() for each in self.expressions):
-            return ({*wanted, *self._visible},)
-        return ({*wanted, *(name for each in self.expressions for name in each.meta.root_names())},)
+        read = columns_read(self.expressions)
+        return ({*wanted, *(self._visible if read is None else read)},)
 
     @abstractmethod
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:

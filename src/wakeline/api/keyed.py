@@ -1,0 +1,274 @@
+"""What follows `key_by` and `window`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from wakeline.api.aggregates import as_aggregates
+from wakeline.api.base import Names, StreamBase, as_names
+from wakeline.api.windows import ByCount, Session, Shape, Sliding, Window, as_grid, as_shape
+from wakeline.errors import WakelineError
+from wakeline.plan import Input, upstream
+from wakeline.units import Duration, microseconds
+
+if TYPE_CHECKING:
+    from wakeline.api.stream import Stream
+    from wakeline.operators.aggregates.summary import Summary
+
+
+def is_live(stream: StreamBase) -> bool:
+    inputs = (node for node in upstream([stream._node]) if isinstance(node, Input))
+    return not all(source.finite for node in inputs for source in node.sources)
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedStream:
+    """A stream whose rows are taken key by key. Null is a key like any other."""
+
+    _stream: StreamBase
+    _keys: tuple[str, ...]
+    _spread: bool = False
+
+    def window(self, shape: Window | None = None, revise_for: Duration | None = None, **options: Any) -> WindowedStream:
+        """Cut each key's rows into windows.
+
+        Args:
+            shape: `wl.tumbling`, `wl.sliding`, `wl.session` or `wl.by_count`. Or give the same as keywords, such
+                as `sliding="1h", every="10min"`.
+            revise_for: For how long after its end a late row makes a window come again, with the next `revision`.
+
+        >>> harbour.key_by("mmsi").window(wl.tumbling("10min")).agg(pl.len()).collect().columns
+        ['mmsi', 'window_start', 'window_end', 'len']
+        """
+        if shape is not None and options:
+            raise WakelineError(f"window: the shape is given already, so '{next(iter(options))}' belongs inside it.")
+        shape = as_shape(options if shape is None else shape, "window")
+        if not isinstance(shape, Sliding) and (revise_for is not None or self._spread):
+            option = "spread" if self._spread else "revise_for"
+            raise WakelineError(f"window: `{option}` is for tumbling and sliding windows. Leave it out for others.")
+        if self._spread and revise_for is not None:
+            raise WakelineError("window: `revise_for` cannot follow `spread`. Leave one of them out.")
+        return WindowedStream(self, shape, None if revise_for is None else microseconds(revise_for, "revise_for"))
+
+    def agg(self, *aggregates: Any, **named: Any) -> Stream:
+        """One row for each key when the input ends, as with Polars' `group_by(…).agg(…)`.
+
+        >>> harbour.key_by("mmsi").agg(fixes=pl.len()).collect().height
+        295
+        """
+        from wakeline.operators.aggregates.summary import Aggregation
+        from wakeline.operators.windows.whole import Aggregate
+
+        summary = Aggregation(as_aggregates(aggregates, named, "agg"))
+        return self._partials(summary, None)._then(Aggregate(self._keys, summary, lifted=self._spread))
+
+    def fold(self, *aggregates: Any, forget_after: Duration | None = None, **named: Any) -> Stream:
+        """Each row, with aggregates of its key's rows so far, itself included.
+
+        Give aggregates that can be combined, as for `agg`. Or give one Python function of the state and a row,
+        which returns the next state, with `initial=` and, unless that shows the columns and types, `schema=`.
+
+        Args:
+            forget_after: A key that is silent for longer than this starts afresh, and its state is released.
+
+        >>> harbour.key_by("mmsi").fold(n=pl.len(), north=pl.col("lat").max()).collect().columns[-2:]
+        ['n', 'north']
+        """
+        from wakeline.operators.aggregates.summary import Aggregation
+        from wakeline.operators.running import Fold
+
+        lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("fold")
+        if len(aggregates) == 1 and callable(aggregates[0]):
+            from wakeline.operators.python.folds import PythonFold, Step
+
+            return self._stream._then(PythonFold(self._keys, Step.checked(*aggregates, **named), lifetime, live=live))
+        aggregation = Aggregation(as_aggregates(aggregates, named, "fold"))
+        return self._stream._then(Fold(self._keys, aggregation, lifetime, live=live))
+
+    def previous(self, *columns: Names, forget_after: Duration | None = None) -> Stream:
+        """Each row, with these columns of its key's row before it, as `previous_<column>`. They are null at first.
+
+        Args:
+            columns: The columns to look back at.
+            forget_after: A key that is silent for longer than this starts afresh, and its state is released.
+
+        >>> harbour.key_by("mmsi").previous("time").collect()["previous_time"].null_count()
+        295
+        """
+        import polars as pl
+
+        from wakeline.operators import running
+        from wakeline.operators.aggregates import base, basic, summary
+
+        if not (names := flat_names(columns, "previous")):
+            raise WakelineError("previous: name the columns to look back at, such as previous('time').")
+        recipes = [base.Recipe(basic.Previous, pl.col(name), {}, f"previous_{name}") for name in names]
+        lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("previous")
+        return self._stream._then(running.Previous(self._keys, summary.Aggregation(recipes), lifetime, live=live))
+
+    def first(self, forget_after: Duration | None = None) -> Stream:
+        """Only the first row of each key.
+
+        Args:
+            forget_after: A key that is silent for longer than this starts afresh, and its state is released.
+
+        >>> harbour.key_by("mmsi").first().collect().height
+        295
+        """
+        from wakeline.operators.running import First
+
+        lifetime = microseconds(forget_after, "forget_after")
+        return self._stream._then(First(self._keys, lifetime, live=self._in_order("first")))
+
+    def process(
+        self, logic: Any, schema: Any = None, broadcast: Stream | None = None, forget_after: Duration | None = None
+    ) -> Stream:
+        """Run your own Python code on each key's rows, in time order, with state and timers.
+
+        Args:
+            logic: A `wl.Process`, or just a function of a row and a `wl.Context` that yields rows.
+            schema: The names and types of what it yields, if not those of the input.
+            broadcast: A stream whose rows every task gets, in `Process.on_broadcast`.
+            forget_after: A key that is silent for longer than this loses its state and its timers.
+
+        >>> def renamed(row, context):
+        ...     if context.state.get("name") != row["name"]:
+        ...         context.state["name"] = row["name"]
+        ...         yield row
+        >>> harbour.key_by("mmsi").process(renamed).collect().columns[0]
+        'mmsi'
+        """
+        from wakeline.contracts.schema import parse_schema
+        from wakeline.operators.process import as_process
+        from wakeline.operators.python.keyed import Process
+
+        others = () if broadcast is None else (require_stream(broadcast, "broadcast"),)
+        lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("process")
+        operator = Process(self._keys, as_process(logic), parse_schema(schema), lifetime, bool(others), live=live)
+        return self._stream._then(operator, *others)
+
+    def _in_order(self, step: str) -> bool:
+        """For a step that needs all of a key's rows in one task. Gives whether they are live."""
+        if self._spread:
+            raise WakelineError(f"{step}: it takes each key's rows in order, so it cannot follow `spread`.")
+        return is_live(self._stream)
+
+    def _partials(self, summary: Summary, shape: Sliding | None) -> StreamBase:
+        from wakeline.operators.windows.spread import Partial, Spread
+
+        if not self._spread:
+            return self._stream
+        partial = Partial(self._keys, summary, shape and as_grid(shape, "window"))
+        return self._stream._then(Spread(self._keys))._then(partial)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise _unfinished(self, name, "key_by", "window, agg, fold, previous, first or process")
+
+
+@dataclass(frozen=True, eq=False)
+class WindowedStream:
+    """Windows that have yet to be told what to compute. One without rows gives nothing."""
+
+    _keyed: KeyedStream
+    _shape: Shape
+    _revise_for: int | None
+
+    def agg(self, *aggregates: Any, **named: Any) -> Stream:
+        """One row for each window: the keys, `window_start`, `window_end`, and these Polars aggregates.
+
+        >>> harbour.window("1h").agg(ships=pl.col("mmsi").n_unique()).collect()["ships"].item()
+        295
+        """
+        from wakeline.operators.aggregates.summary import Aggregation
+
+        return self._with(Aggregation(as_aggregates(aggregates, named, "agg")))
+
+    def apply(self, function: Callable[..., Any], schema: Any = None) -> Stream:
+        """Call a Python function with each window's key, start, end and rows: a DataFrame in time order.
+
+        Args:
+            function: It returns a DataFrame, a row, a list of rows, or None. The key is a dictionary.
+            schema: The names and types of what it returns, if not those of the input.
+
+        >>> north = harbour.key_by("mmsi").window("1h").apply(lambda key, start, end, rows: rows.top_k(1, by="lat"))
+        >>> north.collect().height
+        295
+        """
+        from wakeline.contracts.schema import parse_schema
+        from wakeline.operators.python.windows import Apply
+
+        return self._with(Apply(require_function(function, "apply"), parse_schema(schema)))
+
+    def reduce(self, function: Callable[..., Any]) -> Stream:
+        """Make one row of each window's rows, with a Python function of the row so far and the next.
+
+        >>> north = harbour.window("1h").reduce(lambda a, b: a if a["lat"] >= b["lat"] else b)
+        >>> north.collect().height
+        1
+        """
+        from wakeline.operators.python.windows import Reduce
+
+        return self._with(Reduce(require_function(function, "reduce"), None))
+
+    def fold(self, function: Callable[..., Any], initial: Any = None, schema: Any = None) -> Stream:
+        """Make one value of each window's rows, with a Python function of the value so far and the next row.
+
+        Args:
+            function: It returns the next value: a dictionary of columns, or a value for the only column.
+            initial: The value before the first row.
+            schema: The names and types of the result, unless `initial` shows them.
+
+        >>> harbour.window("1h").fold(lambda n, row: n + 1, initial=0).collect().columns[-1]
+        'value'
+        """
+        from wakeline.operators.python.folds import Step
+        from wakeline.operators.python.windows import FoldRows
+
+        return self._with(FoldRows.of(Step.checked(require_function(function, "fold"), initial=initial, schema=schema)))
+
+    def _with(self, summary: Summary) -> Stream:
+        from wakeline.operators.windows import counted, revised, sessions, timed
+
+        stream, keys, shape = self._keyed._stream, self._keyed._keys, self._shape
+        if isinstance(shape, Session):
+            return stream._then(sessions.SessionWindow(keys, summary, shape.gap))
+        if isinstance(shape, ByCount):
+            return stream._then(counted.CountWindow(keys, summary, shape.size, shape.every, live=is_live(stream)))
+        grid = as_grid(shape, "window")
+        if self._revise_for is not None:
+            return stream._then(revised.RevisedWindow(keys, summary, grid, self._revise_for))
+        return self._keyed._partials(summary, shape)._then(
+            timed.Window(keys, summary, grid, lifted=self._keyed._spread)
+        )
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise _unfinished(self, name, "window", "agg, apply, reduce or fold")
+
+
+def flat_names(columns: tuple[Names, ...], step: str) -> tuple[str, ...]:
+    names = [name for given in columns for name in (given if isinstance(given, list | tuple) else [given])]
+    if not all(isinstance(name, str) for name in names):
+        raise WakelineError(f"{step}: it takes the names of columns. Compute a new one first, with with_columns.")
+    return as_names(names)
+
+
+def require_function(function: Any, step: str) -> Callable[..., Any]:
+    if not callable(function):
+        raise WakelineError(f"{step}: it takes a Python function, not {function!r:.40}.")
+    return function
+
+
+def require_stream(stream: Any, step: str) -> StreamBase:
+    if not isinstance(stream, StreamBase):
+        raise WakelineError(f"{step}: it takes a stream, not a {type(stream).__name__}. Make one with wl.read.")
+    return stream
+
+
+def _unfinished(stream: object, name: str, step: str, choices: str) -> AttributeError:
+    return AttributeError(f"`{name}` cannot follow {step}. Go on with {choices}.", name=name, obj=stream)

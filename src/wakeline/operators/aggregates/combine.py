@@ -1,0 +1,88 @@
+"""A user's own aggregate: an associative expression of two values, evaluated a whole column at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from wakeline.kernel import Array, kernel
+from wakeline.operators.aggregates.base import Combinable, Parts, pick
+from wakeline.state.groups import Ranges, running_total
+
+
+class Combine(Combinable):
+    """A range is the tail of one block and the head of the next, as in `sweep`. Both come from a parallel scan."""
+
+    commutes = False
+
+    def __init__(self, value: pl.Expr, dtype: pl.DataType, function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> None:
+        pair = function(pl.col("earlier"), pl.col("later"))
+        dtype = pl.LazyFrame(schema={"earlier": dtype, "later": dtype}).select(pair).collect_schema().dtypes()[0]
+        super().__init__(value.cast(dtype), dtype)
+        self.pair = pair.cast(dtype).alias("")
+
+    def merge(self, parts: Parts, ranges: Ranges) -> Parts:
+        before = running_total(parts[0].is_not_null().to_numpy())
+        starts, ends = before[ranges.starts], before[ranges.ends]
+        pool, rows = _Pool(parts[0].drop_nulls(), self.pair), np.arange(before[-1])
+        cuts = _cuts(starts, ends)
+        blocks = np.unique(np.concatenate([cuts, starts[:1], ends[-1:], [0, len(rows)]]))
+        block = np.repeat(np.arange(len(blocks) - 1), np.diff(blocks))
+        has_head, has_tail = cuts < ends, starts < cuts
+        merged, heads = np.full(len(starts), -1), np.full(len(starts), -1)
+        heads[has_head] = pool.scan(rows + 1 - blocks[block], ends[has_head] - 1, forwards=True)
+        merged[has_tail] = pool.scan(blocks[block + 1] - rows, starts[has_tail], forwards=False)
+        both = has_head & has_tail
+        merged[both] = pool.join(merged[both], heads[both])
+        return [pick(pool.values, np.where(has_tail, merged, heads))]
+
+
+class _Pool:
+    """Values, and every combination made of them so far, known by number."""
+
+    def __init__(self, values: pl.Series, pair: pl.Expr) -> None:
+        self.values, self._pair = values.alias(""), pair
+
+    def join(self, earlier: Array, later: Array) -> Array:
+        first = len(self.values)
+        if len(earlier):
+            pairs = pl.DataFrame({"earlier": pick(self.values, earlier), "later": pick(self.values, later)})
+            self.values.append(pairs.select(self._pair).to_series())
+        return first + np.arange(len(earlier))
+
+    def scan(self, depth: Array, wanted: Array, forwards: bool) -> Array:
+        """For each `wanted` row, the combination of the `depth` rows that lead to it, itself included.
+
+        This is Brent and Kung's scan: at most two combinations a row, in a logarithmic number of steps.
+        """
+        if not len(wanted):
+            return wanted
+        numbers, needed = np.arange(len(depth)), np.zeros(len(depth), bool)
+        needed[wanted] = True
+        rows, span, descent = numbers.copy(), 1, []
+
+        def extend(rows: Array, back: int) -> None:
+            other, own = numbers[rows - back], numbers[rows]
+            numbers[rows] = self.join(other, own) if forwards else self.join(own, other)
+
+        while len(rows):
+            back, odd = span if forwards else -span, depth[rows] & span != 0
+            unfinished = rows[odd & needed[rows] & (depth[rows] > span)]
+            needed[unfinished - back] = True
+            descent.append((unfinished, back))
+            rows, span = rows[~odd], span * 2
+            extend(rows, back)
+        for rows, back in reversed(descent):
+            extend(rows, back)
+        return numbers[wanted]
+
+
+@kernel
+def _cuts(starts: Array, ends: Array) -> Array:
+    """For each range, where its tail ends and its head starts."""
+    cuts, cut = np.empty(len(starts), np.int64), 0
+    for at in range(len(starts)):
+        if starts[at] > cut:
+            cut = max(starts[at], ends[at - 1] if at else 0)
+        cuts[at] = cut
+    return cuts

@@ -1,0 +1,160 @@
+"""What a window makes of its rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, ORDER, TIME, attach, only, require, visible
+from wakeline.errors import WakelineError, first_line
+from wakeline.kernel import Array
+from wakeline.operators.aggregates.base import Combinable, Parts, Recipe
+from wakeline.operators.aggregates.recognise import take_apart
+from wakeline.operators.expressions import columns_read, require_row_by_row
+from wakeline.state.groups import Ranges
+
+_GROUP = "wl:group"
+_ROWS_AT_ONCE = 1 << 20
+
+
+class Summary(ABC):
+    """`lift` turns input rows into the rows that an operator holds, and `report` turns ranges of those into output."""
+
+    combinable = False
+    """Whether `merge` can stand one row in for a range of them."""
+    commutes = False
+    """Whether it can, even if other rows belong between them."""
+
+    @abstractmethod
+    def bind(self, schema: pl.Schema, keys: Sequence[str], step: str) -> pl.Schema:
+        """Check the input, and give the columns that it adds to a window's own."""
+
+    def needs(self) -> Set[str] | None:
+        """The visible columns that it reads, or None for all."""
+        return None
+
+    @abstractmethod
+    def lift(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """A row for each of the batch's, with its KEY, TIME, ORDER and keys."""
+
+    def merge(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
+        """One row for each of these ranges, which do not overlap, with the stamps of its first."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def report(self, rows: pl.DataFrame, ranges: Ranges, which: Array, windows: pl.DataFrame) -> pl.DataFrame:
+        """The output for `windows`, whose columns it keeps. `which` gives each one's range."""
+
+
+@dataclass
+class Aggregation(Summary):
+    """Polars expressions. Those that can be combined become partials, and any other gets the rows."""
+
+    aggregates: Sequence[pl.Expr | Recipe]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.aggregates))
+
+    def bind(self, schema: pl.Schema, keys: Sequence[str], step: str) -> pl.Schema:
+        self._keys, self._step = list(keys), step
+        self._input = pl.Schema({name: schema[name] for name in visible(schema)})
+        self._found: dict[str, Combinable] = {}
+        self._formulas: list[pl.Expr] = []
+        self._others: list[pl.Expr] = []
+        output: dict[str, pl.DataType] = {}
+        try:
+            for aggregate in self.aggregates:
+                columns = self._add_recipe(aggregate) if isinstance(aggregate, Recipe) else self._add(aggregate)
+                if twice := [name for name in columns if name in output or name in keys]:
+                    raise WakelineError(f"{step}: two columns would be called '{twice[0]}'. Name the aggregate.")
+                output |= columns
+        except pl.exceptions.PolarsError as error:
+            raise WakelineError(f"{step}: {first_line(error)}") from error
+        self._output = pl.Schema(output)
+        lifted = [aggregate.lift() for aggregate in self._found.values()]
+        self._parts = [[f"wl:partial-{n}-{i}" for i in range(len(parts))] for n, parts in enumerate(lifted)]
+        self._lifts = [part.alias(self._parts[n][i]) for n, parts in enumerate(lifted) for i, part in enumerate(parts)]
+        self._stamps = [KEY, TIME, ORDER, *keys]
+        read = columns_read(self._others)
+        self._raw = [name for name in self._input if name not in keys and (read is None or name in read)]
+        self.combinable = not self._others
+        self.commutes = self.combinable and all(aggregate.commutes for aggregate in self._found.values())
+        return self._output
+
+    def needs(self) -> Set[str] | None:
+        return columns_read([each.value if isinstance(each, Recipe) else each for each in self.aggregates])
+
+    def require_combinable(self, what: str) -> None:
+        if self._others:
+            raise WakelineError(
+                f"{self._step}: {what} takes aggregates that can be combined (count, sum, min, max, mean, var, std, "
+                f"first, last, wl.distinct, wl.frequent, wl.combine), and {self._others[0]!s:.80} is not one."
+            )
+
+    def lift(self, batch: pl.DataFrame) -> pl.DataFrame:
+        kept = only(batch, [*self._stamps, *self._raw])
+        return attach(kept, *only(batch.with_columns(self._lifts), self._partials)) if self._lifts else kept
+
+    def merge(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
+        merged = [part for aggregate, parts in self._each(rows) for part in aggregate.merge(parts, ranges)]
+        return attach(only(rows, self._stamps)[ranges.starts], *map(pl.Series.alias, merged, self._partials))
+
+    def report(self, rows: pl.DataFrame, ranges: Ranges, which: Array, windows: pl.DataFrame) -> pl.DataFrame:
+        results = self.results(rows, ranges)
+        return attach(windows, *(results if results.height == len(which) else results[which]))
+
+    def results(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
+        """The aggregates of each range."""
+        columns: list[pl.Series] = []
+        if self._formulas:
+            found = [aggregate.results(parts, ranges) for aggregate, parts in self._each(rows)]
+            columns += pl.DataFrame(list(map(pl.Series.alias, found, self._found))).select(self._formulas).get_columns()
+        if self._others:
+            columns += pl.concat(self._from_rows(rows, ranges), rechunk=True).get_columns()
+        return only(pl.DataFrame(columns), self._output.names())
+
+    @property
+    def _partials(self) -> list[str]:
+        return [name for names in self._parts for name in names]
+
+    def _each(self, rows: pl.DataFrame) -> Iterator[tuple[Combinable, Parts]]:
+        for aggregate, names in zip(self._found.values(), self._parts, strict=True):
+            yield aggregate, [rows.get_column(name) for name in names]
+
+    def _add(self, expression: pl.Expr) -> pl.Schema:
+        require(self._input, expression.meta.root_names(), self._step)
+        empty = pl.LazyFrame(schema={**self._input, _GROUP: pl.Int64})
+        made = self._by_group(empty, expression).collect_schema()
+        formulas = take_apart(expression, self._input, self._keys, len(made), self._found)
+        if formulas is None:
+            self._others.append(expression)
+            return made
+        formulas = list(map(pl.Expr.alias, formulas, made))
+        self._formulas += formulas
+        results = {name: aggregate.dtype for name, aggregate in self._found.items()}
+        return pl.LazyFrame(schema=results).select(formulas).collect_schema()
+
+    def _add_recipe(self, recipe: Recipe) -> pl.Schema:
+        require_row_by_row([recipe.value], self._input, self._step)
+        dtype = pl.LazyFrame(schema=self._input).select(recipe.value).collect_schema().dtypes()[0]
+        name = f"recipe-{len(self._found)}"
+        self._found[name] = recipe.make(recipe.value, dtype, **recipe.options)
+        self._formulas.append(pl.col(name).alias(recipe.name))
+        return pl.Schema({recipe.name: self._found[name].dtype})
+
+    def _by_group(self, rows: pl.LazyFrame, expression: pl.Expr) -> pl.LazyFrame:
+        """As in Polars, a selector leaves out the keys."""
+        unnamed = [key for key in self._keys if key not in expression.meta.root_names()]
+        return rows.drop(unnamed).group_by(_GROUP, maintain_order=True).agg(expression).drop(_GROUP)
+
+    def _from_rows(self, rows: pl.DataFrame, ranges: Ranges) -> Iterator[pl.DataFrame]:
+        rows = only(rows, [*self._keys, *self._raw])
+        piece = np.cumsum(ranges.lengths) // _ROWS_AT_ONCE
+        for which in np.split(np.arange(len(piece)), np.flatnonzero(np.diff(piece)) + 1):
+            some = ranges.pick(which)
+            group = pl.Series(_GROUP, np.repeat(which, some.lengths)).set_sorted()
+            members = attach(rows[some.members()], group) if rows.width else group.to_frame()
+            made = [self._by_group(members.lazy(), each).collect(engine="in-memory") for each in self._others]
+            yield pl.DataFrame([column for frame in made for column in frame])

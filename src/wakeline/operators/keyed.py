@@ -1,0 +1,81 @@
+"""What the steps after `key_by` have in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, TIME, attach, require
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.errors import WakelineError
+from wakeline.state.buffer import TimeBuffer
+from wakeline.units import END
+
+PIECE = 1 << 18
+"""The most rows to yield at once."""
+TIMELESS = END - 1
+"""The TIME that rows without event time are held under: only the end of input passes it."""
+
+
+@dataclass
+class Keyed(Operator):
+    keys: tuple[str, ...]
+    stamps_time: ClassVar[bool] = False
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(self.keys),)
+
+    def _bind_input(self, schema: pl.Schema) -> None:
+        require(schema, self.keys, "key_by")
+        self._timed = TIME in schema
+        self._input = pl.Schema({**schema, KEY: pl.Int64, TIME: pl.Int64})
+
+    def _require_time(self, needed: bool, by: str) -> None:
+        if needed and not self._timed:
+            raise WakelineError(
+                f"{self.kind}: {by} needs event time, and this stream has none. Name its column in read(time=…)."
+            )
+
+    def _stamped(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The batch with the columns of `_input`."""
+        return batch if self._timed else attach(batch, pl.Series(TIME, np.full(batch.height, TIMELESS)))
+
+
+@dataclass
+class InOrder(Keyed):
+    """A step that takes each key's rows by TIME and then ORDER, once the watermark has passed them.
+
+    Rows without event time wait for the end of input, unless they are `live`: then they go as they come.
+    """
+
+    live: bool = field(default=False, repr=False, kw_only=True)
+
+    def open(self, task: Task) -> None:
+        self._waiting = TimeBuffer(self._input)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        self._waiting.add(self._stamped(batch))
+        return ()
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        ready = self._waiting.release(END if self.live and not self._timed else watermark)
+        for rows in ready.iter_slices(PIECE):
+            yield from self._take(rows)
+        yield from self._pass(watermark)
+
+    @abstractmethod
+    def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
+        """The next rows, in order."""
+
+    def _pass(self, watermark: int) -> Iterable[Output]:
+        """All rows before the watermark have been taken."""
+        return ()
+
+    def snapshot(self) -> Tables:
+        return {"waiting": self._waiting.snapshot()}
+
+    def restore(self, tables: Tables) -> None:
+        self._waiting.restore(tables["waiting"])

@@ -1,0 +1,76 @@
+"""What all windows have in common: late rows, and the way from ranges of rows to output."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LATE, ORDER, TIME, TIMESTAMP, only
+from wakeline.contracts.operator import Output, Rejects
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array
+from wakeline.operators.aggregates.summary import Summary
+from wakeline.operators.keyed import PIECE, Keyed
+from wakeline.operators.windows.grid import bound_columns
+from wakeline.state.groups import Ranges, running_total
+
+BOUNDS = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, TIME: pl.Int64}
+
+Labels = Callable[[Array, Array], Sequence[pl.Series]]
+"""Gives the windows' own columns, from the number of each one's range and its place among that range's windows."""
+
+
+@dataclass
+class Windowed(Keyed):
+    summary: Summary
+
+    def _bind_window(self, schema: pl.Schema, own: Mapping[str, Any]) -> pl.Schema:
+        """The output has the keys, the window's `own` columns, and the summary's."""
+        self._bind_input(schema)
+        self.summary = copy(self.summary)
+        made = self.summary.bind(schema, self.keys, self.kind)
+        if clashes := [name for name in (*self.keys, *made) if name in own]:
+            raise WakelineError(f"{self.kind}: the window has its own '{clashes[0]}'. Rename that column.")
+        return pl.Schema({**{key: schema[key] for key in self.keys}, **own, **made})
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]] | None:
+        read = self.summary.needs()
+        return None if read is None else ({*self.keys, *read, KEY, TIME, ORDER, LATE},)
+
+    def ties(self) -> Sequence[str]:
+        return self.keys
+
+    def _nothing(self) -> pl.DataFrame:
+        """No rows, in the form in which they are held."""
+        return self.summary.lift(pl.DataFrame(schema=self._input))
+
+    def _report(
+        self, rows: pl.DataFrame, ranges: Ranges, labels: Labels, repeats: Array | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """Yield the windows that hold these ranges of rows. A range may be that of several: its `repeats`."""
+        before = np.arange(len(ranges.starts) + 1) if repeats is None else running_total(repeats)
+        for first in range(0, before[-1], PIECE):
+            last = min(first + PIECE, before[-1])
+            low, high = before.searchsorted(first, "right") - 1, before.searchsorted(last)
+            which = np.repeat(np.arange(low, high), np.diff(before[low : high + 1].clip(first, last)))
+            own = labels(which, np.arange(first, last) - before[which])
+            windows = pl.DataFrame([*(only(rows, self.keys)[ranges.starts[which]] if self.keys else ()), *own])
+            start, end = int(ranges.starts[low]), int(ranges.ends[high - 1])
+            some = Ranges(ranges.starts[low:high] - start, ranges.ends[low:high] - start)
+            yield self.summary.report(rows.slice(start, end - start), some, which - low, windows)
+
+
+def bounds(starts: Array, ends: Array) -> list[pl.Series]:
+    """The columns of BOUNDS. A window's event time is its last microsecond."""
+    return [*bound_columns(starts, ends), pl.Series(TIME, ends - 1)]
+
+
+def without_late(batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
+    """Set the marked rows aside, and give the others."""
+    if LATE not in batch.columns or not (late := batch.get_column(LATE)).any():
+        return batch
+    yield Rejects("late", batch.filter(late))
+    return batch.filter(~late)
