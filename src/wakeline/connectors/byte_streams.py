@@ -101,13 +101,13 @@ class ByteSource(Source):
         return None if sample is None else self.stamped(sample)
 
     def decoder(self, format: str, layout: Layout | None) -> Decoder:
-        """The time of arrival is not in the data, so the decoder is not told of it."""
-        if self.time != ARRIVAL:
-            return decoder_for(format, self, layout)
-        if layout:
+        """It is not told of the time of arrival, nor of the separator, which it would take for that of CSV cells."""
+        stamping = self.time == ARRIVAL
+        if layout and stamping:
             columns = pl.Schema({name: kind for name, kind in layout.columns.items() if name != ARRIVAL})
             layout = Layout(columns, {role: name for role, name in layout.roles.items() if name in columns})
-        return decoder_for(format, self.model_copy(update={"time": None}), layout)
+        told = self.model_copy(update={"separator": None, "time": None if stamping else self.time})
+        return decoder_for(format, told, layout)
 
     def stamped(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self.time != ARRIVAL or not rows.width:

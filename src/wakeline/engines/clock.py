@@ -6,6 +6,8 @@ Three refinements keep a single device from ever being the majority:
 - Consecutive rows from an id that has leapt ahead take one turn between them, so a burst displaces no voter.
 - A row over a day behind the clock has no vote.
 - The clock starts, or jumps by over a day, only when two rows running call for it.
+
+A row over a day ahead of both the clock and its id's last good row waits for the clock to come within a day of it.
 """
 
 from base64 import b64decode, b64encode
@@ -27,7 +29,7 @@ _VACANT = END
 _STATE = np.dtype(
     [
         *((name, "<i8") for name in ("now", "latest", "turn", "burst", "calls_to_jump", "last_in_time")),
-        *((name, "<i8", TURNS) for name in ("ids", "votes", "leapt")),
+        *((name, "<i8", TURNS) for name in ("ids", "votes", "leapt", "held")),
     ]
 )
 
@@ -116,15 +118,16 @@ def _judge(
         if time > wall + DAY:
             verdicts[row] = Verdict.FUTURE.value
             continue
-        doubted = time >= before - DAY and _vote(state, ids[row], time, wall) and time > wall
-        if time > before + DAY:
+        voting = time >= before - DAY
+        leaping, held = _vote(state, ids[row], time, wall) if voting else (False, False)
+        if held:
             verdicts[row], since[row], waiting[count] = Verdict.WAITING.value, state.turn, row
             count += 1
         else:
             verdicts[row] = time < max(before - lateness, floor)
-            if time >= before - DAY:
+            if voting:
                 state.last_in_time = state.turn + 1
-            if not doubted:
+            if not (leaping and time > wall):
                 state.latest = max(state.latest, time)
         if count and (state.now != before or state.turn != turn):
             count = _review(state, times, floor, verdicts, since, waiting, count)
@@ -133,8 +136,8 @@ def _judge(
 
 
 @borrowing_inlined
-def _vote(state: np.record, voter: int, time: int, wall: int) -> bool:
-    """Count one row, and move the clock. Gives whether its id has leapt ahead."""
+def _vote(state: np.record, voter: int, time: int, wall: int) -> tuple[bool, bool]:
+    """Count one row, and move the clock. Gives whether its id has leapt ahead, and whether the row has to wait."""
     ids, votes, leapt = state.ids, state.votes, state.leapt
     seat = -1
     for each in range(TURNS):
@@ -142,6 +145,8 @@ def _vote(state: np.record, voter: int, time: int, wall: int) -> bool:
     ahead = time > state.now + LEAP and abs(time - wall) > LEAP and state.now != BEGINNING
     crept = seat >= 0 and time - votes[seat] <= LEAP
     leaping = ahead and (not crept or leapt[seat] != 0)
+    vouched_for = seat >= 0 and time - votes[seat] <= DAY and not state.held[seat]
+    held = time > state.now + DAY and not vouched_for
     repeated = leaping and crept and seat == state.turn % TURNS
     state.burst = state.burst + 1 if repeated else 0
     if not repeated or state.burst > LONGEST_BURST:
@@ -149,13 +154,13 @@ def _vote(state: np.record, voter: int, time: int, wall: int) -> bool:
             votes[seat] = _VACANT
         state.turn += 1
         seat = state.turn % TURNS
-    ids[seat], votes[seat], leapt[seat] = voter, time, leaping
+    ids[seat], votes[seat], leapt[seat], state.held[seat] = voter, time, leaping, held
 
     median = _median_from(votes, state.now)
     state.calls_to_jump = state.calls_to_jump + 1 if median > state.now + DAY else 0
     if state.calls_to_jump % _CONFIRMATIONS == 0:
         state.now = median
-    return leaping
+    return leaping, held
 
 
 @borrowing_inlined

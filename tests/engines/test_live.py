@@ -1,0 +1,205 @@
+import json
+import statistics
+import time
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from feeds import Posing
+from harness import EPOCH, fixes, seconds, strip, timeline
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wakeline as wl
+from wakeline.columns import LATE, ORDER, POSITION_BITS, TIME, TIMESTAMP
+from wakeline.engines.clock import LONGEST_BURST
+from wakeline.engines.feed import Split
+from wakeline.engines.live import LiveFeed
+from wakeline.formats.layout import recognise
+from wakeline.units import BEGINNING, END
+
+HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
+START = int(EPOCH.timestamp())
+
+
+def table(reports):
+    """From (id, seconds after EPOCH)."""
+    ids, times = zip(*reports, strict=True)
+    micros = pl.Series([round((START + each) * 1e6) for each in times])
+    return pl.DataFrame({"id": [str(each) for each in ids], "time": micros.cast(TIMESTAMP)})
+
+
+def split_of(rows, **options):
+    source = Posing(rows=rows, **options)
+    return Split(source, recognise(source, source.sample()), "posing", 3)
+
+
+def fates(rows, each=1000, restarting=False, **options):
+    """What becomes of each row, by its place in the input. It also checks the watermark's promise."""
+    split = split_of(rows if isinstance(rows, pl.DataFrame) else table(rows), each=each, **options)
+    feed, found, watermark = LiveFeed(split, None), {}, BEGINNING
+    while watermark < END:
+        delivery = feed.poll()
+        if delivery.rows is not None:
+            for order, moment, late in delivery.rows.select(ORDER, TIME, LATE).rows():
+                assert order not in found and (late or moment >= watermark)
+                found[order] = "late" if late else "ok"
+        found |= {order: each.reason for each in delivery.rejects for order in each.rows[ORDER]}
+        assert delivery.watermark >= watermark
+        watermark = delivery.watermark
+        if restarting:
+            feed = LiveFeed(split, json.loads(json.dumps(delivery.position)))
+    return [found[3 << POSITION_BITS | place] for place in range(split.source.rows.height)]
+
+
+def after_all(rows, **options):
+    """A feed that has been read and is now silent, and its first delivery of nothing."""
+    feed = LiveFeed(split_of(table(rows), each=len(rows), ends=False, **options), None)
+    feed.poll()
+    return feed, feed.poll()
+
+
+def at(micros):
+    return micros / 1e6 - START
+
+
+def fleet_reports(times, ids="abcde"):
+    return [(id, moment) for moment in times for id in ids]
+
+
+@pytest.mark.parametrize(
+    ("lateness", "events", "length", "set_aside"),
+    [("120s", [("enter", 40), ("exit", 60)], 1113.2, {}), ("10s", [], 0, {"late": 1})],
+)
+def test_a_stored_position_that_comes_after_the_newest_counts_within_the_lateness(
+    run, lateness, events, length, set_aside
+):
+    tracks = wl.read(Posing(rows=fixes((0, 0, 0), (100, 0, 0), (50, 0.005, 0)), lateness=lateness)).tracks()
+    found = run(tracks.geofence(strip(0.004, 0.006)))
+    assert timeline(found)[:2] == events
+    assert dict(run.summary.set_aside) == set_aside
+    assert tracks.motion().collect()["odometer_m"].max() == pytest.approx(length, abs=0.1)
+
+
+@pytest.mark.parametrize("years_ago", [0, 30])
+def test_one_time_from_the_future_or_the_past_moves_no_clock(run, years_ago):
+    good = [(id, moment) for moment in (0, 60, 120) for id in "ab"]
+    reports = [*good[:2], ("a", 20 * YEAR), ("a", -1024 * 7 * DAY), *good[2:]]
+    rows = table([(id, moment - years_ago * YEAR) for id, moment in reports]).with_columns(lon=0.0, lat=0.0)
+    used = run(wl.read(Posing(rows=rows, lateness=0)).tracks())
+    assert sorted(seconds(used["time"])) == [moment - years_ago * YEAR for _, moment in good]
+    assert dict(run.summary.set_aside) == {"future time": 1, "late": 1}
+
+
+def test_a_tracker_that_uploads_its_backlog_is_marked_but_still_tracked():
+    others = [fixes((moment, 1, 1), id=id) for moment in range(0, 1000, 100) for id in "bcd"]
+    rows = pl.concat([fixes((0, 0, 0)), *others, fixes((100, 0.01, 0), (200, 0.02, 0))])
+    assert fates(rows)[-2:] == ["late", "late"]
+    events = wl.read(Posing(rows=rows)).tracks().geofence(strip(0.004, 0.015)).collect()
+    assert timeline(events) == [("enter", 40), ("exit", 150)]
+
+
+@given(st.lists(st.tuples(st.integers(0, 90), st.integers(0, 500)), min_size=2, max_size=300), st.integers(0, 50))
+def test_the_clock_is_the_lower_median_of_the_ids_in_the_last_64_rows(reports, lateness):
+    expected, clock = [], -np.inf
+    for count, (_, moment) in enumerate(reports, 1):
+        expected.append("late" if moment < clock - lateness else "ok")
+        if count > 1:
+            clock = max(clock, statistics.median_low(dict(reports[max(count - 64, 0) : count]).values()))
+    assert fates(reports, lateness=lateness) == expected
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("aaabcd"), st.sampled_from([0, 0, 0, -YEAR, HOUR, 3 * DAY, 400 * DAY, 99 * YEAR])),
+        min_size=1,
+        max_size=120,
+    ),
+    st.integers(5, 30),
+)
+def test_verdicts_do_not_depend_on_batches_or_restarts(offsets, each):
+    reports = [(id, offset + place) for place, (id, offset) in enumerate(offsets)]
+    assert fates(reports, each, restarting=True) == fates(reports)
+
+
+@pytest.mark.parametrize(("error", "fate"), [(HOUR, "ok"), (23 * HOUR, "ok"), (YEAR, "future time")])
+def test_a_burst_from_one_wrong_clock_makes_no_one_late(error, fate):
+    burst = [("x", error + moment) for moment in range(2000)]
+    found = fates([*fleet_reports(range(5)), *burst, *fleet_reports(range(5, 30))], lateness=0)
+    assert found == ["ok"] * 25 + [fate] * 2000 + ["ok"] * 125
+
+
+@pytest.mark.parametrize("error", [HOUR, YEAR])
+def test_a_wrong_clock_in_the_very_first_row_makes_no_one_late(error):
+    assert set(fates([("x", error), *fleet_reports(range(30))], each=1)[1:]) == {"ok"}
+
+
+def test_a_lone_object_survives_one_wrong_date():
+    assert fates([("a", 0), ("a", 1), ("a", YEAR), ("a", 2), ("a", 3)]) == ["ok", "ok", "future time", "ok", "ok"]
+
+
+def test_one_of_two_objects_stuck_in_the_past_does_not_stop_the_clock():
+    reports = [row for hour in range(1, 60) for row in [("a", hour * HOUR), ("b", hour * HOUR - 20 * YEAR)]]
+    assert set(fates([("a", 0), ("b", 0), *reports])[2::2]) == {"ok"}
+
+
+@pytest.mark.parametrize("ids", ["a", "ab", range(500)])
+@pytest.mark.parametrize("rows_after", [2, 1000])
+def test_a_feed_that_comes_back_after_a_week_loses_nothing(ids, rows_after):
+    later = fleet_reports(range(7 * DAY, 7 * DAY + 1000), ids)[:rows_after]
+    assert set(fates([*fleet_reports(range(3), ids), *later], each=300)) == {"ok"}
+
+
+@pytest.mark.parametrize(("start", "rows"), [(10, 100), (7 * DAY, LONGEST_BURST + 100)])
+def test_the_clock_follows_the_only_object_left(start, rows):
+    _, last = after_all([*fleet_reports(range(10)), *(("a", start + step) for step in range(rows))], lateness=0)
+    assert at(last.watermark) == start + rows - 1
+
+
+def test_without_an_id_each_row_is_one():
+    rows = table([("", moment) for moment in [*range(100), HOUR, 100, 50]]).drop("id")
+    assert fates(rows, lateness=0)[-3:] == ["ok", "ok", "late"]
+
+
+def test_over_a_day_ahead_of_the_wall_clock_is_set_aside_even_if_all_agree():
+    ahead = (datetime.now(UTC) + timedelta(days=2) - EPOCH).total_seconds()
+    assert set(fates(fleet_reports([ahead, ahead + 1]))) == {"future time"}
+
+
+def test_a_first_row_is_not_kept_waiting_for_a_second():
+    assert after_all([("a", 5)])[1].rows.height == 1
+
+
+def test_a_split_is_idle_only_when_it_is_silent_and_fully_read():
+    reports = [("a", 10), ("a", 20), ("b", 130)]
+    assert not after_all(reports, idle="1h")[1].idle
+    assert not after_all(reports, idle=0, backlog=True)[1].idle
+    _, silent = after_all(reports, idle=0)
+    assert silent.idle and at(silent.latest) == 130
+
+
+def test_an_idle_feed_does_not_jump_to_a_time_that_is_yet_to_come():
+    now = round(time.time()) - START
+    feed, silent = after_all([*fleet_reports([now - 1, now]), ("x", now + 2 * HOUR)], idle=0)
+    assert at(silent.latest) == now
+    assert at(feed.drain().latest) == now + 2 * HOUR
+
+
+def test_a_split_that_wakes_behind_the_job_marks_its_rows():
+    feed = LiveFeed(split_of(table([("a", 0), ("a", 1), ("a", 99), ("a", 100)]), each=2), None)
+    feed.poll()
+    feed.catch_up((START + 100) * 10**6)
+    assert feed.poll().rows[LATE].to_list() == [True, False]
+
+
+def test_an_empty_split_holds_a_window_back_only_until_it_is_idle():
+    rows = table([("a", 10), ("a", 20), ("b", 130)])
+    sources = [Posing(rows=part, ends=False, lateness=0, idle="50ms") for part in (rows, rows.clear())]
+    counts = wl.read(sources).key_by("id").window(wl.tumbling("60s")).agg(pl.len())
+    assert next(iter(counts)).select("id", "len").rows() == [("a", 2)]
+
+
+def test_rows_with_no_time_pass_unmarked():
+    delivery = LiveFeed(split_of(pl.DataFrame({"word": ["a", "b"]}), each=2), None).poll()
+    assert (delivery.rows.columns, delivery.watermark) == (["word", ORDER], BEGINNING)
