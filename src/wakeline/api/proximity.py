@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.api.windows import Window, as_grid
+from wakeline.api.zone_events import ZoneSource, _above_zero
 from wakeline.errors import WakelineError
 from wakeline.plan import Operation
-from wakeline.units import FOREVER, Distance, Duration, metres, microseconds
+from wakeline.units import FOREVER, Distance, Duration, Speed, metres, metres_per_second, microseconds
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
@@ -61,25 +63,67 @@ class Proximity(Neighbours, TracksBase):
         lasting: Duration = 0,
         *,
         moved: Distance = 0,
+        slower_than: Speed | None = None,
+        outside: ZoneSource | None = None,
+        radius: Distance | None = None,
         other: Tracks | None = None,
         early: bool = False,
         keep: Names | None = None,
     ) -> Stream:
-        """Periods in which two objects are within a distance of each other, between fixes too."""
+        """Periods in which two objects are within a distance of each other, found exactly, between fixes too.
+
+        Args:
+            within: The greatest distance between the two.
+            lasting: Shorter encounters are left out.
+            moved: Leaves out moored neighbours: each of the two has to end this far from where it started.
+            slower_than: Count only the time in which both are slower than this.
+            outside: Count only the time in which both are outside these zones.
+            radius: Widens the `outside` zones. Points and lines need it.
+            other: A second fleet. Each encounter is then between one of these tracks, `a`, and one of those, `b`.
+            early: Also give each encounter, as `open`, as soon as it has lasted long enough.
+            keep: Columns to carry for both objects, with `_a` and `_b` added to their names.
+
+        >>> harbour.tracks().encounters("100m", lasting="10min").collect().columns[:6]
+        ['id_a', 'track_a', 'id_b', 'track_b', 'start_time', 'end_time']
+        """
         from wakeline.operators.proximity.encounters import Encounters
         from wakeline.operators.proximity.meet import Meet
         from wakeline.operators.proximity.scatter import Scatter
 
-        reach = _range(within)
-        fleets = [self] if other is None else [self, other]
+        if not isinstance(other, Proximity | None):
+            raise WakelineError("encounters: `other` has to be tracks. Call .tracks() on the second fleet's stream.")
+        if radius is not None and outside is None:
+            raise WakelineError(
+                "encounters: `radius` widens the `outside` zones. For the objects' distance, use `within`."
+            )
+        reach, fleets = _above_zero(within, "within"), [self] if other is None else [self, other]
         max_gap = max(fleet._max_gap for fleet in fleets)
         first, *others = (
-            fleet._carrying(keep)._then(Scatter(reach, fleet._max_gap, as_names(keep), number == 1))
+            fleet._taking_part(slower_than, outside, radius, keep)._then(
+                Scatter(reach, fleet._max_gap, as_names(keep), second_fleet=number == 1)
+            )
             for number, fleet in enumerate(fleets)
         )
         stretches = first._then(Meet(reach, max_gap, len(fleets), joined=not early), *others)
         least = microseconds(lasting, "lasting"), metres(moved, "moved")
         return stretches._then(Encounters(*least, max_gap, early, len(fleets)))
+
+    def gfw_encounters(
+        self, anchorages: ZoneSource, *, other: Tracks | None = None, early: bool = False, keep: Names | None = None
+    ) -> Stream:
+        """Global Fishing Watch's encounters: within 500 m for 2 hours, under 2 knots, over 10 km from an anchorage.
+
+        Args:
+            anchorages: The anchorages, as points or any other zones.
+            other: A second fleet, such as carriers beside fishing vessels.
+            early: Also give each encounter, as `open`, as soon as it has lasted 2 hours.
+            keep: Columns to carry for both vessels, with `_a` and `_b` added to their names.
+
+        >>> harbour.tracks(max_gap="1h").gfw_encounters(zones).collect().height
+        0
+        """
+        rules: dict[str, Any] = {"slower_than": "2kn", "outside": anchorages, "radius": "10km"}
+        return self.encounters("500m", "2h", **rules, other=other, early=early, keep=keep)
 
     def snapshot(
         self, every: Duration | None, interpolate: bool = True, where: Any = None, keep: Names | None = None
@@ -130,7 +174,23 @@ class Proximity(Neighbours, TracksBase):
             _span(every, "every"), False, min(ahead, self._max_gap), carried, None, self._max_gap, self._undelayed()
         )
         scenes = self._carrying(keep)._then(latest)._then(IntoScenes("approaches", None, (*carried, FIX_TIME)))
-        return scenes._then(Approaches(_range(within), ahead, as_names(keep)))
+        return scenes._then(Approaches(_above_zero(within, "within"), ahead, as_names(keep)))
+
+    def _taking_part(
+        self, slower_than: Speed | None, outside: ZoneSource | None, radius: Distance | None, keep: Names | None
+    ) -> StreamBase:
+        """These tracks, cut down to the times at which they meet the conditions."""
+        if slower_than is None and outside is None:
+            return self._carrying(keep)
+        from wakeline.formats.zones import read_zones
+        from wakeline.geometry.zones import Reach
+        from wakeline.operators.proximity.conditions import Conditions
+        from wakeline.operators.zones.layer import ZoneOptions
+
+        speed = None if slower_than is None else metres_per_second(slower_than, "slower_than")
+        reach = Reach(within=None if radius is None else _above_zero(radius, "radius"))
+        zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
+        return self._carrying(keep)._then(Conditions(speed, zones, self._max_gap, as_names(keep)))
 
     def _undelayed(self) -> bool:
         """Whether every step since `tracks` hands on each fix as it comes."""
@@ -138,12 +198,6 @@ class Proximity(Neighbours, TracksBase):
         while isinstance(node, Operation) and node.operator.kind in ("motion", "carry", "with_columns"):
             node = node.inputs[0]
         return isinstance(node, Operation) and node.operator.kind == "tracks"
-
-
-def _range(within: Distance) -> float:
-    if not (distance := metres(within, "within")):
-        raise WakelineError("within: it cannot be 0. Give a distance, such as 500m.")
-    return distance
 
 
 def _span(duration: Duration, option: str) -> int:

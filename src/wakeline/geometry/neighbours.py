@@ -1,17 +1,19 @@
 """The nearest objects to each, where an object is a set of places and two are as near as their nearest places."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from wakeline.geometry.approach import earth_centred
 from wakeline.geometry.box_tree import DEEPEST, Forest, squared_gap
 from wakeline.geometry.geodesy import distance
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing_inlined, inlined, kernel
 
 ALL = 2**62
 """As `k`: every neighbour, in no particular order."""
 
+_SECOND = 0xFFFFFFFF
 _FLATTEST_RADIUS = 6_400_000.0
 
 
@@ -30,84 +32,123 @@ def _at_least(chord2: float) -> float:
     return max(0.0, math.sqrt(chord2) * (1.0 - 1e-7 + chord2 * (1 / (24 * _FLATTEST_RADIUS**2))) - 1e-7)
 
 
+class Objects(NamedTuple):
+    """Objects are runs of the forest's rows."""
+
+    lon: Array
+    lat: Array
+    firsts: Array
+    """Each object's first row, and then the number of rows."""
+    trees: Array
+    ids: Array
+    """Objects with the same number here are not neighbours."""
+
+
+class Lists(NamedTuple):
+    """Lists of neighbours, one after another, each with its nearest first."""
+
+    lengths: Array
+    pairs: Array
+    """`a << 32 | b`, which also breaks ties."""
+    slots: Array
+    """For each object `b`, where it was last listed."""
+
+
 @kernel
 def find_neighbours(
-    forest: Forest,
-    places: tuple[Array, Array],
-    objects: tuple[Array, Array, Array],
-    rule: tuple[int, float, bool],
-    start: int,
-    found: tuple[Array, Array, Array],
+    forest: Forest, objects: Objects, k: int, within: float, once: bool, start: int, lists: Lists
 ) -> tuple[int, int]:
     """List neighbours for the objects from `start`, until there is no room. Gives the objects done and the entries.
 
-    `objects` has each one's first row (and then the number of rows), its tree, and a number for its id. `rule` is
-    k, the greatest distance, and whether to list each pair once, with k counting for a whole tree. `found` takes
-    distances and pairs, as `a << 32 | b`, nearest first; its last array is scratch, with a place for each object.
+    With `once`, a pair is listed from its lower object only, and `k` counts for a whole tree.
     """
-    nodes, order, balls, owners = forest
-    (lon, lat), (firsts, trees, ids), (k, within, once), (lengths, pairs, slots) = places, objects, rule, found
-    stack, gaps = np.empty(DEEPEST, np.int32), np.empty(DEEPEST)
+    stack, gaps, lon, lat = np.empty(DEEPEST, np.int64), np.empty(DEEPEST), objects.lon, objects.lat
     base = count = 0
-    for a in range(start, len(trees)):
-        root = nodes[trees[a]]
-        if a == root["least_owner"] or not once or k == ALL:
+    for a in range(start, len(objects.trees)):
+        root, shared = forest.nodes[objects.trees[a]], once and k != ALL
+        if a == root["least_owner"] or not shared:
             others = root["most_owner"] - root["least_owner"]
-            if count + min(k, others * (others + 1) // 2 if once and k != ALL else others) > len(pairs):
+            if count + min(k, others * (others + 1) // 2 if shared else others) > len(lists.pairs):
                 return a, count
             base = count
-        for row in range(firsts[a], firsts[a + 1]):
-            if row > firsts[a] and lon[row] == lon[row - 1] and lat[row] == lat[row - 1]:
+        for row in range(objects.firsts[a], objects.firsts[a + 1]):
+            if row == objects.firsts[a] or lon[row] != lon[row - 1] or lat[row] != lat[row - 1]:
+                count = _search(forest, objects, (k, within, once), row, lists, base, count, stack, gaps)
+    return len(objects.trees), count
+
+
+@borrowing_inlined
+def _search(
+    forest: Forest,
+    objects: Objects,
+    rule: tuple[int, float, bool],
+    row: int,
+    lists: Lists,
+    base: int,
+    count: int,
+    stack: Array,
+    gaps: Array,
+) -> int:
+    """Improve the list from `base` to `count` with what is near one row. Gives its new end."""
+    (nodes, order, balls, owners), (k, within, once), ids = forest, rule, objects.ids
+    a, x, y, z = owners[row], balls[row, 0], balls[row, 1], balls[row, 2]
+    stack[0], gaps[0], depth = objects.trees[a], 0.0, 1
+    while depth:
+        depth -= 1
+        node = nodes[stack[depth]]
+        least, most = np.int64(node["least_owner"]), np.int64(node["most_owner"])
+        if (once and most <= a) or (least == most and ids[least] == ids[a]):
+            continue
+        rival = _rival(lists, base, count, k, a << 32 | least, least == most)  # type: ignore[arg-type]
+        if not _beats(lists, rival, count, within, gaps[depth], a << 32 | least):
+            continue
+        if node["child"]:
+            left, right = np.int64(node["child"]), np.int64(node["child"]) + 1
+            left_gap, right_gap = squared_gap(nodes[left], x, y, z), squared_gap(nodes[right], x, y, z)
+            # The nearer child goes on top.
+            turn = (left_gap, nodes[left]["least_owner"]) <= (right_gap, nodes[right]["least_owner"])
+            stack[depth + turn], gaps[depth + turn] = left, _at_least(left_gap)
+            stack[depth + 1 - turn], gaps[depth + 1 - turn] = right, _at_least(right_gap)
+            depth += 2
+            continue
+        for place in range(np.uint64(node["first"]), np.uint64(node["end"])):
+            other = np.int64(order[place])
+            b = owners[other]
+            if ids[b] == ids[a] or (once and b < a):
                 continue
-            x, y, z = balls[row, 0], balls[row, 1], balls[row, 2]
-            stack[0], gaps[0], depth = trees[a], 0.0, 1
-            while depth:
-                depth -= 1
-                node, gap = nodes[stack[depth]], gaps[depth]
-                least = node["least_owner"]
-                if (
-                    gap > within
-                    or (once and node["most_owner"] <= a)
-                    or (count - base == k and (gap, a << 32 | least) > (lengths[count - 1], pairs[count - 1]))
-                ):
-                    continue
-                if least == node["most_owner"]:
-                    slot = slots[least]
-                    if ids[least] == ids[a] or (
-                        slot < count and pairs[slot] == a << 32 | least and lengths[slot] <= gap
-                    ):
-                        continue
-                if near := node["child"]:
-                    far = near + 1
-                    near_gap, far_gap = squared_gap(nodes[near], x, y, z), squared_gap(nodes[far], x, y, z)
-                    if (far_gap, nodes[far]["least_owner"]) < (near_gap, nodes[near]["least_owner"]):
-                        near, far, near_gap, far_gap = far, near, far_gap, near_gap
-                    stack[depth], gaps[depth] = far, _at_least(far_gap)
-                    stack[depth + 1], gaps[depth + 1] = near, _at_least(near_gap)
-                    depth += 2
-                    continue
-                for place in range(np.uint64(node["first"]), np.uint64(node["end"])):
-                    other = order[place]
-                    b = owners[other]
-                    if ids[b] == ids[a] or (once and b < a):
-                        continue
-                    pair, slot = a << 32 | b, np.int64(slots[b])
-                    listed, full = slot < count and pairs[slot] == pair, count - base == k
-                    slot = slot if listed else count - 1 if full else count
-                    to_beat = (lengths[slot], pairs[slot]) if listed or full else (within, ALL)
-                    dx, dy, dz = balls[other, 0] - x, balls[other, 1] - y, balls[other, 2] - z
-                    if (_at_least(dx * dx + dy * dy + dz * dz), pair) >= to_beat:
-                        continue
-                    # Always from the earlier row, so that both objects get the same bits.
-                    one, two = min(row, np.int64(other)), max(row, np.int64(other))
-                    length = distance(lon[one], lat[one], lon[two], lat[two])
-                    if (length, pair) >= to_beat:
-                        continue
+            slot = _rival(lists, base, count, k, a << 32 | b, True)
+            dx, dy, dz = balls[other, 0] - x, balls[other, 1] - y, balls[other, 2] - z
+            if _beats(lists, slot, count, within, _at_least(dx * dx + dy * dy + dz * dz), a << 32 | b):
+                # Always from the earlier row, so that both objects get the same bits.
+                one, two = min(row, other), max(row, other)
+                length = distance(objects.lon[one], objects.lat[one], objects.lon[two], objects.lat[two])
+                if _beats(lists, slot, count, within, length, a << 32 | b):
+                    _enter(lists, slot if k == ALL else base, slot, length, a << 32 | b)
                     count = max(count, slot + 1)
-                    while k != ALL and slot > base and (length, pair) < (lengths[slot - 1], pairs[slot - 1]):
-                        lengths[slot], pairs[slot] = lengths[slot - 1], pairs[slot - 1]
-                        if pairs[slot] >> 32 == a:
-                            slots[pairs[slot] & 0xFFFFFFFF] = slot
-                        slot -= 1
-                    lengths[slot], pairs[slot], slots[b] = length, pair, slot
-    return len(trees), count
+    return count
+
+
+@borrowing_inlined
+def _rival(lists: Lists, base: int, count: int, k: int, pair: int, exact: bool) -> int:
+    """The entry that a pair would replace: its own, else the last of a full list, else none, which is `count`."""
+    slot = lists.slots[pair & _SECOND]
+    if exact and slot < count and lists.pairs[slot] == pair:
+        return int(slot)
+    return count - 1 if count - base == k else count
+
+
+@borrowing_inlined
+def _beats(lists: Lists, slot: int, count: int, within: float, length: float, pair: int) -> bool:
+    return length <= within if slot == count else (length, pair) < (lists.lengths[slot], lists.pairs[slot])
+
+
+@borrowing_inlined
+def _enter(lists: Lists, base: int, slot: int, length: float, pair: int) -> None:
+    """Replace the entry at `slot`, and move the new one up as far as `base`."""
+    lengths, pairs, slots = lists
+    while slot > base and (length, pair) < (lengths[slot - 1], pairs[slot - 1]):
+        lengths[slot], pairs[slot] = lengths[slot - 1], pairs[slot - 1]
+        if pairs[slot] >> 32 == pair >> 32:
+            slots[pairs[slot] & _SECOND] = slot
+        slot -= 1
+    lengths[slot], pairs[slot], slots[pair & _SECOND] = length, pair, slot

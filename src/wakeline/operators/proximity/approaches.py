@@ -147,7 +147,8 @@ def _converging(
                 dx, dy, dz = balls[b, 0] - x, balls[b, 1] - y, balls[b, 2] - z
                 if b < a or ids[b] == ids[a] or dx * dx + dy * dy + dz * dz > (radius + balls[b, 3]) ** 2:
                     continue
-                if share := _closest_share(ways, a, b, within):  # type: ignore[arg-type]
+                share = _closest_share(ways, a, b, within)  # type: ignore[arg-type]
+                if share:
                     lon_a, lat_a, lon_b, lat_b = then = _places(ways, a, b, share)  # type: ignore[arg-type]
                     now = distance(ways[a, 0], ways[a, 1], ways[b, 0], ways[b, 1])
                     closest = distance(lon_a, lat_a, lon_b, lat_b)

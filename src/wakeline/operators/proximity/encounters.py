@@ -86,7 +86,7 @@ class Encounters(Operator):
         self._earliest = BEGINNING - 1
 
     def _numbered(self, batch: pl.DataFrame) -> Array:
-        stretches = unpack(batch, STRETCH).view(np.int64).copy().view(STRETCH)
+        stretches = unpack(batch[RECORD], STRETCH).view(np.int64).copy().view(STRETCH)
         first = self._rows.add(only(batch, self._labels.names()))
         stretches["row_a"] = np.arange(first, first + batch.height)
         return stretches
@@ -158,7 +158,7 @@ def _qualifies(stretch: Array, lasting: int, moved: float) -> bool:
     """An encounter that was announced always gets its end, even if the two have come back to where they began."""
     if stretch["announced"]:
         return True
-    return stretch["end"] - stretch["start"] >= lasting and (moved == 0.0 or max(_moved(stretch)) >= moved)  # type: ignore[return-value]
+    return stretch["end"] - stretch["start"] >= lasting and (moved == 0.0 or min(_moved(stretch)) >= moved)  # type: ignore[return-value]
 
 
 @kernel

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, attach, only, visible
+from wakeline.columns import KEY, attach, only, stack, visible
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
 from wakeline.kernel import Array
-from wakeline.operators.proximity.grid import LegIndex
+from wakeline.operators.proximity.leg_index import LegIndex
 from wakeline.operators.proximity.pairs import SIDES, side_by_side
 from wakeline.operators.proximity.records import LEG, PAIR, RECORD, REGION, STRETCH, pack, packed_type, resized, unpack
 from wakeline.operators.proximity.stretches import OpenStretches, trace
@@ -30,6 +31,8 @@ class Meet(Operator):
     joined: bool = True
     """Whether to join a round's stretches. That keeps a crowd's output as small as its number of pairs."""
 
+    takes_chunks: ClassVar[bool] = True
+
     def routing(self) -> Sequence[Routing]:
         return (ByKey((REGION,)),) * self.fleets
 
@@ -38,6 +41,7 @@ class Meet(Operator):
         fleets = [pl.DataFrame(schema=schema).select(self._names) for schema in schemas]
         labels = pl.concat(fleets, how="vertical_relaxed").schema
         self._labels = pl.Schema({**labels, KEY: pl.Int64})
+        self._legs = pl.Schema({**self._labels, RECORD: packed_type(LEG)})
         sides = {name + side: dtype for side in SIDES for name, dtype in labels.items()}
         return pl.Schema({**sides, RECORD: packed_type(STRETCH), PAIR: pl.Int64})
 
@@ -46,17 +50,20 @@ class Meet(Operator):
 
     def open(self, task: Task) -> None:
         self._index = LegIndex(self.within, self.fleets == 2, self._labels)
+        self._new = [pl.DataFrame(schema=self._legs)]
         self._traced = np.empty(2048, STRETCH)
         self._most_stretches = task.memory // (2 * STRETCH.itemsize)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        self._add(batch)
+        legs = only(batch, self._legs.names())
+        self._new.append(legs.cast(self._legs) if self.fleets == 2 else legs)
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        if self._index.paired < self._index.count:
+        if len(self._new) > 1:
+            legs, self._new = self._new[1:], self._new[:1]
             stretches = OpenStretches()
-            for traced in self._trace():
+            for traced in self._trace(self._file(legs, search=True)):
                 if not self.joined:
                     yield self._labelled(resized(traced, len(traced)))
                     continue
@@ -64,27 +71,27 @@ class Meet(Operator):
                 if stretches.count > self._most_stretches:
                     yield from self._hand_on(stretches)
             yield from self._hand_on(stretches)
-        self._index.horizon = watermark - self.max_gap
+        self._index.release(watermark - self.max_gap)
 
     def snapshot(self) -> Tables:
         needed = self._index.needed()
-        legs = attach(self._index.labels.take(needed), pack(self._index.legs.take(needed)))
-        paired = int(needed.searchsorted(self._index.paired))
-        return {"paired": legs.head(paired), "new": legs.slice(paired)}
+        return {
+            "paired": attach(self._index.labels(needed), pack(self._index.legs.take(needed))),
+            "new": stack(self._new),
+        }
 
     def restore(self, tables: Tables) -> None:
-        self._add(tables["paired"], paired=True)
-        self._add(tables["new"])
+        list(self._file([tables["paired"]], search=False))
+        self.process(0, tables["new"])
 
-    def _add(self, batch: pl.DataFrame, paired: bool = False) -> None:
-        labels = only(batch, self._labels.names())
-        self._index.add(unpack(batch, LEG), labels.cast(self._labels) if self.fleets == 2 else labels, paired)
+    def _file(self, batches: Sequence[pl.DataFrame], search: bool) -> Iterator[Array]:
+        legs = [unpack(chunk, LEG) for batch in batches for chunk in batch[RECORD].get_chunks()]
+        return self._index.add(legs, only(stack(batches), self._labels.names()), search)
 
-    def _trace(self) -> Iterator[Array]:
-        for pairs in self._index.new_pairs():
+    def _trace(self, found: Iterator[Array]) -> Iterator[Array]:
+        for pairs in found:
             done = 0
-            while done < len(pairs):
-                before = done
+            while (before := done) < len(pairs):
                 done, count = trace(self._index.legs, pairs, done, self.within, self._traced)
                 if count:
                     yield self._traced[:count]
@@ -97,6 +104,6 @@ class Meet(Operator):
         stretches.refill(stretches.rows[:0], 0)
 
     def _labelled(self, stretches: Array) -> pl.DataFrame:
-        both = only(self._index.labels.take(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)
+        both = only(self._index.labels(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)
         labels = side_by_side(both.slice(0, len(stretches)), both.slice(len(stretches)))
         return pl.DataFrame([*labels, pack(stretches), pl.Series(PAIR, stretches["pair"].copy())])

@@ -8,7 +8,7 @@ import polars as pl
 
 from wakeline.columns import TIME, TIMESTAMP, only
 from wakeline.geometry.box_tree import plant
-from wakeline.geometry.neighbours import ALL, as_points, find_neighbours
+from wakeline.geometry.neighbours import ALL, Lists, Objects, as_points, find_neighbours
 from wakeline.kernel import Array, view
 from wakeline.operators.periods import timestamps
 from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
@@ -41,11 +41,14 @@ class Nearest(OnScenes):
     def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
         places = view(scenes.rows["lon"]), view(scenes.rows["lat"])
         forest = plant(as_points(*places), scenes.owners, scenes.bounds)
-        objects, rule = (scenes.firsts, scenes.scene_of, scenes.ids), (self.k or ALL, self.within, self.pairs)
-        done, room, slots = 0, _PAIRS_AT_ONCE, np.zeros(len(scenes.ids), np.uint32)
+        objects, rule = (
+            Objects(*places, scenes.firsts, scenes.scene_of, scenes.ids),
+            (self.k or ALL, self.within, self.pairs),
+        )
+        done, room, slots = 0, _PAIRS_AT_ONCE, np.zeros(len(scenes.ids), np.int64)
         while (before := done) < len(scenes.ids):
             lengths, pairs = np.empty(room), np.empty(room, np.int64)
-            done, count = find_neighbours(forest, places, objects, rule, done, (lengths, pairs, slots))
+            done, count = find_neighbours(forest, objects, *rule, done, Lists(lengths, pairs, slots))
             if count:
                 yield self._rows(scenes, pairs[:count] >> 32, pairs[:count] & 0xFFFFFFFF, lengths[:count].copy())
             elif done == before:

@@ -63,8 +63,8 @@ def pack(records: Array) -> pl.Series:
     return pl.Series(RECORD, records.view(np.int64).reshape(len(records), records.itemsize // 8))
 
 
-def unpack(batch: pl.DataFrame, record: np.dtype[Any]) -> Array:
-    records = batch.get_column(RECORD).to_numpy().reshape(-1).view(record)
+def unpack(column: pl.Series, record: np.dtype[Any]) -> Array:
+    records = column.to_numpy().reshape(-1).view(record)
     records.flags.writeable = False
     return records
 

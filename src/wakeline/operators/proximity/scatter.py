@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LATE, LON0, SEGMENT, TIME, TIME0, attach, only, require
-from wakeline.contracts.operator import Operator, Output, Rejects
+from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach, only, require
+from wakeline.contracts.operator import Operator, Output, Task
 from wakeline.geometry.approach import earth_centred, longest_way
-from wakeline.geometry.geodesy import place_along
+from wakeline.geometry.geodesy import lon_step, place_along, wrap_lon
 from wakeline.kernel import Array, inlined, kernel, view
-from wakeline.operators.proximity.grid import UNITS_PER_METRE, cell_name, grid_for
+from wakeline.operators.proximity.grid import UNITS_PER_METRE, cube_name, grid_for
+from wakeline.operators.proximity.lateness import on_time
 from wakeline.operators.proximity.records import (
     FLAGS,
     INSTANT,
@@ -22,7 +24,9 @@ from wakeline.operators.proximity.records import (
     pack,
     packed_type,
 )
+from wakeline.state.keys import mix, shard_of
 
+_BLOCK = 512
 _NO_FLAGS = view(pl.Series([], dtype=pl.UInt8))
 
 
@@ -44,10 +48,11 @@ class Scatter(Operator):
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return [SEGMENT | {FLAGS, *self.keep}]
 
+    def open(self, task: Task) -> None:
+        self._shards = task.count
+
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if LATE in batch and (late := batch[LATE]).any():
-            yield Rejects("late", batch.filter(late))
-            batch = batch.filter(~late)
+        batch = yield from on_time(batch)
         yield from self._legs(batch)
 
     def _legs(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -55,14 +60,42 @@ class Scatter(Operator):
         flags = view(batch[FLAGS]) if FLAGS in batch else _NO_FLAGS
         tracks = (view(batch[KEY]), view(batch["track"]), flags, SECOND_FLEET * self.second_fleet)
         grid, labels = grid_for(self.within), only(batch, self._labels)
-        done, room = 0, batch.height * 3 // 2 + 64
-        while done < batch.height:
-            legs, regions, rows = np.empty(room, LEG), np.empty(room, np.int64), np.empty(room, np.uint32)
-            done, count = _cut(segments, tracks, self.max_gap, grid.margin, grid.region, done, legs, regions, rows)
-            if count:
-                yield attach(labels[rows[:count]], pack(legs[:count]), pl.Series(REGION, regions[:count]))
-            else:
-                room *= 8
+        done, room = 0, batch.height * 3 // 2 // self._shards + 64
+        while (before := done) < batch.height:
+            piles = Piles(
+                *(np.empty((self._shards, room), kind) for kind in (LEG, np.int64, np.uint32)),
+                np.zeros(self._shards, np.int64),
+            )
+            done = _cut(segments, tracks, self.max_gap, grid.margin, grid.region, done, piles)
+            for legs, regions, rows, count in zip(*piles, strict=True):
+                if count:
+                    yield attach(labels[rows[:count]], pack(legs[:count]), pl.Series(REGION, regions[:count]))
+            room *= 8 if done == before else 1
+
+
+class Piles(NamedTuple):
+    """A row for each task that is to get legs. A batch that is all for one task reaches it without being copied."""
+
+    legs: Array
+    regions: Array
+    rows: Array
+    counts: Array
+
+
+@inlined
+def _ball(lon0: float, lat0: float, lon1: float, lat1: float) -> tuple[float, float, float, float]:
+    """The centre and radius of a ball round a segment, in the grid's units."""
+    x, y, z = earth_centred(wrap_lon(lon0 + 0.5 * lon_step(lon0, lon1)), 0.5 * (lat0 + lat1))
+    radius = 0.5 * longest_way(lon0, lat0, lon1, lat1)
+    return x * UNITS_PER_METRE, y * UNITS_PER_METRE, z * UNITS_PER_METRE, radius * UNITS_PER_METRE
+
+
+@kernel
+def _balls(lon0: Array, lat0: Array, lon1: Array, lat1: Array, balls: Array) -> None:
+    """A loop of its own, so that it vectorises."""
+    for row in range(len(lon0)):
+        ball = _ball(lon0[row], lat0[row], lon1[row], lat1[row])
+        balls[row], balls[_BLOCK + row], balls[2 * _BLOCK + row], balls[3 * _BLOCK + row] = ball
 
 
 @kernel
@@ -73,60 +106,61 @@ def _cut(
     margin: float,
     region: int,
     start: int,
-    legs: Array,
-    regions: Array,
-    rows: Array,
-) -> tuple[int, int]:
-    """Write the legs of the rows from `start` until there is no room. Gives the rows done and the legs written."""
+    piles: Piles,
+) -> int:
+    """Pile up the legs of the rows from `start` until there is no room. Gives the rows done."""
     time0, time1, lon0, lat0, lon1, lat1 = segments
     keys, numbers, marks, fleet = tracks
-    legs_per_metre = 2.0 * UNITS_PER_METRE / (1 << region)
-    count = 0
-    for row in range(np.uint64(start), np.uint64(len(keys))):
-        begin, end, flags = time0[row], time1[row], fleet | (marks[row] if len(marks) else 0)
-        way = (lon0[row], lat0[row], lon1[row], lat1[row])
-        if end - begin > max_gap or flags & INSTANT:
-            begin, flags, way = end - 1, flags | INSTANT, (way[2], way[3], way[2], way[3])
-        length = longest_way(way[0], way[1], way[2], way[3])
-        # A long segment is cut, so that it visits the regions along it and not all those around it.
-        parts = min(int(length * legs_per_metre) + 1, end - begin)
-        if count + 8 * parts > len(legs):
-            return np.int64(row), count  # type: ignore[return-value]
-        after, lon, lat = begin, way[0], way[1]
-        for part in range(1, parts + 1):
-            leg = legs[np.uint64(count)]
-            leg["key"], leg["track"], leg["flags"] = keys[row], numbers[row], flags
-            leg["after"], leg["lon0"], leg["lat0"] = after, lon, lat
-            if part == parts:
-                after, lon, lat = end, way[2], way[3]
-            else:
-                after = begin + (end - begin) // parts * part + min(part, (end - begin) % parts)
-                lon, lat = place_along(way[0], way[1], way[2], way[3], (after - begin) / (end - begin))
-            leg["until"], leg["lon1"], leg["lat1"] = after, lon, lat
-            _enclose(leg, length if parts == 1 else longest_way(leg["lon0"], leg["lat0"], lon, lat), margin, region)
-            x, y, z, reach = leg["x"], leg["y"], leg["z"], leg["reach"]
-            low_x, low_y, low_z = (x - reach) >> region, (y - reach) >> region, (z - reach) >> region
-            straddled = (
-                ((x + reach >> region) - low_x)
-                | ((y + reach >> region) - low_y) << 1
-                | ((z + reach >> region) - low_z) << 2
-            )
-            corner = straddled
-            while True:
-                at = np.uint64(count)
-                legs[at]["corner"], rows[at] = corner, row
-                regions[at] = cell_name(low_x + (corner & 1), low_y + (corner >> 1 & 1), low_z + (corner >> 2), 0)
-                count += 1
-                if not corner:
-                    break
-                legs[np.uint64(count)], corner = leg, (corner - 1) & straddled
-    return len(keys), count
+    balls, draft, highest = np.empty(4 * _BLOCK), np.zeros(1, LEG), 0
+    for first in range(start, len(keys), _BLOCK):
+        last = min(first + _BLOCK, len(keys))
+        _balls(lon0[first:last], lat0[first:last], lon1[first:last], lat1[first:last], balls)
+        for row in range(np.uint64(first), np.uint64(last)):
+            begin, end, flags = time0[row], time1[row], fleet | (marks[row] if len(marks) else 0)
+            way, at = (lon0[row], lat0[row], lon1[row], lat1[row]), np.uint64(row - np.uint64(first))
+            ball = balls[at], balls[at + _BLOCK], balls[at + 2 * _BLOCK], balls[at + 3 * _BLOCK]
+            if end - begin > max_gap or flags & INSTANT:
+                begin, flags, way = end - 1, flags | INSTANT, (way[2], way[3], way[2], way[3])
+                ball = _ball(way[0], way[1], way[2], way[3])
+            # A long segment is cut, so that it visits the regions along it and not all those around it.
+            parts = min((int(ball[3]) >> region - 2) + 1, end - begin)
+            if highest + 8 * parts > piles.legs.shape[1]:
+                return np.int64(row)  # type: ignore[return-value]
+            after, lon, lat = begin, way[0], way[1]
+            for part in range(1, parts + 1):
+                leg = draft[0]
+                leg["key"], leg["track"], leg["flags"] = keys[row], numbers[row], flags
+                leg["after"], leg["lon0"], leg["lat0"] = after, lon, lat
+                if part == parts:
+                    after, lon, lat = end, way[2], way[3]
+                else:
+                    after = begin + (end - begin) // parts * part + min(part, (end - begin) % parts)
+                    lon, lat = place_along(way[0], way[1], way[2], way[3], (after - begin) / (end - begin))
+                leg["until"], leg["lon1"], leg["lat1"] = after, lon, lat
+                x, y, z, radius = ball if parts == 1 else _ball(leg["lon0"], leg["lat0"], lon, lat)
+                leg["x"], leg["y"], leg["z"] = int(x), int(y), int(z)
+                # Only a leg of one microsecond, which cannot be cut, can be too long for a region.
+                leg["reach"] = min(int(radius + margin * UNITS_PER_METRE), (1 << region - 1) - 1)
+                highest = max(highest, _deal(leg, row, region, piles))  # type: ignore[arg-type]
+    return len(keys)
 
 
 @inlined
-def _enclose(leg: Array, length: float, margin: float, region: int) -> None:
-    lon, lat = place_along(leg["lon0"], leg["lat0"], leg["lon1"], leg["lat1"], 0.5)  # type: ignore[arg-type]
-    x, y, z = earth_centred(lon, lat)
-    leg["x"], leg["y"], leg["z"] = int(x * UNITS_PER_METRE), int(y * UNITS_PER_METRE), int(z * UNITS_PER_METRE)
-    # Only a leg of one microsecond can be too long for its region, since it cannot be cut.
-    leg["reach"] = min(int((0.5 * length + margin) * UNITS_PER_METRE), (1 << region - 1) - 1)
+def _deal(leg: Array, row: int, region: int, piles: Piles) -> int:
+    """Copy a leg for each region that its ball touches. Gives the height of the highest pile that got one."""
+    x, y, z, reach = leg["x"], leg["y"], leg["z"], leg["reach"]
+    x0, y0, z0 = x - reach >> region, y - reach >> region, z - reach >> region
+    x1, y1, z1 = x + reach >> region, y + reach >> region, z + reach >> region
+    straddled = corner = (x1 - x0) | (y1 - y0) << 1 | (z1 - z0) << 2
+    highest = 0
+    while True:
+        name = cube_name(x0 + (corner & 1), y0 + (corner >> 1 & 1), z0 + (corner >> 2), region)
+        pile = np.uint64(shard_of(mix(name), len(piles.counts)))
+        at = np.uint64(piles.counts[pile])
+        piles.legs[pile, at], piles.regions[pile, at], piles.rows[pile, at] = leg, name, row
+        piles.legs[pile, at]["corner"] = corner
+        piles.counts[pile] += 1
+        highest = max(highest, piles.counts[pile])
+        if not corner:
+            return highest
+        corner = (corner - 1) & straddled

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, only, require
+from wakeline.columns import KEY, ORDER, STAMPS, TIME, attach, only, require
 from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
+from wakeline.operators.proximity.lateness import on_time
 from wakeline.operators.windows.grid import Grid
 from wakeline.state.buffer import TimeBuffer
 from wakeline.units import END
@@ -47,9 +48,7 @@ class IntoScenes(Operator):
         return [{*self._columns, *STAMPS}]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if LATE in batch and (late := batch[LATE]).any():
-            yield Rejects("late", batch.filter(late))
-            batch = batch.filter(~late)
+        batch = yield from on_time(batch)
         lon, lat = batch["lon"].cast(pl.Float64), batch["lat"].cast(pl.Float64)
         rows = only(attach(batch, lon, lat, batch[TIME].alias(ROW_TIME)), self._schema.names())
         placed = (np.abs(lon.to_numpy()) <= 180) & (np.abs(lat.to_numpy()) <= 90)

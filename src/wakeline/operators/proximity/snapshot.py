@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LATE, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, require
-from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.periods import kept_columns, timestamps
+from wakeline.operators.proximity.lateness import on_time
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.keys import hash_rows
 from wakeline.state.rows import RowStore
@@ -136,9 +137,7 @@ class SnapshotAtFixes(Snapshot):
         self._unsorted, self._ticks = TimeBuffer(self._input), np.empty(0, np.int64)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if LATE in batch and (late := batch[LATE]).any():
-            yield Rejects("late", batch.filter(late))
-            batch = batch.filter(~late)
+        batch = yield from on_time(batch)
         self._unsorted.add(batch)
 
     def advance(self, watermark: int) -> Iterable[Output]:

@@ -1,0 +1,133 @@
+"""Cutting tracks down to the times at which an object may take part in an encounter."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach, only
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.geometry.crossings import SPAN, Segments
+from wakeline.geometry.geodesy import distance, place_along
+from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.operators.proximity.lateness import on_time
+from wakeline.operators.proximity.records import CEASES, FLAGS, INSTANT
+from wakeline.operators.zones.layer import Layer, ZoneOptions, segments_of
+from wakeline.state.table import StateTable
+from wakeline.units import BEGINNING, SECOND
+
+_PART = {TIME0: "i8", TIME: "i8", LON0: "f8", LAT0: "f8", "lon": "f8", "lat": "f8", FLAGS: "u1", "row": "u4"}
+
+
+@dataclass
+class Conditions(Operator):
+    """Gives the parts of segments that are slow enough and outside the zones. Only `Scatter` can follow it.
+
+    Each run of such parts starts with an INSTANT. Where its end is seen, it ends with a part that CEASES.
+    """
+
+    slower_than: float | None
+    outside: ZoneOptions | None
+    max_gap: int
+    keep: tuple[str, ...]
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(("id",)),)
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        if self.outside and self.outside.read and not hasattr(self, "_zones"):
+            self._zones = zones = self.outside.read(None, ())
+            self._layer = Layer.of(zones, self.outside.reach, *self.outside.terms(zones, schemas[0]["id"]))
+        self._labels = [name for name in dict.fromkeys(["id", "track", KEY, *self.keep]) if name not in _PART]
+        return pl.Schema({name: schemas[0][name] for name in [*self._labels, *list(_PART)[:6]]} | {FLAGS: pl.UInt8})
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return [SEGMENT | set(self.keep)]
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | ({"shapes": self._zones.digest()} if hasattr(self, "_zones") else {})
+
+    def outlines(self) -> pl.DataFrame | None:
+        return self._zones.outlines(self.outside.reach) if self.outside else None
+
+    def open(self, task: Task) -> None:
+        self._tracks = StateTable({"allowed_at": np.int64}, allowed_at=BEGINNING)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        batch = yield from on_time(batch)
+        spans = np.empty(0, SPAN)
+        if self.outside:
+            _, spans = self._layer.spans(batch, self.max_gap, np.ones(batch.height, np.bool_))
+            spans = spans.take(np.lexsort((spans["first"], spans["row"])))
+        slots = self._tracks.slots(batch[KEY], batch["track"])
+        parts = tuple(np.empty(2 * batch.height + 3 * len(spans), kind) for kind in _PART.values())
+        limit = np.inf if self.slower_than is None else self.slower_than
+        count = _allowed_parts(self._tracks.rows, slots, segments_of(batch), spans, limit, self.max_gap, parts)
+        *columns, rows = (pl.Series(name, values[:count]) for name, values in zip(_PART, parts, strict=True))
+        yield attach(only(batch, self._labels)[rows], *columns)
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        self._tracks.forget("allowed_at", watermark, self.max_gap)
+        return ()
+
+    def snapshot(self) -> Tables:
+        return {"tracks": self._tracks.snapshot()}
+
+    def restore(self, tables: Tables) -> None:
+        self._tracks.restore(tables["tracks"])
+
+
+@borrowing_inlined
+def _place(segments: Segments, row: int, time: int) -> tuple[float, float]:
+    start, end = segments.time0[row], segments.time[row]
+    share = 1.0 if time == end else (time - start) / (end - start)
+    return place_along(segments.lon0[row], segments.lat0[row], segments.lon[row], segments.lat[row], share)
+
+
+@borrowing
+def _write(parts: tuple[Array, ...], at: int, segments: Segments, row: int, start: int, end: int, flags: int) -> int:
+    time0, time1, lon0, lat0, lon1, lat1, marks, rows = parts
+    time0[at], time1[at], marks[at], rows[at] = start, end + (flags == CEASES), flags, row
+    lon0[at], lat0[at] = _place(segments, row, start)
+    lon1[at], lat1[at] = _place(segments, row, end)
+    return at + 1
+
+
+@borrowing
+def _allowed_parts(
+    tracks: Array, slots: Array, segments: Segments, spans: Array, limit: float, max_gap: int, parts: tuple[Array, ...]
+) -> int:
+    """`spans` are those in zones, by row and then by their start. Gives the number of parts."""
+    count = after = 0
+    for row in range(len(slots)):
+        track, start, end, first = tracks[slots[row]], segments.time0[row], segments.time[row], after
+        while after < len(spans) and spans[after]["row"] == row:
+            after += 1
+        if end - start > max_gap:
+            # A fix that ends no step has no speed.
+            if limit == np.inf and first == after:
+                count, track.allowed_at = _write(parts, count, segments, row, end, end, np.int64(INSTANT)), end  # type: ignore[arg-type]
+            continue
+        fast = limit < np.inf and distance(
+            segments.lon0[row], segments.lat0[row], segments.lon[row], segments.lat[row]
+        ) * SECOND >= limit * (end - start)
+        time = start
+        # The last turn is for what follows the last span. A fast segment is one span from end to end.
+        for at in range(after if fast else first, after + 1):
+            enters, leaves = start if fast else end, end
+            if at < after:
+                enters = start + int(spans[at]["first"] * (end - start) + 0.5)
+                leaves = start + int(spans[at]["last"] * (end - start) + 0.5)
+                if leaves <= max(enters, time):
+                    continue
+            if enters > time:
+                if track.allowed_at != time:
+                    count = _write(parts, count, segments, row, time, time, np.int64(INSTANT))  # type: ignore[arg-type]
+                count, track.allowed_at = _write(parts, count, segments, row, time, enters, np.int64(0)), enters  # type: ignore[arg-type]
+            if leaves > enters and track.allowed_at == enters:
+                count = _write(parts, count, segments, row, enters, enters, np.int64(CEASES))  # type: ignore[arg-type]
+                track.allowed_at = BEGINNING
+            time = leaves
+    return count
