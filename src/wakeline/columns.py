@@ -5,6 +5,7 @@ expression, and are dropped as soon as no later step needs them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -58,6 +59,19 @@ def only(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 def attach(batch: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:
     """`batch.with_columns(columns)`, without the cost of planning a query."""
     return pl.DataFrame(list({column.name: column for column in (*batch.get_columns(), *columns)}.values()))
+
+
+def where(batch: pl.DataFrame, wanted: Any) -> pl.DataFrame:
+    """`batch.filter(wanted)` for an array or Series of Booleans, without the cost of planning a query."""
+    mask = pl.Series(wanted)
+    return pl.DataFrame([column.filter(mask) for column in batch.get_columns()])
+
+
+def contiguous(batch: pl.DataFrame) -> pl.DataFrame:
+    """`batch.rechunk()`, on this thread: handing the columns to Polars' pool takes longer than copying them."""
+    if max(batch.n_chunks("all"), default=1) == 1:
+        return batch
+    return pl.DataFrame([column.rechunk() for column in batch.get_columns()])
 
 
 def stack(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:

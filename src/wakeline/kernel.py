@@ -7,7 +7,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import polars as pl
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = np.ndarray[Any, np.dtype[Any]]
@@ -34,6 +36,21 @@ def borrowing_inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**_INLINED, _nrt=False)(function))
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start to load `array[index]` into the cache. An index out of bounds does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        offset = context.cast(builder, arguments[1], signature.args[1], numba.intp)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+        builder.call(hint, [address, *map(cgutils.int32_t, (1, 3, 1))])  # to write, keep close, data
+
+    return numba.void(array, index), emit
+
+
 def view(column: pl.Series) -> Array:
     """A column without nulls as an array, times as integers.
 
@@ -57,5 +74,9 @@ class _CompileNotice(event.Listener):
     def on_end(self, ended: event.Event) -> None:
         pass
 
+
+# A fresh page costs more than a kernel's work on it, and glibc hands a batch's arrays back to the system at once
+# unless it has seen a larger block freed. So free one. It is never touched, and other allocators take no notice.
+np.empty(31 << 20, np.uint8)
 
 event.register("numba:compile", _CompileNotice())

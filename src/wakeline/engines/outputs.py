@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, stack, visible
+from wakeline.columns import KEY, ORDER, TIME, visible
 from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Routing, Tables, Task
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
 from wakeline.state.buffer import TimeBuffer
@@ -29,11 +29,13 @@ class Sort(Operator):
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return ({*wanted, TIME, ORDER},)
+        self._wanted = {*wanted, *([TIME] if self.by else []), *(name.removeprefix("-") for name in self.by)}
+        return ({*self._wanted, TIME, ORDER},)
 
     def open(self, task: Task) -> None:
         self._timed = TIME in self._schema
-        self._waiting = TimeBuffer(pl.Schema({**self._schema, TIME: pl.Int64}))
+        held = pl.Schema({**self._schema, TIME: pl.Int64})
+        self._waiting, self._columns = TimeBuffer(held), [name for name in held if name in self._wanted]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if self._timed:
@@ -44,7 +46,7 @@ class Sort(Operator):
             yield batch
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        rows = self._waiting.release(watermark)
+        rows = self._waiting.release(watermark, columns=self._columns)
         if self.by and rows.height > 1:
             names = [TIME, *(name.removeprefix("-") for name in self.by)]
             descending = [False, *(name.startswith("-") for name in self.by)]
@@ -52,7 +54,7 @@ class Sort(Operator):
         yield rows
 
     def snapshot(self) -> Tables:
-        return {"waiting": stack([self._waiting.snapshot()]).with_columns(pl.lit(0, pl.Int64).alias(KEY))}
+        return {"waiting": self._waiting.snapshot().with_columns(pl.lit(0, pl.Int64).alias(KEY))}
 
     def restore(self, tables: Tables) -> None:
         self._waiting.restore(tables["waiting"].drop(KEY))

@@ -34,5 +34,7 @@ class Settings(Options):
     """A port, or HOST:PORT, on which to serve the live map, state and metrics."""
     cluster: str | None = None
     """HOST:PORT of a running Flink cluster. Without it, Flink starts a small one of its own."""
+    client_address: str | None = None
+    """HOST or HOST:PORT at which a Flink cluster reaches this process. The default is found from the route to it."""
     batch_rows: int = Field(250_000, ge=1)
     """The size of a finite input's batches. It changes speed and memory, never the result."""

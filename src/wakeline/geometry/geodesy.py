@@ -17,8 +17,8 @@ MOST_METRES_PER_DEGREE = 111_694.0
 _SECOND_ECCENTRICITY_SQUARED = (EQUATOR_RADIUS / POLE_RADIUS) ** 2 - 1
 _POLE_CURVATURE_RADIUS = EQUATOR_RADIUS**2 / POLE_RADIUS
 _SHORT_DEGREES = 0.8
-_SINE_TERMS = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(8, -1, -1))
-_ARCTANGENT_TERMS = tuple((-1) ** n / (2 * n + 1) for n in range(10, -1, -1))
+_SINE_TERMS = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(8))
+_ARCTANGENT_TERMS = tuple((-1) ** n / (2 * n + 1) for n in range(8))
 
 
 @inlined
@@ -45,9 +45,10 @@ def place_along(lon0: float, lat0: float, lon1: float, lat1: float, share: float
 def metres_per_degree(lat: float) -> tuple[float, float]:
     """The local scale, east and north."""
     cosine = cos_lat(lat)
-    inverse = 1.0 / (1.0 + _SECOND_ECCENTRICITY_SQUARED * cosine * cosine)
-    across = _POLE_CURVATURE_RADIUS * RADIAN * math.sqrt(inverse)
-    return across * cosine, across * inverse
+    u = _SECOND_ECCENTRICITY_SQUARED * cosine * cosine
+    root = 1.0 - 0.5 * u + u * u * (0.375 - 0.3125 * u + 0.2734375 * u * u)  # 1 / sqrt(1 + u), as u is under 0.007
+    across = _POLE_CURVATURE_RADIUS * RADIAN * root
+    return across * cosine, across * (root * root)
 
 
 @inlined
@@ -135,8 +136,8 @@ def long_step(lon0: float, lat0: float, lon1: float, lat1: float) -> tuple[float
 @inlined
 def _reduced(lat: float) -> tuple[float, float]:
     """Sine and cosine of the latitude on the auxiliary sphere."""
-    sine = (1.0 - FLATTENING) * sin_lat(lat) if abs(lat) > 1e-12 else 0.0
-    cosine = max(cos_lat(lat), 1e-15)
+    sine = (1.0 - FLATTENING) * math.sin(lat * RADIAN) if abs(lat) > 1e-12 else 0.0
+    cosine = max(math.sin((90.0 - abs(lat)) * RADIAN), 1e-15)
     size = math.sqrt(sine * sine + cosine * cosine)
     return sine / size, cosine / size
 
@@ -169,8 +170,8 @@ def _compass(degrees: float) -> float:
 
 
 @inlined
-def _polynomial(terms: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for index in range(len(terms)):
-        total = total * x + terms[index]
-    return total
+def _polynomial(c: tuple[float, ...], x: float) -> float:
+    """Eight terms by Estrin's scheme, whose products do not wait for one another."""
+    x2 = x * x
+    low, high = c[0] + c[1] * x + (c[2] + c[3] * x) * x2, c[4] + c[5] * x + (c[6] + c[7] * x) * x2
+    return low + high * (x2 * x2)

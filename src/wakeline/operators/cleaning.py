@@ -6,7 +6,7 @@ Each id has a list of ends: the last fix of each of its tracks, and its candidat
 import numpy as np
 
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, distance, lon_step
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, inlined, kernel, prefetch
 from wakeline.units import BEGINNING, SECOND
 
 ID_FIELDS = {"time": "i8", "lon": "f8", "lat": "f8", "heard": "i8", "first": "i4", "tracks": "i4"}
@@ -23,7 +23,7 @@ ALWAYS_IN_REACH = 1000.0
 _LEAST_METRES_PER_DEGREE = 110_574.0
 
 
-@kernel
+@borrowing
 def clean(
     ids: Array,
     ends: Array,
@@ -37,14 +37,19 @@ def clean(
     speeds: tuple[float, float],
     max_gap: int,
     forget_after: int,
-) -> tuple[int, Array, Array, Array]:
+    time0: Array,
+    lon0: Array,
+    lat0: Array,
+) -> int:
     """Judge fixes in time order. `verdicts` is for the waiting candidates and then for these fixes.
 
-    Gives the ends in use, and the time and place of each fix's predecessor. `ends` has room for one more a fix.
+    Fills in each fix's predecessor, and gives the number of ends in use. `ends` has room for one more a fix.
     """
-    time0, lon0, lat0 = np.empty(len(time), np.int64), np.empty(len(time)), np.empty(len(time))
     waiting = len(verdicts) - len(time)
     for row in range(len(time)):
+        if row + 16 < len(time):
+            prefetch(ids, slots[row + 16])
+            prefetch(ends, ids[slots[row + 8]].first)
         owner, t, x, y = ids[slots[row]], time[row], lon[row], lat[row]
         verdict = np.uint64(waiting + row)
         time0[row], lon0[row], lat0[row] = BEGINNING, x, y
@@ -93,7 +98,7 @@ def clean(
             time0[row], lon0[row], lat0[row] = end.time, end.lon, end.lat
         verdicts[verdict] = end.track
         end.time, end.lon, end.lat = t, x, y
-    return used, time0, lon0, lat0
+    return used
 
 
 @kernel

@@ -58,18 +58,20 @@ def _measure(
 ) -> tuple[Array, Array, Array, Array]:
     rows = len(time)
     step, speed, course, odometer = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
-    # Taking every step as short leaves this loop without branches, so it vectorises. The next mends the few others.
+    # Taking every step as short leaves these loops without branches, so they vectorise. Long ones are done again.
+    long_steps = 0
     for row in range(rows):
         step[row], course[row] = short_step(lon0[row], lat0[row], lon[row], lat[row])
-    for row in range(rows):
+        long_steps += not is_short(lon0[row], lat0[row], lon[row], lat[row])
+    for row in range(rows if long_steps else 0):
         if not is_short(lon0[row], lat0[row], lon[row], lat[row]):
             step[row], course[row] = long_step(lon0[row], lat0[row], lon[row], lat[row])
-        track = tracks[slots[row]]
-        track.time = time[row]
-        track.odometer += step[row]
-        if time0[row] == BEGINNING:
-            track.odometer, step[row] = 0.0, np.nan
-        odometer[row] = track.odometer
+    for row in range(rows):
+        step[row] = np.nan if time0[row] == BEGINNING else step[row]
         speed[row] = step[row] * SECOND / (time[row] - time0[row])
         course[row] = course[row] if step[row] > 0.0 else np.nan
+    for row in range(rows):
+        track = tracks[slots[row]]
+        track.time = time[row]
+        track.odometer = odometer[row] = 0.0 if time0[row] == BEGINNING else track.odometer + step[row]
     return step, speed, course, odometer

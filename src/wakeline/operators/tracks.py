@@ -7,7 +7,22 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LATE, LON0, POSITION_BITS, STAMPS, TIME, TIME0, TIMESTAMP, attach, only, stack
+from wakeline.columns import (
+    KEY,
+    LAT0,
+    LATE,
+    LON0,
+    POSITION_BITS,
+    STAMPS,
+    TIME,
+    TIME0,
+    TIMESTAMP,
+    attach,
+    contiguous,
+    only,
+    stack,
+    where,
+)
 from wakeline.contracts.operator import ByKey, Count, Operator, Output, Rejects, Routing, Settled, Tables, Task
 from wakeline.kernel import Array, view
 from wakeline.operators import cleaning
@@ -59,8 +74,8 @@ class Tracks(Operator):
             slots = self._ids.slots(batch[KEY])
             behind = cleaning.superseded(self._ids.rows, slots, view(batch[TIME]), view(batch[LATE]))
             if behind.any():
-                yield Rejects("late", _timed(batch.filter(behind)))
-                batch = batch.filter(~behind)
+                yield Rejects("late", _timed(where(batch, behind)))
+                batch = where(batch, ~behind)
         self._unsorted.add(batch)
 
     def advance(self, watermark: int) -> Iterable[Output]:
@@ -78,12 +93,12 @@ class Tracks(Operator):
         held = verdicts == CANDIDATE
         if not held[:waiting].all():
             yield from self._emit(self._candidates, verdicts[:waiting], None)
-            self._candidates = self._candidates.filter(held[:waiting])
+            self._candidates = where(self._candidates, held[:waiting])
         if before:
             yield from self._emit(fixes, verdicts[waiting:], before)
             yield from self._count_gaps(view(fixes[TIME]), before[0])
-            if (new := np.flatnonzero(held[waiting:])).size:
-                self._candidates = stack([self._candidates, fixes[new]]).rechunk()
+            if held[waiting:].any():
+                self._candidates = contiguous(stack([self._candidates, where(fixes, held[waiting:])]))
         self._hold(candidate_ends[self._ends["track"][candidate_ends] == CANDIDATE])
         self._opened_ends += len(new_ends)
         if self._ids.sweep_due(watermark, self.forget_after) or self._opened_ends > max(4096, self._used // 2):
@@ -128,7 +143,8 @@ class Tracks(Operator):
             ends, self._ends = self._ends[: self._used], np.empty(2 * room, cleaning.END_FIELDS)
             self._ends[: self._used] = ends
         slots = self._ids.slots(fixes[KEY])
-        self._used, *before = cleaning.clean(
+        before = [np.empty(fixes.height, dtype) for dtype in (np.int64, np.float64, np.float64)]
+        self._used = cleaning.clean(
             self._ids.rows,
             self._ends,
             self._used,
@@ -141,6 +157,7 @@ class Tracks(Operator):
             (_VESSEL_SPEED, _OTHER_SPEED) if self.max_speed is None else (self.max_speed, self.max_speed),
             self.max_gap,
             self.forget_after,
+            *before,
         )
         return before
 
@@ -149,9 +166,9 @@ class Tracks(Operator):
         added = {"track": verdicts, TIME0: time0, LON0: lon0, LAT0: lat0}
         segments = attach(fixes, *(pl.Series(name, values) for name, values in added.items()))
         if (unused := np.flatnonzero(verdicts < 0)).size:
-            segments = segments.filter(pl.Series(verdicts >= 0))
+            segments = where(segments, verdicts >= 0)
             for verdict in set(verdicts[unused].tolist()) - {CANDIDATE}:
-                yield Rejects(cleaning.REASONS[verdict], _timed(fixes[unused[verdicts[unused] == verdict]]))
+                yield Rejects(cleaning.REASONS[verdict], _timed(where(fixes, verdicts == verdict)))
         yield only(_timed(segments), self._columns)
 
     def _count_gaps(self, time: Array, time0: Array) -> Iterator[Count]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ORDER, TIME, stack
-from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.columns import ORDER, TIME, contiguous, only, stack
+from wakeline.kernel import Array, borrowing_inlined, kernel, view
 from wakeline.units import END
 
 _MOST_RUNS = 32
 _FEW_RUNS = 16
+_BLOCK = 32
 
 
 class TimeBuffer:
@@ -44,7 +45,9 @@ class TimeBuffer:
         marks = np.sort(np.concatenate([view(run[TIME])[stride - 1 : rows : stride] for run in self._runs] or [[]]))
         return int(marks[rows // stride - 1]) + 1 if len(marks) >= rows // stride else END
 
-    def release(self, before: int, ties_before: int | None = None) -> pl.DataFrame:
+    def release(
+        self, before: int, ties_before: int | None = None, columns: Sequence[str] | None = None
+    ) -> pl.DataFrame:
         """Take out the rows before a time, by TIME and then ORDER. Rows at that time go too if ORDER is lower."""
         ready, waiting = [self._empty], []
         for run in self._runs:
@@ -57,7 +60,7 @@ class TimeBuffer:
             if cut < run.height:
                 waiting.append(run.slice(cut))
         self._runs = waiting
-        return in_order(ready[1:]) if len(ready) > 2 else ready[-1]
+        return in_order(ready[1:], columns) if len(ready) > 2 else only(ready[-1], columns or ready[-1].columns)
 
     def snapshot(self) -> pl.DataFrame:
         return stack([self._empty, *self._runs])
@@ -74,16 +77,19 @@ class TimeBuffer:
         self._runs[first:] = [in_order(self._runs[first:])]
 
 
-def in_order(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def in_order(batches: Sequence[pl.DataFrame], columns: Sequence[str] | None = None) -> pl.DataFrame:
     """The batches as one, sorted by TIME and then ORDER. Rows that are equal in both keep their order."""
-    rows = stack(batches).rechunk()
+    rows = contiguous(stack(batches))
     time, order = view(rows[TIME]), view(rows[ORDER])
-    starts = _run_starts(time, order)
+    rows = rows if columns is None else only(rows, columns)
+    numbers = np.arange(len(time), dtype=np.uint32)
+    starts = _run_starts(time, order, numbers)
+    if len(starts) <= 2:
+        return rows
     if len(starts) > _FEW_RUNS:
-        rows = rows[_roughly_by_time(time)]
-        time, order = view(rows[TIME]), view(rows[ORDER])
-        starts = _run_starts(time, order)
-    return rows if len(starts) <= 2 else rows[_merge_runs(time, order, starts)]
+        numbers = _roughly_by_time(time)
+        starts = _run_starts(time, order, numbers)
+    return rows[_merge_runs(time, order, numbers, starts)]
 
 
 def _roughly_by_time(time: Array) -> Array:
@@ -95,48 +101,62 @@ def _roughly_by_time(time: Array) -> Array:
     return (packed & ((1 << row_bits) - 1)).astype(np.uint32)
 
 
-@inlined
+@borrowing_inlined
 def _before(time: Array, order: Array, a: int, b: int) -> bool:
     return (time[a] < time[b]) | ((time[a] == time[b]) & (order[a] < order[b]))
 
 
 @kernel
-def _run_starts(time: Array, order: Array) -> Array:
-    """Where each ascending run starts, and then the number of rows."""
-    starts, runs = np.empty(len(time) + 2, np.uint32), 1
+def _run_starts(time: Array, order: Array, rows: Array) -> Array:
+    """Where each ascending run of `rows` starts, and then their number."""
+    starts, runs = np.empty(len(rows) + 2, np.int64), 1
     starts[0] = 0
-    for row in range(1, len(time)):
-        if _before(time, order, np.uint64(row), np.uint64(row - 1)):  # type: ignore[arg-type]
-            starts[runs] = row
+    for at in range(len(rows) - 1):
+        if _before(time, order, rows[at + 1], rows[at]):
+            starts[runs] = at + 1
             runs += 1
-    starts[runs] = len(time)
+    starts[runs] = len(rows)
     return starts[: runs + 1]
 
 
 @kernel
-def _merge_runs(time: Array, order: Array, starts: Array) -> Array:
+def _merge_runs(time: Array, order: Array, rows: Array, starts: Array) -> Array:
     """A natural merge sort: a few sorted runs, which is the usual case, cost a few passes."""
-    one = np.uint32(1)
-    rows, merged = np.empty(len(time), np.uint32), np.empty(len(time), np.uint32)
-    for row in range(len(rows)):
-        rows[row] = row
-    runs = len(starts) - 1
+    merged, runs = np.empty_like(rows), len(starts) - 1
     while runs > 1:
         for run in range(0, runs, 2):
-            left, middle, end = starts[run], starts[run + 1], starts[min(run + 2, runs)]
-            right = middle
-            for to in range(left, end):
-                if left < middle and right < end:
-                    a, b = rows[left], rows[right]
-                    turn = _before(time, order, b, a)
-                    merged[to] = b if turn else a
-                    left, right = np.uint32(left + np.uint32(not turn)), np.uint32(right + np.uint32(turn))
-                elif left < middle:
-                    merged[to], left = rows[left], np.uint32(left + one)
-                else:
-                    merged[to], right = rows[right], np.uint32(right + one)
-            starts[run // 2] = starts[run]
+            first, middle, end = starts[run], starts[run + 1], starts[min(run + 2, runs)]
+            _merge(time, order, rows[first:middle], rows[middle:end], merged[first:end])
+            starts[run // 2] = first
         runs = (runs + 1) // 2
         starts[runs] = len(rows)
         rows, merged = merged, rows
     return rows
+
+
+@borrowing_inlined
+def _merge(time: Array, order: Array, left: Array, right: Array, merged: Array) -> None:
+    """Whole blocks go over unexamined where the runs do not interleave. Where they do, no branch is taken."""
+    a = b = 0
+    while a < len(left) and b < len(right):
+        lefts, rights = min(_BLOCK, len(left) - a), min(_BLOCK, len(right) - b)
+        if not _before(time, order, right[b], left[a + lefts - 1]):
+            _copy(left[a : a + lefts], merged[a + b :])
+            a += lefts
+        elif _before(time, order, right[b + rights - 1], left[a]):
+            _copy(right[b : b + rights], merged[a + b :])
+            b += rights
+        else:
+            for _ in range(min(lefts, rights)):
+                from_left, from_right = left[np.uint64(a)], right[np.uint64(b)]
+                turn = _before(time, order, from_right, from_left)
+                merged[np.uint64(a + b)] = from_right if turn else from_left
+                a, b = a + 1 - turn, b + turn
+    _copy(left[a:], merged[a + b :])
+    _copy(right[b:], merged[a + b :])
+
+
+@borrowing_inlined
+def _copy(rows: Array, to: Array) -> None:
+    for at in range(len(rows)):
+        to[at] = rows[at]

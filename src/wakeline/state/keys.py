@@ -33,8 +33,16 @@ def hash_rows(batch: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
 
 def rows_by_shard(keys: pl.Series, shards: int) -> list[Array]:
     """For each shard, the numbers of its rows, in order."""
-    rows, ends = _group(view(keys), shards)
-    return np.split(rows, ends[:-1])
+    values = view(keys)
+
+    def share(rows: Array, first: int, end: int) -> list[Array]:
+        if end - first == 1:
+            return [rows]
+        middle = (first + end) // 2
+        low, high = _halve(values, rows, shards, middle)
+        return share(low, first, middle) + share(high, middle, end)
+
+    return share(np.arange(len(values), dtype=np.uint32), 0, shards)
 
 
 def _as_words(column: pl.Series) -> Array:
@@ -91,15 +99,11 @@ def shard_of(key: int, shards: int) -> int:
 
 
 @kernel
-def _group(keys: Array, shards: int) -> tuple[Array, Array]:
-    ends = np.zeros(shards + 1, np.int64)
-    for key in keys:
-        ends[np.uint64(shard_of(key, shards) + 1)] += 1
-    for shard in range(shards):
-        ends[shard + 1] += ends[shard]
-    rows = np.empty(len(keys), np.uint32)
-    for row in range(len(keys)):
-        owner = np.uint64(shard_of(keys[row], shards))
-        rows[np.uint64(ends[owner])] = row
-        ends[owner] += 1
-    return rows, ends[:shards]
+def _halve(keys: Array, rows: Array, shards: int, middle: int) -> tuple[Array, Array]:
+    """The rows of the shards before `middle`, and the others. No branch depends on the data."""
+    low, high = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
+    lows = 0
+    for seen in range(len(rows)):
+        low[np.uint64(lows)] = high[np.uint64(seen - lows)] = rows[seen]
+        lows += shard_of(keys[rows[seen]], shards) < middle
+    return low[:lows], high[: len(rows) - lows]

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
 
-from wakeline.columns import stack
+from wakeline.columns import contiguous, stack
 from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Job, Stage, Step
@@ -16,6 +17,7 @@ from wakeline.engines.stage import Emitted, Parcel, StageTask, merge_snapshots, 
 from wakeline.units import BEGINNING, END
 
 _WORTH_A_THREAD = 4096
+_WORTH_A_SLICE = 16_384
 _MOST_ROWS_BETWEEN_STAGES = 500_000
 
 Inbox = dict[int, list[Parcel]]
@@ -28,7 +30,7 @@ class Rounds:
         self, job: Job, settings: Settings, scratch: Path, account: Callable[[Step, Rejects | Count], None]
     ) -> None:
         self._job, self._account = job, account
-        self._slice_from = min(8 * _WORTH_A_THREAD, settings.batch_rows)
+        self._slice_from = min(2 * _WORTH_A_SLICE, settings.batch_rows)
         self._closing = ExitStack()
         self.tasks: dict[int, list[StageTask]] = {}
         """By the number of any step in their stage."""
@@ -116,7 +118,11 @@ class Rounds:
 
     def _work(self, task: StageTask, inbox: Inbox, watermark: int) -> Iterator[Emitted]:
         for port in sorted(inbox):
-            yield from task.process(port, stack([parcel.unpack() for parcel in inbox.pop(port)]).rechunk())
+            # Small parcels are joined to save calls, and large ones are not, to save a copy.
+            for large, parcels in groupby(inbox.pop(port), lambda parcel: parcel.height >= _WORTH_A_SLICE):
+                batches = map(Parcel.unpack, parcels)
+                for batch in batches if large else [stack(list(batches))]:
+                    yield from task.process(port, contiguous(batch))
         yield from task.advance(watermark, self._last_time)
 
     def _pull_all(self, work: dict[int, Iterator[Emitted]], threaded: bool) -> dict[int, Iterator[Emitted]]:

@@ -1,0 +1,63 @@
+"""The `wakeline` command."""
+
+import sys
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from wakeline import __version__
+from wakeline.cli import commands
+from wakeline.cli.derived import movement_commands
+from wakeline.cli.flags import with_flags
+from wakeline.errors import WakelineError, first_line
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        status = build(arguments[0] if arguments else "")(arguments)
+    except CycloptsError as error:
+        name = f" {arguments[0]}" if error.command_chain else ""
+        _fail(f"{' '.join(str(error).split())} See `wakeline{name} --help`.", 2)
+    except WakelineError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else first_line(error), 1)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    sys.exit(status or 0)
+
+
+def build(chosen: str) -> App:
+    """Only the chosen command gets its flags, since listing them imports Polars."""
+    app = App(
+        name="wakeline",
+        help="From positions of moving objects, in a file or a live feed, to exact events.",
+        help_format="plaintext",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        exit_on_error=False,
+        print_error=False,
+        result_action="return_value",
+    )
+    movement, jobs = Group("Movement", sort_key=1), Group("Jobs and tools", sort_key=0)
+    app["--help"].group = app["--version"].group = Group("Options", sort_key=2)
+    for group, functions in ((jobs, commands.TOOLS), (movement, movement_commands())):
+        for name, command in functions.items():
+            app.command(with_flags(command) if name == chosen else command.listed(), name=name, group=group)
+    cluster = App(name="cluster", help="Start or stop a Flink cluster on this machine, to try jobs on.", group=jobs)
+    if chosen == "cluster":
+        for action in ("start", "stop"):
+            cluster.command(
+                with_flags(commands.printing(resolve_name(f"wakeline.engines.flink.cluster:{action}"))), name=action
+            )
+    app.command(cluster)
+    return app
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"wakeline: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,71 @@
+"""Every method that makes a stream of tracks is a command, with INPUT before it and -o OUTPUT after it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from wakeline.api.joins import Joins
+from wakeline.api.stream import Stream, read
+from wakeline.api.tracks import Tracks
+from wakeline.api.transforms import Transforms
+from wakeline.cli.flags import Command, Flag, description, of_function, of_model, pairs
+from wakeline.cli.running import run_showing_progress
+
+READING = of_model("wakeline.connectors.files:FileSource", without=("path",))
+RUNNING = of_model("wakeline.engines.settings:Settings")
+_PAIRS = frozenset({"list"})
+
+
+def movement_commands() -> dict[str, Command]:
+    methods = {
+        name: method
+        for family in Tracks.__mro__
+        if family not in (Stream, Transforms, Joins)
+        for name, method in vars(family).items()
+        if not name.startswith("_")
+        and name != "with_columns"
+        and getattr(method, "__annotations__", {}).get("return") in ("Stream", "Tracks")
+    }
+    return {name.replace("_", "-"): _command(method) for name, method in {"tracks": Stream.tracks, **methods}.items()}
+
+
+def _command(method: Callable[..., Stream]) -> Command:
+    own = method is not Stream.tracks
+    groups = {
+        "Input and output": _ends,
+        method.__name__.replace("_", " ").capitalize(): of_function(method) if own else lambda: iter(()),
+        "Cleaning": of_function(Stream.tracks),
+        "Reading": READING,
+        "Running": RUNNING,
+    }
+    return Command(partial(_run, method if own else None), description(method), groups)
+
+
+def _ends() -> Iterator[Flag]:
+    text = "Files, globs, folders or URLs with the same columns, or - for standard input."
+    yield Flag("input", text, frozenset({"list"}), required=True, positional=True)
+    text = "A file, a folder ending in /, or a URL. Without it: a table on a terminal, CSV in a pipe."
+    yield Flag("output", text, frozenset({"str"}), short="-o")
+    yield Flag("input_option", "NAME=VALUE, for an option of the input that has no flag.", _PAIRS)
+    yield Flag("output_option", "NAME=VALUE, for an option of the output.", _PAIRS)
+
+
+def _run(
+    method: Callable[..., Stream] | None,
+    ends: dict[str, Any],
+    own: dict[str, Any],
+    cleaning: dict[str, Any],
+    reading: dict[str, Any],
+    running: dict[str, Any],
+) -> int:
+    from wakeline.connectors import sink_for
+
+    reading |= pairs(ends.get("input_option", ()), "--input-option")
+    stream: Stream = read(ends["input"], **reading).tracks(**cleaning)
+    if method:
+        for flag in of_function(method)():
+            if flag.name in own and flag.kinds - {"None"} == {"Tracks"}:
+                own[flag.name] = read(own[flag.name], **reading).tracks(**cleaning)
+        stream = method(stream, **own)
+    sink = sink_for(ends.get("output", "-"), **pairs(ends.get("output_option", ()), "--output-option"))
+    return run_showing_progress([(sink, stream._node)], running)

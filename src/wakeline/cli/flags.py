@@ -1,0 +1,143 @@
+"""Flags, from Python signatures and from option models."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from inspect import Parameter as Argument
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+from docstring_parser import DocstringStyle, parse
+
+from wakeline.errors import WakelineError
+
+_NOT_GIVEN: Any = None
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    help: str
+    kinds: frozenset[str]
+    """The names in its type annotation."""
+    required: bool = False
+    default: Any = None
+    positional: bool = False
+    short: str | None = None
+
+    @property
+    def many(self) -> bool:
+        return bool(self.kinds & {"Names", "Sequence", "list"})
+
+    def value(self, given: Any) -> Any:
+        if self.many and not self.positional:
+            return [part for each in given for part in (each.split(",") if "Names" in self.kinds else [each])]
+        return None if "None" in self.kinds and given in ("none", "None") and "Duration" in self.kinds else given
+
+
+Flags = Callable[[], Iterator[Flag]]
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` gets one dictionary for each group, with the flags that were given. An earlier group keeps a name."""
+
+    run: Callable[..., int | None]
+    help: str
+    groups: Mapping[str, Flags] = field(default_factory=dict)
+
+    def listed(self) -> Callable[[], None]:
+        def entry() -> None: ...
+
+        entry.__doc__ = self.help.partition("\n")[0]
+        return entry
+
+
+def description(function: Callable[..., Any]) -> str:
+    """A docstring without its arguments and example."""
+    return re.split(r"\n(?:Args:|>>>)", inspect.getdoc(function) or "")[0].strip()
+
+
+def of_function(function: Callable[..., Any], positional: Sequence[str] = ()) -> Flags:
+    def flags() -> Iterator[Flag]:
+        text = (inspect.getdoc(function) or "").partition("\n>>>")[0]
+        helps = {
+            each.arg_name: " ".join((each.description or "").split())
+            for each in parse(text, DocstringStyle.GOOGLE).params
+        }
+        for name, argument in inspect.signature(function).parameters.items():
+            kinds = frozenset(re.findall(r"\w+", str(argument.annotation)))
+            variadic = argument.kind in (Argument.VAR_KEYWORD, Argument.VAR_POSITIONAL)
+            if name != "self" and not variadic and ("Callable" not in kinds or kinds & {"str", "Literal"}):
+                required = argument.default is Argument.empty
+                default = None if required else argument.default
+                yield Flag(name, helps.get(name, ""), kinds, required, default, name in positional)
+
+    return flags
+
+
+def of_model(model: str, without: Sequence[str] = ()) -> Flags:
+    """The options of a pydantic model, named as `module:Class`. It checks and converts them itself."""
+
+    def flags() -> Iterator[Flag]:
+        options = resolve_name(model)
+        options.model_rebuild()
+        for name, option in options.model_fields.items():
+            if name not in without:
+                kinds = frozenset({"bool" if option.annotation is bool else "str"})
+                default = None if option.is_required() or option.default_factory else option.default
+                yield Flag(option.alias or name, option.description or "", kinds, default=default)
+
+    return flags
+
+
+def pairs(given: Sequence[str], flag: str) -> dict[str, str]:
+    if bad := [each for each in given if "=" not in each]:
+        raise WakelineError(f"{flag}: cannot use '{bad[0]}'. Write NAME=VALUE.")
+    return dict(each.split("=", 1) for each in given)
+
+
+def with_flags(command: Command) -> Callable[..., int | None]:
+    """A function whose signature Cyclopts turns into the command's flags and help."""
+    owners: dict[str, tuple[str, Flag]] = {}
+    for title, flags in command.groups.items():
+        owners |= {flag.name: (title, flag) for flag in flags() if flag.name not in owners}
+    groups = {title: Group(title, sort_key=place) for place, title in enumerate(command.groups)}
+    arguments = [_argument(flag, groups[title]) for title, flag in owners.values()]
+    signature = inspect.Signature(sorted(arguments, key=lambda argument: argument.kind))
+
+    def entry(*positional: Any, **named: Any) -> int | None:
+        given: dict[str, dict[str, Any]] = {title: {} for title in command.groups}
+        for name, value in signature.bind(*positional, **named).arguments.items():
+            title, flag = owners[name]
+            if value is not _NOT_GIVEN:
+                given[title][name] = flag.value(value)
+        return command.run(*given.values())
+
+    entry.__doc__, entry.__signature__ = command.help, signature  # type: ignore[attr-defined]
+    entry.__annotations__ = {argument.name: argument.annotation for argument in arguments}
+    return entry
+
+
+def _argument(flag: Flag, group: Group) -> Argument:
+    plain = flag.kinds - {"None", "class"}
+    kind: Any = next((each for each in (bool, int, float) if plain == {each.__name__}), list[str] if flag.many else str)
+    shown = "" if flag.default in (None, False, (), "") else f" [default: {flag.default}]"
+    settings = Parameter(
+        name=None if flag.positional else [f"--{flag.name.replace('_', '-')}", *([flag.short] if flag.short else [])],
+        help=flag.help + shown,
+        group=group,
+        show_default=False,
+        negative=None if flag.default is True else (),
+        negative_bool="no-",
+        json_list=False,
+        json_dict=False,
+    )
+    return Argument(
+        flag.name,
+        Argument.POSITIONAL_ONLY if flag.positional else Argument.KEYWORD_ONLY,
+        default=Argument.empty if flag.required else _NOT_GIVEN,
+        annotation=Annotated[kind if flag.required else kind | None, settings],
+    )

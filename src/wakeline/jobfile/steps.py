@@ -1,0 +1,87 @@
+"""A step in a job file is a call of the stream method of that name."""
+
+import inspect
+import re
+from collections.abc import Callable
+from inspect import Parameter
+from typing import Any
+
+from wakeline.api.stream import Stream
+from wakeline.api.tracks import Tracks
+from wakeline.errors import suggest
+from wakeline.jobfile import sql
+from wakeline.jobfile.document import Part
+
+_TAKE_SQL = {"filter", "with_columns", "select", "agg", "fold"}
+_MAKE_STREAMS = {"Stream", "Tracks", "KeyedStream", "WindowedStream"}
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+Streams = Callable[[Part, bool], Stream | None]
+"""Finds the stream that a part names, and says whether it has to be one."""
+
+
+def steps_of(kind: type) -> dict[str, Callable[..., Any]]:
+    """The methods that make a stream and can do without a Python function."""
+    return {
+        name: method
+        for name, method in inspect.getmembers(kind, inspect.isfunction)
+        if not name.startswith("_")
+        and method.__annotations__.get("return") in _MAKE_STREAMS
+        and not any(_takes_only_code(each) for each in inspect.signature(method).parameters.values())
+    }
+
+
+def take_step(stream: Any, step: Part, streams: Streams) -> Any:
+    """`step` is a name, or `name: arguments`: one value, a list, or `option: value` entries."""
+    entries: dict[str, Part | None] = dict(step.mapping()) if step.is_mapping else {step.text(): None}
+    if len(entries) != 1:
+        step.fail("a step is a name, or one `name: options` entry. Indent its options under its name.")
+    ((name, given),) = entries.items()
+    known = steps_of(type(stream))
+    if name not in known:
+        hint = (
+            "Put `tracks` before it."
+            if name in steps_of(Tracks) and isinstance(stream, Stream)
+            else suggest(name, known)
+        )
+        step.fail(f"'{name}' is no step here. {'Use `key_by`.' if name == 'group_by' else hint}")
+
+    signature = inspect.signature(getattr(stream, name))
+    parameters = list(signature.parameters.values())
+    fixed = {each.name: each for each in parameters if each.kind not in _VARIADIC}
+    rest = next((each for each in parameters if each.kind == Parameter.VAR_POSITIONAL), None)
+
+    def value(part: Part, parameter: Parameter | None) -> Any:
+        if name in _TAKE_SQL and parameter in (None, rest):
+            with part.blamed():
+                return sql.expression(part.text()) if isinstance(part.value(), str) else part.value()
+        kinds = _kinds(parameter) - {"None"}
+        return (kinds & {"Stream", "Tracks"} and streams(part, kinds <= {"Stream", "Tracks"})) or part.value()
+
+    positional, named = [], {}
+    if given and given.is_mapping:
+        any_name = any(each.kind == Parameter.VAR_KEYWORD for each in parameters)
+        for option, part in given.mapping(None if any_name else [*fixed, *([rest.name] if rest else [])]).items():
+            if rest and option == rest.name and not any_name:
+                positional = [value(each, rest) for each in part.items()]
+            else:
+                named[option] = value(part, fixed.get(option))
+    elif given and given.value() is not None:
+        first = parameters[0] if parameters else None
+        positional = [value(each, first) for each in (given.items() if first is rest else [given])]
+    try:
+        signature.bind(*positional, **named)
+    except TypeError as error:
+        step.fail(f"{name}: {error}.")
+    with step.blamed():
+        return getattr(stream, name)(*positional, **named)
+
+
+def _kinds(parameter: Parameter | None) -> set[str]:
+    return set(re.findall(r"\w+", str(parameter.annotation))) if parameter else set()
+
+
+def _takes_only_code(parameter: Parameter) -> bool:
+    annotation = str(parameter.annotation)
+    required = parameter.default is Parameter.empty and parameter.kind not in _VARIADIC
+    return required and annotation.startswith(("Callable", "Operator", "Process"))
