@@ -24,10 +24,10 @@ def main(bench):
         (bench.scratch / name).unlink()
     danish = bench.scratch / "aisdk.csv"
     rows = write_danish(bench.positions, danish)
+    size = f"{danish.stat().st_size / 1e9:.1f} GB, {rows / 1e6:.1f} M rows"
     for command in (["geofence", "--zones", bench.zones], ["motion"]):
         seconds, peak = bench.command(command[0], danish, *command[1:], "-o", bench.scratch / "out.parquet")
-        what = f"`wakeline {command[0]}` on a Danish-style CSV ({danish.stat().st_size / 1e9:.1f} GB, {rows / 1e6:.1f} M rows)"
-        bench.report(what, f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
+        bench.report(f"`wakeline {command[0]}` on a Danish-style CSV ({size})", f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
 
 
 def _other_forms(csv, folder):

@@ -34,6 +34,10 @@ VARIANTS = {
     "words for nothing": CLEAN.replace("Bo,", "Bo,N/A"),
     "day first": CLEAN.replace("2024-06-13T", "13/06/2024 ").replace("Z", ""),
     "month first": CLEAN.replace("2024-06-13T", "6/13/2024 ").replace("Z", ""),
+    "spreadsheet serial dates": CLEAN.replace("2024-06-13T12:00:00Z", "45456.5")
+    .replace("2024-06-13T12:00:30Z", "45456.5003472222")
+    .replace("2024-06-13T13:05:00Z", "45456.5451388889"),
+    "ids as pandas writes them": CLEAN.replace("\n7,", "\n7.0,"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "zstandard": pyarrow.compress(CLEAN.encode(), "zstd", asbytes=True),
@@ -46,6 +50,11 @@ VARIANTS = {
 def test_the_rows_are_those_of_the_clean_file(tmp_path, variant):
     rows, rejects = read_with_rejects(saved(tmp_path / "export.txt", VARIANTS[variant]))
     assert (rows.rows(), rejects) == (ROWS, [])
+
+
+def test_a_point_beside_decimal_commas_is_never_guessed(tmp_path):
+    rows, _ = read_with_rejects(saved(tmp_path / "a.csv", "lon;lat;clear;unclear\n1,5;2,5;1.234,5;9.400\n"))
+    assert rows.row(0) == (1.5, 2.5, 1234.5, "9.400")
 
 
 def test_other_encodings_and_separators_can_be_named(tmp_path):

@@ -74,3 +74,12 @@ def test_excel_with_a_cover_sheet_and_a_title(tmp_path):
     assert wl.read(tmp_path / "a.xlsx").collect().rows() == ROWS
     with pytest.raises(wl.WakelineError, match=r"no sheet 'Fix'. Did you mean 'Fixes'"):
         wl.read(tmp_path / "a.xlsx", sheet="Fix").collect()
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_loaded(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "time")
+        sheet.write("ZZ100000", "stray")
+    with pytest.raises(wl.WakelineError, match="a sheet reaches column ZZ and row 100,000"):
+        wl.read(tmp_path / "a.xlsx").collect()

@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any, Literal
 
 import polars as pl
@@ -14,7 +13,7 @@ from wakeline import roles
 from wakeline.connectors.file_listing import Listing, extension
 from wakeline.connectors.packing import Packed, reading
 from wakeline.connectors.parquet import ParquetFile
-from wakeline.connectors.pieces import Piece, PieceReader
+from wakeline.connectors.pieces import Piece, PieceReader, StreamReader
 from wakeline.connectors.storage import Located, explained
 from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
 from wakeline.connectors.text_files import EXTENSIONS, TextFile, format_of_content
@@ -117,7 +116,7 @@ class FileSource(Located, Source):
             packed = Packed.named(self.store, split)
             file = self._file(split, packed)
             if isinstance(file, TextFile):
-                return _TextReader(packed, _text_chunks(file, layout, labels), position or 0)
+                return StreamReader(_text_chunks(split, file, layout, labels), position, lambda: packed.progress)
             own = roles.matched(layout.columns, file.names(), layout.roles)
             pieces = file.pieces(layout, own)
 
@@ -153,34 +152,11 @@ class FileSource(Located, Source):
         return all(rows[time].n_unique() >= 0.8 * rows.height for rows in fixes)
 
 
-class _TextReader(Reader):
-    """Its position is the number of chunks given. Nothing is opened before the first poll."""
-
-    def __init__(self, file: Packed, chunks: Generator[Chunk], position: int) -> None:
-        self._file, self._all, self._given = file, chunks, position
-        self._chunks = islice(chunks, position, None)
-
-    def poll(self) -> Chunk | None:
-        with reading(str(self._file)):
-            chunk = next(self._chunks, None)
-        self._given += chunk is not None
-        return chunk
-
-    def position(self) -> Position:
-        return self._given
-
-    def progress(self) -> float:
-        return self._file.progress
-
-    def close(self) -> None:
-        self._all.close()
-
-
-def _text_chunks(file: TextFile, layout: Layout, labels: dict[str, str]) -> Generator[Chunk]:
-    absent = [name for name in labels if file.lacks(name)]
-    for chunk in file.chunks(file.decoder(layout)):
-        rows = chunk.rows.drop(absent) if absent and chunk.rows.height else chunk.rows
-        yield Chunk(_labelled(rows, labels), chunk.rejects)
+def _text_chunks(split: str, file: TextFile, layout: Layout, labels: dict[str, str]) -> Generator[Chunk]:
+    with reading(split):
+        absent = [name for name in labels if file.lacks(name)]
+        for chunk in file.chunks(file.decoder(layout)):
+            yield Chunk(_labelled(chunk.rows.drop(absent, strict=False), labels), chunk.rejects)
 
 
 def _labelled(rows: pl.DataFrame, labels: dict[str, str]) -> pl.DataFrame:

@@ -1,8 +1,8 @@
-"""A reader for finite input whose pieces, and the earliest time in each, are known before they are read."""
+"""The two ways to read finite input: by pieces that are known beforehand, or as a stream."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import polars as pl
 
@@ -20,7 +20,7 @@ class Piece:
 
 
 class PieceReader(Reader):
-    """Its position is the number of pieces read."""
+    """It knows the earliest time in each piece. Its position is the number of pieces read."""
 
     def __init__(self, pieces: Sequence[Piece], read: Callable[[Piece], pl.DataFrame], position: Position) -> None:
         self._pieces, self._read, self._next = pieces, read, position or 0
@@ -41,3 +41,25 @@ class PieceReader(Reader):
 
     def progress(self) -> float:
         return self._next / len(self._pieces) if self._pieces else 1.0
+
+
+class StreamReader(Reader):
+    """For input that can only be read from its start. Its position is the number of chunks given."""
+
+    def __init__(self, chunks: Generator[Chunk], position: Position, progress: Callable[[], float | None]) -> None:
+        self._all, self._given, self._progress = chunks, position or 0, progress
+        self._rest = islice(chunks, self._given, None)
+
+    def poll(self) -> Chunk | None:
+        chunk = next(self._rest, None)
+        self._given += chunk is not None
+        return chunk
+
+    def position(self) -> Position:
+        return self._given
+
+    def progress(self) -> float | None:
+        return self._progress()
+
+    def close(self) -> None:
+        self._all.close()

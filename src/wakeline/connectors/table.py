@@ -1,5 +1,6 @@
 """A table in memory as a source: Polars, pandas, GeoPandas or Arrow."""
 
+from collections.abc import Generator
 from typing import Any, ClassVar
 
 import polars as pl
@@ -7,8 +8,8 @@ from pydantic import field_validator
 
 from wakeline import roles
 from wakeline.columns import only
-from wakeline.connectors.pieces import PIECE_ROWS, Piece, PieceReader
-from wakeline.contracts.source import Layout, Position, Reader, Source
+from wakeline.connectors.pieces import PIECE_ROWS, Piece, PieceReader, StreamReader
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError, first_line
 from wakeline.formats import coordinates
 from wakeline.formats.layout import time_reading
@@ -67,7 +68,9 @@ class TableSource(Source):
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None
         names = layout.columns.names() or self.table.collect_schema().names()[:1]
-        table = self.table.select(names).collect() if isinstance(self.table, pl.LazyFrame) else only(self.table, names)
+        if isinstance(self.table, pl.LazyFrame):
+            return StreamReader(_chunks(self.table.select(pl.selectors.by_name(names))), position, lambda: None)
+        table = only(self.table, names)
         starts = range(0, table.height, PIECE_ROWS)
         earliest = [BEGINNING] * len(starts)
         time = layout.roles.get("time")
@@ -81,6 +84,11 @@ class TableSource(Source):
             earliest = lower_bound(least, greatest, time_reading(layout))
         pieces = [Piece(start, PIECE_ROWS, bound) for start, bound in zip(starts, earliest, strict=True)]
         return PieceReader(pieces, lambda piece: table.slice(piece.start, piece.rows), position)
+
+
+def _chunks(query: pl.LazyFrame) -> Generator[Chunk]:
+    for rows in query.collect_batches(chunk_size=PIECE_ROWS):
+        yield Chunk(rows)
 
 
 def typed_as_declared(sample: pl.DataFrame, source: Source) -> pl.DataFrame:

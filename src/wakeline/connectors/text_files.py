@@ -1,22 +1,24 @@
 """A file that goes through a decoder: lines of text, or a document that is first turned into lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
 from wakeline.columns import ORDER, attach, stack
 from wakeline.connectors.packing import BLOCK, Packed, joined, whole_lines
-from wakeline.contracts.source import Chunk, Layout, Source
+from wakeline.contracts.source import Chunk, Layout
 from wakeline.formats import documents
-from wakeline.formats.json_lines import kinds_in, lines_with_new_keys
-from wakeline.formats.messages import Decoder, Frames, decoder_for
+from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for
 from wakeline.formats.records import RecordDecoder
 from wakeline.formats.times import TimeReading
 from wakeline.formats.values import converted, wider
+
+if TYPE_CHECKING:
+    from wakeline.connectors.files import FileSource
 
 EXTENSIONS = {
     extension: format
@@ -43,7 +45,11 @@ _SIGNS = {
     "json": rb'\A[^\w"]*?(?:\{\s*["}]|\[\s*[{\]])',
 }
 _DECODED_AS = {"gpx": "csv", "excel": "csv"}
-_SAMPLE_BYTES = 2**18
+_SAMPLE_BYTES = 2**17
+
+# A job goes over a file for a sample, for the types and for the rows, and a document is slow to convert.
+_last_document: dict[object, bytes] = {}
+_LARGEST_KEPT = 128 * 2**20
 
 
 def format_of_content(head: bytes) -> str:
@@ -52,7 +58,7 @@ def format_of_content(head: bytes) -> str:
 
 
 class TextFile:
-    def __init__(self, file: Packed, format: str, source: Source) -> None:
+    def __init__(self, file: Packed, format: str, source: "FileSource") -> None:
         self._file, self._format, self._source = file, format, source
 
     def decoder(self, layout: Layout | None) -> Decoder:
@@ -65,7 +71,7 @@ class TextFile:
         while block is not None:
             following = next(blocks, None)
             yield decoder.decode(block, line)
-            line += block.count(b"\n") if following is not None and isinstance(block, bytes) else 0
+            line += count_lines(block) if following is not None and isinstance(block, bytes) else 0
             block = following
         last = decoder.flush()
         if last.rows.height or last.rejects:
@@ -92,16 +98,19 @@ class TextFile:
         assert isinstance(first, bytes)
         decoder.sampling = True
         head = first[: first.find(b"\n", _SAMPLE_BYTES) + 1 or None]
-        if self._format == "json":
-            keys: set[str] = set()
-            lines_with_new_keys(head, keys)
-            for block in chain([first[len(head) :]], blocks):
-                head += b"".join(line + b"\n" for line in lines_with_new_keys(cast(bytes, block), keys))
+        more = [first[len(head) :] or next(blocks, b"")]
+        if self._format == "json" and any(more):
+            from wakeline.formats.json_keys import KeyFinder
+
+            finder = KeyFinder()
+            finder.lines_with_new_keys(head)
+            for block in chain(more, blocks):
+                head += b"".join(finder.lines_with_new_keys(cast(bytes, block)))
         parts = [decoder.decode(head, 1).rows, decoder.flush().rows]
         rows = stack([part for part in parts if part.width] or [decoder.no_rows()]).drop(ORDER, strict=False)
-        written = kinds_in(head.split(b"\n")) if self._format == "json" else {}
-        kinds = {name: written.get(name) or decoder.narrowest(rows[name]) for name in decoder.loose(rows.columns)}
-        if (empty := {name: kind for name, kind in kinds.items() if kind == pl.Null}) and head != first:
+        loose = decoder.loose(rows.columns)
+        kinds = {name: decoder.written.get(name) or decoder.narrowest(rows[name]) for name in loose}
+        if any(more) and (empty := {name: kind for name, kind in kinds.items() if kind == pl.Null}):
             kinds |= self.widened(Layout(rows.schema), empty, blocks=2)
         return attach(rows, *(converted(rows[name], kind, TimeReading())[0] for name, kind in kinds.items()))
 
@@ -122,15 +131,20 @@ class TextFile:
         if self._format == "gtfs":
             return iter([[self._file.whole()]])
         if self._format == "excel":
-            return _in_blocks(documents.excel_as_csv(self._file.whole(), getattr(self._source, "sheet", None)))
+            return self._document(lambda: documents.excel_as_csv(self._file.whole(), self._source.sheet))
         if self._format == "gpx":
-            return _in_blocks(documents.gpx_as_csv(self._file.whole()))
-        text = self._file.text(getattr(self._source, "encoding", None))
+            return self._document(lambda: documents.gpx_as_csv(self._file.whole()))
+        text = self._file.text(self._source.encoding)
         top = list(islice(text, 1))
         if self._format == "json" and top and documents.is_json_document(top[0]):
-            return _in_blocks(documents.json_as_lines(joined(chain(top, text))))
+            return self._document(lambda: documents.json_as_lines(joined(chain(top, text))))
         return whole_lines(chain(top, text))
 
-
-def _in_blocks(text: bytes) -> Iterator[bytes]:
-    return whole_lines(text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
+    def _document(self, convert: Callable[[], bytes]) -> Iterator[bytes]:
+        file, source = self._file, self._source
+        key = (file.store.local(file.path), str(file), file.store.stamp(file.path), source.sheet, source.encoding)
+        if (text := _last_document.get(key)) is None:
+            _last_document.clear()
+            if len(text := convert()) <= _LARGEST_KEPT:
+                _last_document[key] = text
+        return whole_lines(text[start : start + BLOCK] for start in range(0, len(text), BLOCK))

@@ -12,6 +12,7 @@ from wakeline.errors import WakelineError
 from wakeline.formats.records import MOST_COLUMNS
 
 SEARCHED_LINES = 300
+_FULL_ROWS_SEARCHED = 20
 _SEPARATORS = "\t;|,"
 _VALUE = re.compile(r"[+-]?\d[\d.,:/TZ +-]*")
 
@@ -31,14 +32,16 @@ class Header:
 def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Header | None:
     """The header in the first lines of a file, or in one line of a feed. None if they hold nothing to go by."""
     given = getattr(source, "separator", None)
-    tables = [_Table(lines, separator) for separator in ([given] if given else _SEPARATORS)]
+    text = "".join(lines)
+    separators = [given] if given else [each for each in _SEPARATORS if each in text] or [","]
+    tables = [_Table(lines, separator) for separator in separators]
     tables = [table for table in tables if table.rows]
     if not tables:
         return None
     declared = list(source.declared or ())
     known = [*declared, *(name for role in roles.ROLES if (name := getattr(source, role)))]
-    table = max(tables, key=lambda table: (table.best_header(known)[0], table.regularity()))
-    line = table.best_header(known)[1]
+    candidates = [(*table.best_header(known), table) for table in tables]
+    score, line, table = max(candidates, key=lambda each: (each[0], each[2].regularity()))
     if line is None:
         return None
     cells = table.rows[line]
@@ -61,7 +64,7 @@ def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Heade
         return Header(table.separator, names, line + 1, padded, lines[line]) if whole_file or len(names) > 1 else None
     if not whole_file:
         return Header(table.separator, declared, 0, padded) if len(declared) in (len(cells), len(names)) else None
-    has_header = not values and (table.best_header(known)[0] > 1 or table.has_values())
+    has_header = not values and (score > 1 or table.has_values())
     if len(declared) == len(names) or (not has_header and len(declared) == len(cells)):
         return Header(table.separator, declared, line + has_header, padded)
     if has_header:
@@ -98,14 +101,15 @@ class _Table:
 
     def best_header(self, known: Sequence[str]) -> tuple[int, int | None]:
         """The most known names in a line, and that line; or else the first full row, which may be data."""
-        best, first_full = (0, False, 0), None
-        found = None
+        best, found, full = (0, False, 0), None, list[int]()
         for number, row in self.rows.items():
             comment = number in self._comments
             filled = [cell for cell in row if cell.strip()]
-            if first_full is None and not comment and len(row) >= self.width - 1 and len(filled) > self.width / 2:
-                first_full = number
-            if len(row) > MOST_COLUMNS or any(_VALUE.fullmatch(cell.strip()) for cell in filled[:4]):
+            if not comment and len(row) >= self.width - 1 and len(filled) > self.width / 2:
+                full.append(number)
+            if len(full) > _FULL_ROWS_SEARCHED:
+                break
+            if not 1 < len(filled) <= MOST_COLUMNS or any(_VALUE.fullmatch(cell.strip()) for cell in filled[:4]):
                 continue
             score = sum(bool(roles.find(filled, role)) for role in roles.ROLES)
             score += sum(bool(roles.same(filled, name)) for name in known)
@@ -113,7 +117,7 @@ class _Table:
             rank = (min(score, len(filled)), not comment, number if comment else -number)
             if rank[0] > 1 and rank > best:
                 best, found = rank, number
-        return best[0], first_full if found is None else found
+        return best[0], next(iter(full), None) if found is None else found
 
 
 def _names(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

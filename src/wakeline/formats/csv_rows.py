@@ -1,12 +1,12 @@
-"""Finds the rows in CSV that has quotes or damage, and writes them in a form with neither.
+"""Finds the good rows in CSV, and writes their wanted cells in a form that needs no quotes, for Polars to parse.
 
-Polars fails a whole block for one long row or stray quote, pads a short row, and does not give line numbers.
+On its own, Polars fails a whole block for one long row or stray quote, pads a short row, and does not give line numbers.
 """
 
 import numpy as np
 
 from wakeline.formats.messages import LONGEST_LINE
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 
 CELL_END, ROW_END = 0x1F, 0x1E
 ROW, NO_ROW, TOO_FEW, TOO_MANY, BAD_QUOTE, CONTROL, UNFINISHED = range(7)
@@ -15,7 +15,7 @@ FAULTS = {TOO_FEW: "too few fields", TOO_MANY: "too many fields", BAD_QUOTE: "ba
 _FEED, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 
 
-@kernel
+@borrowing
 def tidy(data: Array, separator: int, wanted: Array, joined: Array, out: Array, verdicts: Array) -> int:
     """Write the `wanted` cells of each good row to `out`, give each line a verdict, and return the bytes written.
 
@@ -37,7 +37,7 @@ def tidy(data: Array, separator: int, wanted: Array, joined: Array, out: Array, 
     return written
 
 
-@inlined
+@borrowing_inlined
 def _row(
     data: Array, start: int, separator: int, wanted: Array, joined: Array, line: int, out: Array, written: int
 ) -> tuple[int, int, int, int]:
@@ -78,7 +78,7 @@ def _row(
     return ROW, at, written + 1, breaks
 
 
-@inlined
+@borrowing_inlined
 def _quoted(
     data: Array, at: int, start: int, joined: Array, line: int, breaks: int, out: Array, written: int
 ) -> tuple[int, int, int, int]:

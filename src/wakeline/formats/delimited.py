@@ -1,6 +1,6 @@
 """CSV, with any of the usual separators."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from wakeline import roles
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
+from wakeline.formats import csv_rows
 from wakeline.formats.csv_header import SEARCHED_LINES, Header, find_header
 from wakeline.formats.messages import Frames, Lines, Positions
 from wakeline.formats.records import RecordDecoder
@@ -25,16 +26,19 @@ class CsvDecoder(RecordDecoder):
         super().__init__(source, layout)
         self._header: Header | None = None
         self._waiting = Lines(b"", 0)
+        self._comma: bool | None = None
         self._places: dict[str, int] = {}
 
     def state(self) -> Any:
         waiting = [self._waiting.data.decode(), self._waiting.positions.tolist()]
-        return super().state() | {"header": self._header and asdict(self._header), "waiting": waiting}
+        header = self._header and asdict(self._header)
+        return super().state() | {"header": header, "comma": self._comma, "waiting": waiting}
 
     def restore(self, state: Any) -> None:
         super().restore(state)
         if state:
             self._header = state["header"] and Header(**state["header"])
+            self._comma = state["comma"]
             self._waiting = Lines(state["waiting"][0].encode(), state["waiting"][1])
 
     def decode(self, frames: Frames, positions: Positions) -> Chunk:
@@ -88,26 +92,37 @@ class CsvDecoder(RecordDecoder):
         if not self._places:
             self._places = self._match(header) or {name: place for place, name in enumerate(header.names)}
         places = sorted(set(self._places.values()))
-        cells = _plain_cells(lines, header, places)
-        numbers = np.arange(len(lines))
-        if cells is None:
-            cells, numbers = self._tidied_cells(lines, joined, header, places, rejects)
+        cells, numbers = self._cells(lines, joined, header, places, rejects)
         if not len(numbers):
             return Chunk(rejects=rejects)
         values = {name: cells[places.index(place)] for name, place in self._places.items()}
+        if self._comma is None:
+            self._comma = self._uses_decimal_commas(values, header)
         if not self._columns():
-            self.decimal_comma = header.separator == ";"
             self._guess({name: self.narrowest(column[:1]) for name, column in values.items()})
             self._columns()
         for name, column in values.items():
-            if header.padded or name == self._roles.get("id"):
+            if name == self._roles.get("id") and column.str.contains("[^0-9]").any():
+                values[name] = _trimmed(_bare_digits(column) if "mmsi" in name.lower() else column)
+            elif header.padded:
                 values[name] = _trimmed(column)
-        if not self.decimal_comma:
-            position = values.get(self._roles.get("lon", ""), pl.Series(dtype=pl.String))[:100]
-            self.decimal_comma = header.separator == ";" or (
-                self.source.finite and "," in "".join(position.drop_nulls())
-            )
         return self._typed(values, lines, numbers, rejects)
+
+    def _uses_decimal_commas(self, values: Mapping[str, pl.Series], header: Header) -> bool:
+        """The positions tell, since they have no thousands. Failing that, semicolons do."""
+        axes = [values[name] for axis in ("lon", "lat") if (name := self._role(values, axis))]
+        text = "".join(each or "" for column in axes for each in column[: 100 if self.source.finite else 1])
+        return text.count(",") > text.count(".") or (header.separator == ";" and "." not in text)
+
+    def _with_decimal_points(self, text: pl.Series) -> pl.Series:
+        """Beside decimal commas, 9.400 may be nine thousand or nine, so it is spoilt for reading as a number."""
+        if not self._comma:
+            return text
+        if text.str.contains(".", literal=True).any():
+            grouped = text.str.contains(r"^\s*-?[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})\s*$")
+            text = text.str.replace_all(".", "", literal=True).zip_with(grouped, text)
+            text = text.str.replace(r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$", "?")
+        return text.str.replace(",", ".", literal=True)
 
     def _match(self, header: Header) -> dict[str, int]:
         """The place of each column to parse. Files of one input may differ in their order and spelling of names."""
@@ -119,12 +134,11 @@ class CsvDecoder(RecordDecoder):
         kinds = self._columns(self._header.names) if self._header else {}
         return pl.DataFrame(schema={name: kinds[name] for name in self._delivered})
 
-    def _tidied_cells(
+    def _cells(
         self, lines: Lines, joined: NDArray[np.bool_], header: Header, places: list[int], rejects: list[Rejects]
     ) -> tuple[list[pl.Series], NDArray[np.intp]]:
-        from wakeline.formats import csv_rows
-
-        wanted = np.isin(np.arange(len(header.names)), places)
+        """The columns at `places` as text, and the index of each row's first line."""
+        wanted = np.bincount(places, minlength=len(header.names)) > 0
         out = np.empty(len(lines.data) + len(lines), np.uint8)
         verdicts = np.full(len(lines), csv_rows.NO_ROW, np.int8)
         size = csv_rows.tidy(np.frombuffer(lines.data, np.uint8), ord(header.separator), wanted, joined, out, verdicts)
@@ -134,38 +148,24 @@ class CsvDecoder(RecordDecoder):
         if worst > csv_rows.NO_ROW:
             for fault, reason in csv_rows.FAULTS.items():
                 rejects += lines.set_aside(reason, np.flatnonzero(verdicts == fault))
-        ends = chr(csv_rows.CELL_END), chr(csv_rows.ROW_END)
-        cells = _parse(out[:size].data, *ends, len(places) + 1, list(range(len(places))))
-        return cells, np.flatnonzero(verdicts == csv_rows.ROW)
+        return _parse(out[:size].data, len(places)), np.flatnonzero(verdicts == csv_rows.ROW)
 
 
-def _plain_cells(lines: Lines, header: Header, places: list[int]) -> list[pl.Series] | None:
-    """The cells, if every line has the right number and no quotes: nothing has to be tidied."""
-    separator, width = header.separator.encode(), len(header.names)
-    if b'"' in lines.data:
-        return None
-    others = bytes(range(256)).translate(None, separator + b"\n\x1e\x1f")
-    if lines.data.translate(None, others) != (separator * (width - 1) + b"\n") * len(lines) or width == 1:
-        return None
-    cells = _parse(lines.data, header.separator, "\n", width, places)
-    blank = all(column.has_nulls() for column in cells) and re.search(
-        b"(?m)^[%b]+\r?$" % re.escape(separator), lines.data
-    )
-    return None if blank else cells
-
-
-def _parse(data: bytes | memoryview, separator: str, end: str, width: int, places: list[int]) -> list[pl.Series]:
+def _parse(tidied: memoryview, width: int) -> list[pl.Series]:
     # A header of our own also keeps Polars from taking the first bytes for a sign of compression.
-    names = [f"c{place}" for place in range(width)]
-    table = pl.read_csv(
-        b"".join([(separator.join(names) + end).encode(), data]),
-        schema=dict.fromkeys(names, pl.String),
-        columns=places,
-        separator=separator,
-        eol_char=end,
-        quote_char=None,
+    names, cell_end, row_end = (
+        [f"c{place}" for place in range(width + 1)],
+        chr(csv_rows.CELL_END),
+        chr(csv_rows.ROW_END),
     )
-    return table.get_columns()
+    text = b"".join([(cell_end.join(names) + row_end).encode(), tidied])
+    schema = dict.fromkeys(names, pl.String)
+    return pl.read_csv(text, schema=schema, separator=cell_end, eol_char=row_end, quote_char=None).get_columns()
+
+
+def _bare_digits(mmsi: pl.Series) -> pl.Series:
+    """A program that took an MMSI for a number may have written 219000734.0 or 219,000,734."""
+    return mmsi.str.replace(r"[.,]0{1,2}\s*$", "").str.replace_all(r"[.,'\s](\d{3})\b", "${1}")
 
 
 def _trimmed(text: pl.Series) -> pl.Series:

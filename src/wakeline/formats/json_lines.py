@@ -30,7 +30,8 @@ class JsonDecoder(RecordDecoder):
             frames, positions = _one_row_each(*as_messages(frames, positions))
         lines, rejects = Lines(frames, positions).readable()
         if self.sampling:
-            self._columns(kinds_in(lines.data.split(b"\n")))
+            self.written = kinds_in(lines.data.split(b"\n"))
+            self._columns(self.written)
         elif not self._columns():
             first = next(filter(None, (kinds_in([line]) for line in lines.data.split(b"\n"))), {})
             self._guess(first)
@@ -75,21 +76,6 @@ def kinds_in(lines: Iterable[bytes]) -> dict[str, pl.DataType]:
         kinds[name] = _KINDS.get(only, pl.String())
     parents = {name[:dot] for name in kinds for dot, letter in enumerate(name) if letter == "."}
     return {name: kind for name, kind in kinds.items() if kind != pl.Null or name not in parents}
-
-
-def lines_with_new_keys(block: bytes, known: set[str]) -> list[bytes]:
-    """A line for each key that is not `known`, which it then is. Most blocks have none, and that is found quickly."""
-    text = pl.Series([block.decode(errors="replace")])
-    usual = '"(?:{})":'.format("|".join(map(pl.escape_regex, known)))
-    if len(known) > MOST_COLUMNS or text.str.count_matches(r'" ?:').item() == text.str.count_matches(usual).item():
-        return []
-    lines = pl.DataFrame({"line": text.str.split("\n").explode()})
-    keys = lines.with_columns(key=pl.col("line").str.extract_all(r'"[^"]*" ?:')).explode("key").drop_nulls()
-    keys = keys.unique("key", keep="first", maintain_order=True).head(2 * MOST_COLUMNS)
-    new = {name: line for line, key in keys.rows() if (name := key.rstrip(" :")[1:-1]) not in known}
-    sound = {name: line.encode() for name, line in new.items() if _object(line.encode()) is not None}
-    known.update(sound)
-    return list(dict.fromkeys(sound.values()))
 
 
 def compact(row: Any) -> bytes:

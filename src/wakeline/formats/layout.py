@@ -16,7 +16,7 @@ from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
 from wakeline.formats import coordinates
 from wakeline.formats.spellings import NUMERIC_DATE
-from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, TimeReading, all_sane
+from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, SERIAL_DAYS, TimeReading, all_sane
 from wakeline.formats.values import converted
 
 _CLOCK_ALONE = r"^\s*\d\d?:\d\d[^/]*$"
@@ -80,7 +80,9 @@ def conform(layout: Layout, chunk: Chunk) -> Chunk:
                 faults[:0] = _time_faults(given[name], times)
             columns[name] = given[name] if given[name].dtype == TIMESTAMP else times.cast(TIMESTAMP).alias(name)
         else:
-            columns[name], lost = converted(given[name], pl.Float64() if name in degrees else kind, reading)
+            columns[name], lost = converted(
+                given[name], pl.Float64() if name in degrees else kind, reading, name in degrees
+            )
             faults += [] if lost is None else [("bad value", lost)]
     if "crs" in layout.notes and "lon" in layout.roles:
         x, y = layout.roles["lon"], layout.roles["lat"]
@@ -97,7 +99,8 @@ def conform(layout: Layout, chunk: Chunk) -> Chunk:
 
 
 def time_reading(layout: Layout) -> TimeReading:
-    return TimeReading(layout.notes.get("timezone", "UTC"), layout.notes.get("date_order"))
+    notes = layout.notes
+    return TimeReading(notes.get("timezone", "UTC"), notes.get("date_order"), notes.get("serial_days", False))
 
 
 def chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
@@ -139,7 +142,7 @@ def _checked_zone(timezone: str) -> str:
 
 
 def _doubt(layout: Layout, sample: pl.DataFrame) -> str | None:
-    lon, lat = (converted(sample[layout.roles[axis]], pl.Float64(), TimeReading())[0] for axis in ("lon", "lat"))
+    lon, lat = (converted(sample[layout.roles[axis]], pl.Float64(), TimeReading(), True)[0] for axis in ("lon", "lat"))
     if roles.plain(lon.name) != "x":
         return coordinates.doubt(lon, lat, projected_from=360)
     # A bare x and y need not be on the Earth at all.
@@ -153,6 +156,8 @@ def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
         dates = sorted(set(dates) - {values.name}, key=lambda name: (len(name), name))
         if dates and (not len(values) or values.cast(pl.String).str.contains(_CLOCK_ALONE).any()):
             layout = _noting(layout, date=dates[0])
+    if _are_serial_days(values):
+        layout = _noting(layout, serial_days=True)
     layout = _noting(layout, date_order=source.date_order or _date_order(source, layout, sample))
     if source.finite and len(values) and _event_times(layout, sample.to_dict()).is_null().all():
         raise WakelineError(
@@ -160,6 +165,16 @@ def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
             " Name another column with --time, or write times as in 2024-06-01T12:00:00Z."
         )
     return layout
+
+
+def _are_serial_days(values: pl.Series) -> bool:
+    """Read as seconds, they would all be on 1 January 1970, and given to finer than a millisecond."""
+    if values.dtype != pl.String:
+        return False
+    numbers = converted(values, pl.Float64(), TimeReading(), decimal_comma=True)[0].drop_nulls()
+    if not len(numbers) or not numbers.is_between(*SERIAL_DAYS).all():
+        return False
+    return "date" in roles.plain(values.name) or bool(((numbers - numbers.round(3)).abs() > 1e-7).any())
 
 
 def _date_order(source: Source, layout: Layout, sample: pl.DataFrame) -> str | None:

@@ -14,9 +14,7 @@ from wakeline.columns import ORDER, RAW
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError, suggest
-from wakeline.formats.writing import encode
-
-__all__ = ["DECODERS", "Decoder", "Frames", "Lines", "Positions", "as_messages", "decoder_for", "encode", "unparsed"]
+from wakeline.formats.writing import encode as encode
 
 DECODERS = {
     "csv": "wakeline.formats.delimited:CsvDecoder",
@@ -89,6 +87,10 @@ def unparsed(reason: str, frames: Sequence[bytes], positions: Positions) -> list
     return [Rejects(reason, pl.DataFrame({ORDER: _spelt_out(positions, len(texts)), RAW: texts}))]
 
 
+def count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than bytes.count
+
+
 def _spelt_out(positions: Positions, count: int) -> NDArray[np.int64]:
     if isinstance(positions, int | np.integer):
         return np.arange(positions, positions + count, dtype=np.int64)
@@ -103,7 +105,7 @@ class Lines:
             self.data = frames if frames.endswith(b"\n") or not frames else frames + b"\n"
         else:
             self.data = b"\n".join([*frames, b""])
-        count = int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == ord("\n")))
+        count = count_lines(self.data)
         self.positions = _spelt_out(positions, count if isinstance(frames, bytes) else len(frames))
         if not isinstance(frames, bytes) and count > len(frames):
             self.positions = np.repeat(self.positions, [frame.count(b"\n") + 1 for frame in frames])

@@ -27,7 +27,8 @@ class RecordDecoder(Decoder):
 
     sampling = False
     """Deliver every column, and leave as text those that have no role and no declared type. Files set it."""
-    decimal_comma = False
+    written: Mapping[str, pl.DataType] = {}
+    """When sampling: the types that the format itself gives its values."""
 
     def __init__(self, source: Source, layout: Layout | None) -> None:
         super().__init__(source, layout)
@@ -92,7 +93,10 @@ class RecordDecoder(Decoder):
 
     def narrowest(self, text: pl.Series) -> pl.DataType:
         """The type for a column that was delivered as text."""
-        return narrowest(text, self.decimal_comma)
+        return narrowest(self._with_decimal_points(text.unique()))
+
+    def _with_decimal_points(self, text: pl.Series) -> pl.Series:
+        return text
 
     def _typed(
         self, values: Mapping[str, pl.Series], lines: Lines, numbers: NDArray[np.integer], rejects: list[Rejects]
@@ -102,7 +106,9 @@ class RecordDecoder(Decoder):
         for name, kind in self._columns().items():
             if name not in values:
                 continue
-            columns[name], lost = converted(values[name], kind, self._reading)
+            is_position = name in (self._roles.get("lon"), self._roles.get("lat"))
+            given = self._with_decimal_points(values[name]) if kind.is_numeric() and not is_position else values[name]
+            columns[name], lost = converted(given, kind, self._reading, decimal_comma=is_position)
             if lost is not None:
                 bad |= lost.to_numpy()
         delivered = [columns[name].alias(name) for name in self._delivered if name in columns]

@@ -19,6 +19,10 @@ AMBIGUOUS_HOUR = BEGINNING + 1
 AMBIGUOUS_DATE = BEGINNING + 2
 """Stands for a date such as 01/02/2024, when nothing says whether the day or the month is first."""
 
+SERIAL_DAYS = (25_569, 73_051)
+"""1970 to 2100, as a spreadsheet counts."""
+
+_SERIAL_OF_1970 = SERIAL_DAYS[0]
 # An epoch number is in seconds, milliseconds, microseconds or nanoseconds: the first that puts it before year 5138.
 _EPOCH_LIMITS = np.array([10**11, 10**14, 10**17])
 _NANOSECONDS_PER_UNIT = np.array([10**9, 10**6, 10**3, 1])
@@ -29,6 +33,8 @@ _DIGITS_OF_A_DATE = (19_000_000_000_000, 22_000_000_000_000)  # 20240601120000, 
 class TimeReading:
     timezone: str = "UTC"
     date_order: str | None = None
+    serial_days: bool = False
+    """Small numbers are a spreadsheet's days since the end of 1899, not seconds."""
 
     def microseconds(self, values: pl.Series) -> pl.Series:
         """Int64, with null where a value is missing or unreadable. It may lie outside EARLIEST and LATEST."""
@@ -65,6 +71,9 @@ class TimeReading:
         if len(dates := np.flatnonzero((counts >= _DIGITS_OF_A_DATE[0]) & (counts < _DIGITS_OF_A_DATE[1]))):
             local = whole[dates].cast(pl.String).str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
             times.scatter(dates, self._from_local(local.to_physical()))
+        if self.serial_days and len(days := np.flatnonzero((counts >= SERIAL_DAYS[0]) & (counts < SERIAL_DAYS[1]))):
+            milliseconds = ((numbers[days].cast(pl.Float64) - _SERIAL_OF_1970) * (DAY / 1000)).round().cast(pl.Int64)
+            times.scatter(days, self._from_local(milliseconds * 1000))
         return times if missing is None else times.set(missing, None)
 
     def _from_text(self, text: pl.Series) -> pl.Series:

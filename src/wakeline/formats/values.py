@@ -12,7 +12,7 @@ _MORE_TRUTHS = _TRUTHS | {"t": True, "f": False, "1": True, "0": False, "yes": T
 _CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # digits that a number would not give back
 
 
-def narrowest(text: pl.Series, decimal_comma: bool = False) -> pl.DataType:
+def narrowest(text: pl.Series) -> pl.DataType:
     """Null, Boolean, Int64, Float64 or String."""
     values = text.drop_nulls().unique()
     for kind in (pl.Int64(), pl.Float64()):
@@ -28,7 +28,7 @@ def narrowest(text: pl.Series, decimal_comma: bool = False) -> pl.DataType:
         return pl.String()
     if not values.cast(pl.Int64, strict=False).has_nulls():
         return pl.Int64()
-    return pl.String() if _numbers(values, decimal_comma).has_nulls() else pl.Float64()
+    return pl.String() if _numbers(values, decimal_comma=False).has_nulls() else pl.Float64()
 
 
 def wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
@@ -43,7 +43,7 @@ def wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
 
 
 def converted(
-    values: pl.Series, kind: pl.DataType, reading: TimeReading, decimal_comma: bool = True
+    values: pl.Series, kind: pl.DataType, reading: TimeReading, decimal_comma: bool = False
 ) -> tuple[pl.Series, pl.Series | None]:
     """The values as `kind`, and a mask of those that cannot be, if there are any."""
     if values.dtype == kind:

@@ -1,0 +1,52 @@
+"""Finds the keys that first appear deep in a JSON Lines file, several times faster than parsing it."""
+
+import numpy as np
+
+from wakeline.formats.json_lines import kinds_in
+from wakeline.formats.records import MOST_COLUMNS
+from wakeline.kernel import Array, kernel
+
+_SLOTS = 2**14
+_LONGEST_KEY = 200
+_COLON, _QUOTE, _SPACE = b':" '
+
+
+class KeyFinder:
+    def __init__(self) -> None:
+        self._known = np.zeros(_SLOTS, np.int64)
+        self._room = 2 * MOST_COLUMNS
+
+    def lines_with_new_keys(self, block: bytes) -> list[bytes]:
+        """From a block of whole lines, a good line for each key that no earlier one had."""
+        data, lines, at = np.frombuffer(block, np.uint8), list[bytes](), 0
+        while self._room:
+            at, slot, key = _next_new_key(data, at, self._known)
+            if at == len(block):
+                break
+            line = block[block.rfind(b"\n", 0, at) + 1 : (end := block.find(b"\n", at) + 1)]
+            if lines[-1:] == [line] or kinds_in([line]):
+                lines += [] if lines[-1:] == [line] else [line]
+                self._known[slot], self._room = key, self._room - 1
+            else:
+                at = end
+        return lines
+
+
+@kernel
+def _next_new_key(data: Array, start: int, known: Array) -> tuple[int, int, int]:
+    """The offset of the colon after it, its free slot in the hash table `known`, and its hash."""
+    for at in range(max(start, 3), len(data)):
+        if data[np.uint64(at)] != _COLON:
+            continue
+        end = at - 1 - (data[np.uint64(at - 1)] == _SPACE)
+        if data[np.uint64(end)] != _QUOTE:
+            continue
+        key, letter = 1, end - 1
+        while letter > max(0, end - _LONGEST_KEY) and data[np.uint64(letter)] != _QUOTE:
+            key, letter = key * 1_099_511_628_211 + np.int64(data[np.uint64(letter)]), letter - 1
+        slot = key % _SLOTS
+        while known[slot] != key and known[slot] != 0:
+            slot = (slot + 1) % _SLOTS
+        if known[slot] != key:
+            return at, slot, key
+    return len(data), 0, 0
