@@ -17,7 +17,8 @@ import shapely
 
 import wakeline as wl
 
-RATE, OBJECTS, SECONDS = 100_000, 10_000, 10
+RATE, OBJECTS = 100_000, 10_000
+WARMING, SECONDS = 3, 10
 
 
 def main(bench):
@@ -80,7 +81,7 @@ def sentences(bench):
 def latency(bench):
     """Each fix carries the time at which it was due to be sent, and the crossing that it settles gives that back."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool, socket.create_server(("127.0.0.1", 0)) as server:
-        pool.submit(exec, _SENDER, {"server": server, "RATE": RATE, "OBJECTS": OBJECTS, "SECONDS": SECONDS + 2})
+        pool.submit(send_steadily, server)
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}?format=json&reconnect=false"
         crossings = wl.read(address, lateness=0).tracks().geofence(shapely.box(0, -80, 0.001, 80), keep=["sent"])
         seen = [(time.time(), batch.filter("crossed")["sent"].to_numpy()) for batch in crossings]
@@ -89,18 +90,16 @@ def latency(bench):
     bench.report(f"delay of a crossing at {RATE:,} fixes/s, no lateness", f"median {median:.0f} ms; 99% {high:.0f} ms")
 
 
-_SENDER = """
-import time, numpy as np, polars as pl
-with server.accept()[0] as client:
-    started, each = time.time(), RATE // 200
-    for first in range(0, RATE * SECONDS, each):
-        number = np.arange(first, first + each)
-        id, due = number % OBJECTS, started + number / RATE
-        rows = {"id": id, "time": due, "lon": 0.0001 * np.sin(due + id), "lat": id / 1000, "sent": due}
-        data = pl.DataFrame(rows).write_ndjson().encode()
-        time.sleep(max(due[-1] - time.time(), 0))
-        client.sendall(data)
-"""
+def send_steadily(server):
+    with server.accept()[0] as client:
+        started, each = time.time(), RATE // 200
+        for first in range(0, RATE * (WARMING + SECONDS), each):
+            number = np.arange(first, first + each)
+            id, due = number % OBJECTS, started + number / RATE
+            rows = {"id": id, "time": due, "lon": 0.0001 * np.sin(due + id), "lat": id / 1000, "sent": due}
+            data = pl.DataFrame(rows).write_ndjson().encode()
+            time.sleep(max(due[-1] - time.time(), 0))
+            client.sendall(data)
 
 
 def month(bench):

@@ -110,9 +110,9 @@ def test_a_binary_frame_must_hold_whole_rows():
 
 
 def test_it_reconnects_and_never_uses_a_row_that_was_cut_short():
-    with serving(b"id,lat\na,55.5\nb,55", b"id,lat\nc,56.5\n") as address, reading(address) as reader:
+    with serving(b"id,depth\na,55.5\nb,55", b"id,depth\nc,56.5\n") as address, reading(address) as reader:
         rows, rejects = gather(reader, 3)
-    assert rows.select("id", "lat").rows() == [("a", 55.5), ("c", 56.5)]
+    assert rows.select("id", "depth").rows() == [("a", 55.5), ("c", 56.5)]
     assert rejects == [("incomplete frame", 3, "b,55")]
 
 
