@@ -117,7 +117,10 @@ def require(names: Iterable[str], role: str, named: str | None, where: str) -> s
     if found := find(columns, role, named):
         return found
     shown = ", ".join(columns[:_MOST_NAMES_SHOWN]) + (", …" if len(columns) > _MOST_NAMES_SHOWN else "")
-    raise WakelineError(f"{where}: no column looks like {_DESCRIBED[role]} (found: {shown}). Name it with --{role}.")
+    other_way = " For a file with no times, give --row-interval, such as 1s." if role == "time" else ""
+    raise WakelineError(
+        f"{where}: no column looks like {_DESCRIBED[role]} (found: {shown}). Name it with --{role}.{other_way}"
+    )
 
 
 @lru_cache(maxsize=256)

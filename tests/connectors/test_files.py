@@ -128,6 +128,15 @@ def test_a_file_that_is_in_two_places_at_once_is_not_one_object(tmp_path):
         wl.read(path).tracks().collect()
 
 
+def test_rows_without_times_can_be_spaced_evenly(tmp_path):
+    TABLE.drop("time").write_parquet(tmp_path / "a.parquet")
+    TABLE.drop("time").write_ndjson(tmp_path / "a.jsonl")
+    for name in ("a.parquet", "a.jsonl"):
+        assert wl.read(tmp_path / name, row_interval="10s").collect()["time"].dt.epoch("s").to_list() == [0, 10, 20]
+    with pytest.raises(wl.WakelineError, match="it has times in 'time'"):
+        wl.read(saved(tmp_path / "a.csv", CLEAN), row_interval="10s").collect()
+
+
 def test_partition_folders_give_columns(tmp_path):
     saved(tmp_path / "mmsi=007/part.csv", "time,lon,lat\n0,1,2\n")
     assert wl.read(tmp_path).collect().select("mmsi", "lon").rows() == [("007", 1.0)]

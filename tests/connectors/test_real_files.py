@@ -20,7 +20,7 @@ import wakeline as wl
     ],
 )
 def test_it_needs_no_options(real, name, rows, objects):
-    assert wl.read(real(name)).select("*").collect().height == rows
+    assert wl.read(real(name)).collect().height == rows
     assert wl.read(real(name)).tracks(max_gap=None).select("id").collect()["id"].n_unique() == objects
 
 
@@ -54,3 +54,10 @@ def test_nmea_is_told_from_its_first_bytes(real):
 def test_geojson_points_without_times_are_rows(real):
     ports = wl.read(real("ports_points.geojson")).collect()
     assert (ports.height, ports.select("name", "lat").row(0)) == (1081, ("Sint Nicolaas", 12.4375))
+
+
+@pytest.mark.parametrize("name", ["nmea_no_time.txt", "nmea_mixed_types.nmea"])
+def test_sentences_without_times_need_the_option_that_the_message_names(real, name):
+    with pytest.raises(wl.WakelineError, match="no times, give --row-interval"):
+        wl.read(real(name)).tracks().collect()
+    assert set(wl.read(real(name), row_interval="1s").tracks().collect()["time"].dt.year()) == {1970}

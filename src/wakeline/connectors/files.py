@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import field_validator
 
 from wakeline import roles
+from wakeline.columns import ORDER, TIMESTAMP, attach
 from wakeline.connectors.file_listing import Listing, extension
 from wakeline.connectors.packing import Packed, reading
 from wakeline.connectors.parquet import ParquetFile
@@ -17,8 +18,10 @@ from wakeline.connectors.pieces import Piece, PieceReader, StreamReader
 from wakeline.connectors.storage import Located, explained
 from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
 from wakeline.connectors.text_files import EXTENSIONS, TextFile, format_of_content
+from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
+from wakeline.units import SECOND
 
 
 class FileSource(Located, Source):
@@ -32,6 +35,8 @@ class FileSource(Located, Source):
     """The encoding of text, if it is not UTF-8, UTF-16 or Windows-1252."""
     sheet: str | None = None
     """Excel: the sheet to read. The default is the one with the most rows."""
+    row_interval: Seconds | None = None
+    """For a file with no times: take its lines to be this far apart, counting from 1970."""
 
     @field_validator("format", mode="before")
     @classmethod
@@ -85,8 +90,10 @@ class FileSource(Located, Source):
                 rows = file.sample() if isinstance(file, TextFile) else typed_as_declared(file.sample(), self)
                 seen |= {signature} if signature and rows.height else set()
                 if rows.width:
+                    if self.row_interval and (time := roles.find(rows.columns, "time", self.time)):
+                        raise WakelineError(f"it has times in '{time}'. Leave out --row-interval.")
+                    rows = self._timed(rows, 1).head(SAMPLE_ROWS if len(samples) < 10 else 20)
                     rows = rows.rename(self._as_in_first(samples[0], rows)) if samples else rows
-                    rows = rows.head(SAMPLE_ROWS if len(samples) < 10 else 20)
                     samples.append(_labelled(rows, self._listing.folder_labels(split)))
         if not samples:
             raise WakelineError(f"{self}: there are no rows in it that can be read. Check the file and its format.")
@@ -112,20 +119,36 @@ class FileSource(Located, Source):
             {"id": self._listing.name_of(split)} if layout.roles.get("id") == "id" else {}
         )
         labels = {name: label for name, label in labels.items() if name in layout.columns}
+        if self.row_interval:
+            layout = replace(layout, columns=pl.Schema({n: kind for n, kind in layout.columns.items() if n != "time"}))
         with reading(split):
             packed = Packed.named(self.store, split)
             file = self._file(split, packed)
             if isinstance(file, TextFile):
-                return StreamReader(_text_chunks(split, file, layout, labels), position, lambda: packed.progress)
+                return StreamReader(self._text_chunks(split, file, layout, labels), position, lambda: packed.progress)
             own = roles.matched(layout.columns, file.names(), layout.roles)
             pieces = file.pieces(layout, own)
 
         def read(piece: Piece) -> pl.DataFrame:
             with reading(split):
                 rows = file.rows(piece.start, piece.rows, list(own.values()))
-            return _labelled(pl.DataFrame([rows[there].alias(name) for name, there in own.items()] or rows), labels)
+            rows = pl.DataFrame([rows[there].alias(name) for name, there in own.items()] or rows)
+            return self._timed(_labelled(rows, labels), piece.start + 1)
 
         return PieceReader(pieces, read, position)
+
+    def _text_chunks(self, split: str, file: TextFile, layout: Layout, labels: dict[str, str]) -> Generator[Chunk]:
+        with reading(split):
+            absent = [name for name in labels if file.lacks(name)]
+            for chunk in file.chunks(file.decoder(layout)):
+                yield Chunk(self._timed(_labelled(chunk.rows.drop(absent, strict=False), labels), 1), chunk.rejects)
+
+    def _timed(self, rows: pl.DataFrame, first: int) -> pl.DataFrame:
+        """With the times that `row_interval` asks for. Rows with no line numbers are counted from `first`."""
+        if not self.row_interval:
+            return rows
+        lines = rows[ORDER] if ORDER in rows else pl.int_range(first, first + rows.height, eager=True)
+        return attach(rows, ((lines - 1) * round(self.row_interval * SECOND)).cast(TIMESTAMP).alias("time"))
 
     def _file(self, split: str, packed: Packed | None = None) -> ParquetFile | TextFile:
         packed = packed or Packed.named(self.store, split)
@@ -150,13 +173,6 @@ class FileSource(Located, Source):
             return False
         fixes = [rows.select(time, lon, lat).drop_nulls().unique() for rows in samples if rows.height]
         return all(rows[time].n_unique() >= 0.8 * rows.height for rows in fixes)
-
-
-def _text_chunks(split: str, file: TextFile, layout: Layout, labels: dict[str, str]) -> Generator[Chunk]:
-    with reading(split):
-        absent = [name for name in labels if file.lacks(name)]
-        for chunk in file.chunks(file.decoder(layout)):
-            yield Chunk(_labelled(chunk.rows.drop(absent, strict=False), labels), chunk.rejects)
 
 
 def _labelled(rows: pl.DataFrame, labels: dict[str, str]) -> pl.DataFrame:

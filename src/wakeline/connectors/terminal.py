@@ -96,7 +96,9 @@ def _print(text: str, as_text: bool = False) -> None:
             out.write(text.encode(out.encoding or "utf-8", "replace").decode(out.encoding or "utf-8"))
         else:
             out.flush()
-            out.buffer.write(text.encode())
+            data = memoryview(text.encode())
+            while data:  # an unbuffered stream may take only a part
+                data = data[out.buffer.write(data) or 0 :]
         out.flush()
     except BrokenPipeError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())  # or Python complains again as it exits

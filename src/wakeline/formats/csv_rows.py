@@ -1,6 +1,6 @@
 """Finds the good rows in CSV, and writes their wanted cells in a form that needs no quotes, for Polars to parse.
 
-On its own, Polars fails a whole block for one long row or stray quote, pads a short row, and does not give line numbers.
+On its own, Polars fails a whole block for one long row or stray quote, pads a short row, and gives no line numbers.
 """
 
 import numpy as np

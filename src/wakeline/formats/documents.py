@@ -92,6 +92,7 @@ def _rows(value: Any) -> Iterator[Any]:
 
 def _fixes(feature: dict[str, Any], crs: str | None, number: int | None) -> Iterator[Any]:
     """A point is one row. A moving point, or a line with times, is a row for each vertex."""
+    rows: list[Any]
     try:
         properties = dict(feature.get("properties") or {})
         geometry = feature.get("temporalGeometry") or feature.get("geometry") or {}

@@ -43,7 +43,7 @@ def _next_new_key(data: Array, start: int, known: Array) -> tuple[int, int, int]
             continue
         key, letter = 1, end - 1
         while letter > max(0, end - _LONGEST_KEY) and data[np.uint64(letter)] != _QUOTE:
-            key, letter = key * 1_099_511_628_211 + np.int64(data[np.uint64(letter)]), letter - 1
+            key, letter = key * 1_099_511_628_211 + int(data[np.uint64(letter)]), letter - 1
         slot = key % _SLOTS
         while known[slot] != key and known[slot] != 0:
             slot = (slot + 1) % _SLOTS

@@ -65,7 +65,7 @@ def conform(layout: Layout, chunk: Chunk) -> Chunk:
     """The chunk's rows, which carry ORDER, with the `delivered` columns, ORDER, and TIME if there is a time."""
     rows, time = chunk.rows, layout.roles.get("time")
     if not rows.height:
-        schema = {**delivered(layout), ORDER: pl.Int64, **({TIME: pl.Int64} if time else {})}
+        schema: dict[str, Any] = {**delivered(layout), ORDER: pl.Int64, **({TIME: pl.Int64} if time else {})}
         return Chunk(pl.DataFrame(schema=schema), chunk.rejects)
     reading, degrees = time_reading(layout), (layout.roles.get("lon"), layout.roles.get("lat"))
     given = {column.name: column for column in rows.get_columns()}
