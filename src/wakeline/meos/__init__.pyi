@@ -3386,7 +3386,7 @@ def tor_tbool_tbool(temp1: Expr | _Wkb, temp2: Expr | _Wkb) -> Expr:
 def tpoint_angular_difference(temp: Expr | _Wkb) -> Expr:
     """bounded-state: tpoint_angular_difference(temp: tgeompoint | tgeogpoint) -> Temporal"""
 def tpoint_as_mvtgeom(temp: Expr | _Wkb, bounds: Expr | _Wkb, extent: Expr | int, buffer: Expr | int, clip_geom: Expr | bool) -> Expr:
-    """bounded-state: tpoint_as_mvtgeom(temp: tgeompoint | tgeogpoint, bounds: STBox, extent: int, buffer: int, clip_geom: bool) -> {gsarr: list[geometry], timesarr: list[int64]}"""
+    """bounded-state: tpoint_as_mvtgeom(temp: tgeompoint | tgeogpoint, bounds: STBox, extent: int, buffer: int, clip_geom: bool) -> {gsarr: geometry, timesarr: list[int64]}"""
 def tpoint_at_geom(temp: Expr | _Wkb, gs: Expr | _Wkb | Geometry, zspan: Expr | _Wkb | None) -> Expr:
     """bounded-state: tpoint_at_geom(temp: tgeompoint | tgeogpoint, gs: geometry, zspan: Span | None) -> Temporal"""
 def tpoint_at_value(temp: Expr | _Wkb, gs: Expr | _Wkb | Geometry) -> Expr:

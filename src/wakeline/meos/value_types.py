@@ -95,7 +95,9 @@ def _shape(kind: str, types: tuple[str, ...], byte_order: int) -> bytes:
             # Extended WKB has its flags in the highest byte, and ISO's adds thousands for Z and M.
             numbered = (thousands + shape for thousands in (0, 1000, 2000, 3000) for shape in range(1, 18))
             low = _any(re.escape(number.to_bytes(3, "little")[::byte_order]) for number in numbered)
-            return b"".join([low, b"[\0\x20\x40\x60\x80\xa0\xc0\xe0]"][::byte_order])
+            # A box's can start just like a point's, and bytes after the end of a geometry are ignored.
+            not_a_box = b"(?!%b)" % _shape("STBox", (), byte_order)
+            return not_a_box + b"".join([low, b"[\0\x20\x40\x60\x80\xa0\xc0\xe0]"][::byte_order])
         case "Temporal":
             subtypes = bytes(flags for flags in range(128) if flags & 3 == 1 or (flags & 3 and flags & 12))
             return code(types or CODES[kind], kind) + b"[%b]" % re.escape(subtypes)

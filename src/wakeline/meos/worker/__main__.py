@@ -29,7 +29,7 @@ def supervise(connection: Connection, most_seconds: float) -> None:
     with suppress(ValueError):  # It is lower already, or this is macOS.
         resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, resource.getrlimit(resource.RLIMIT_AS)[1]))
     # Before MEOS exits it prints why.
-    with tempfile.TemporaryFile("a+b", buffering=0) as printed:
+    with tempfile.TemporaryFile(buffering=0) as printed:
         os.dup2(printed.fileno(), 1)
         os.dup2(printed.fileno(), 2)
     gc.disable()
@@ -51,7 +51,7 @@ def _serve(connection: Connection, most_seconds: float) -> int:
     with suppress(EOFError, ConnectionError):
         while _peak_memory() < limit:
             request = connection.recv()
-            os.ftruncate(2, 0)
+            os.ftruncate(2, os.lseek(2, 0, os.SEEK_SET))
             progress[ROW], progress[BUSY] = EVERY_ROW, 1
             signal.setitimer(signal.ITIMER_PROF, most_seconds)
             reply = pickle.dumps(answer(request))

@@ -39,6 +39,22 @@ def _never_in_place(function: Function, call: Native) -> Native:
     return lambda *arguments: call(*arguments[:-1], False)
 
 
+def _points_only(function: Function, call: Native) -> Native:
+    """It reads any shape as a point."""
+
+    def of_points(*shapes: Pointer) -> Any:
+        if not all(map(_is_point, shapes)):
+            raise Refusal("both geometries must be points")
+        return call(*shapes)
+
+    return of_points
+
+
+def _minus_a_span(function: Function, call: Native) -> Native:
+    """Taking away the last of two instants reads memory that was never written."""
+    return lambda value, time: lib.temporal_minus_tstzspan(value, needed(lib.timestamptz_to_span(time)))
+
+
 def _checking_wkb(function: Function, call: Native) -> Native:
     fits, is_hex = wkb_test(function.returned.kind), "hex" in function.name
 
@@ -171,7 +187,9 @@ def _no_boxes_of_arcs(function: Function, call: Native) -> Native:
 # Each wraps those before it.
 _CORRECTIONS: list[tuple[str, Callable[[Function, Native], Native]]] = [
     (r"\w+_from_(hex)?e?wkb", _checking_wkb),
-    (r"tspatial_transform(_pipeline)?|tgeo_(scale|affine)", _on_a_copy),
+    (r"\w+_transform(_pipeline)?|tgeo_(scale|affine)", _on_a_copy),
+    (r"geom_azimuth", _points_only),
+    (r"temporal_minus_timestamptz", _minus_a_span),
     (r"temporal_append_t(instant|sequence)", _never_in_place),
     (rf"t(geo|point)_(at|minus)_geom|{_RELATIONS}_(geo_tgeo|tgeo_geo)", _segment_by_segment),
     (r"tnpoint_(at|minus)_geom", _by_its_points),

@@ -1,0 +1,113 @@
+"""The catalogue as scalar functions of Flink SQL. Each is given a batch of rows, and runs the same expression."""
+
+import pickle
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from wakeline import meos
+from wakeline.errors import import_extra
+from wakeline.meos import catalogue
+from wakeline.meos.catalogue import INTEGERS, Value
+from wakeline.meos.columns import result_dtype
+from wakeline.meos.pool import library_folder
+from wakeline.units import SECOND
+
+_flink = import_extra("pyflink.table", "flink")
+
+_SQL_TYPES: dict[Any, str] = {
+    pl.Boolean: "BOOLEAN",
+    pl.Int16: "SMALLINT",
+    pl.Int32: "INT",
+    pl.Int64: "BIGINT",
+    pl.Float64: "DOUBLE",
+    pl.String: "STRING",
+    pl.Binary: "BYTES",
+    pl.Date: "DATE",
+}
+
+
+def register(environment: Any, names: Iterable[str] | None = None) -> None:
+    """Make MEOS's functions known to a PyFlink `TableEnvironment`, under their own names.
+
+    Args:
+        names: The functions to register, if not all.
+    """
+    from pyflink.java_gateway import get_gateway
+    from pyflink.table.udf import _get_python_env
+
+    library_folder()
+    # PyFlink's `udf` looks these up in Java again for each function, which takes twenty times as long.
+    java = get_gateway().jvm.org.apache.flink.table.functions.python
+    scalar_function, on_batches, python = java.PythonScalarFunction, java.PythonFunctionKind.PANDAS, _get_python_env()
+    for name in catalogue.offered() if names is None else names:
+        getattr(meos, name)  # It refuses a name that is not offered.
+        result = _sql_type(_for_sql(result_dtype(catalogue.function(name))))
+        function = scalar_function(name, pickle.dumps(_Scalar(name)), None, result, on_batches, True, False, python)
+        environment._j_tenv.createTemporarySystemFunction(name, function)
+
+
+class _Scalar(_flink.ScalarFunction):  # type: ignore[name-defined]
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def eval(self, *given: Any) -> Any:
+        """Columns come as pandas objects, and literals as themselves."""
+        import pandas as pd
+
+        inputs = catalogue.function(self._name).inputs
+        arguments = list(given)
+        for place, (value, each) in enumerate(zip(inputs, given, strict=False)):
+            if isinstance(each, pd.DataFrame):
+                arguments[place] = _from_sql(pl.from_pandas(each).to_struct(), value)
+            elif not isinstance(each, str):
+                column = pa.array(each if isinstance(each, pd.Series) else [each], from_pandas=True)
+                arguments[place] = _from_sql(pl.Series(column), value)
+        result = pl.select(getattr(meos, self._name)(*arguments)).to_series()
+        return _to_pandas(result)
+
+
+def _from_sql(column: pl.Series, value: Value) -> Any:
+    if value.kind == "Interval" and column.dtype.is_numeric():
+        column = (column.cast(pl.Float64) * SECOND).round().cast(pl.Int64).cast(pl.Duration("us"))
+    elif value.kind in INTEGERS and column.dtype.is_float() and column.null_count():
+        column = column.cast(pl.Int64)  # pandas has no integers with nulls.
+    return column.to_list()[0] if len(column) == 1 else column
+
+
+def _for_sql(dtype: Any, nested: bool = False) -> Any:
+    """The nearest type that Flink can take from a batch: it has no unsigned numbers or intervals."""
+    if isinstance(dtype, pl.Struct):
+        fields = {name: _for_sql(field, nested=True) for name, field in dtype.to_schema().items()}
+        return pl.List(next(iter(fields.values()))) if nested else pl.Struct(fields)
+    if isinstance(dtype, pl.List):
+        return pl.List(_for_sql(dtype.inner, nested=True))
+    if dtype == pl.Datetime and nested:
+        return pl.Datetime("us")
+    return pl.Int64 if dtype.is_unsigned_integer() else pl.Float64 if dtype == pl.Duration else dtype
+
+
+def _sql_type(dtype: Any) -> str:
+    if isinstance(dtype, pl.Struct):
+        return f"ROW<{', '.join(f'`{name}` {_sql_type(field)}' for name, field in dtype.to_schema().items())}>"
+    if isinstance(dtype, pl.List):
+        return f"ARRAY<{_sql_type(dtype.inner)}>"
+    if dtype == pl.Datetime:
+        return "TIMESTAMP_LTZ(6)" if dtype.time_zone else "TIMESTAMP(6)"
+    return _SQL_TYPES[dtype.base_type()]
+
+
+def _to_pandas(result: pl.Series) -> Any:
+    import pandas as pd
+
+    dtype = _for_sql(result.dtype)
+    if result.dtype == pl.Duration:
+        result = result.to_physical() / SECOND
+    elif dtype == pl.List(pl.List(pl.Int32)):
+        result = result.list.eval(pl.concat_list(pl.element().struct.unnest()))
+    result = result.cast(dtype, wrap_numerical=True)
+    if isinstance(dtype, pl.Struct):
+        return pd.DataFrame({field.name: pd.Series(field.to_list(), dtype=object) for field in result.struct.unnest()})
+    return result.to_pandas() if dtype == pl.Datetime else pd.Series(result.to_list(), dtype=object)

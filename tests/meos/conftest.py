@@ -1,0 +1,3 @@
+import pytest
+
+pytest.importorskip("_meos_cffi", reason="this needs the 'meos' extra")

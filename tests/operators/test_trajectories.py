@@ -1,0 +1,109 @@
+"""Trajectories, and the other bridges from fixes to MEOS. The WKB is held to what MEOS makes of the same text."""
+
+import re
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from harness import EPOCH, fixes, fleet, seconds, track
+
+import wakeline as wl
+
+pytest.importorskip("_meos_cffi", reason="this needs the 'meos' extra")
+meos = wl.meos
+
+
+def wkb(text, parser="tgeogpoint_in"):
+    """Of text whose instants are `lon lat@seconds`."""
+
+    def instant(found):
+        return f"Point({found[1]})@{EPOCH + timedelta(seconds=int(found[2]))}"
+
+    return pl.select(getattr(meos, parser)("SRID=4326;" + re.sub(r"([-\d.]+ [-\d.]+)@(\d+)", instant, text))).item()
+
+
+def test_a_segment_is_cut_at_the_edges_of_every_window_that_it_crosses(run):
+    rows = run(track((300, 0, 0), (1500, 1, 0.5)).trajectories("10min"))
+    assert seconds(rows["window_start"]) == [0, 600, 1200]
+    assert rows["trajectory"].to_list() == [
+        wkb("[0 0@300, 0.25 0.125@600)"),
+        wkb("[0.25 0.125@600, 0.75 0.375@1200)"),
+        wkb("[0.75 0.375@1200, 1 0.5@1500]"),
+    ]
+
+
+def test_a_fix_on_an_edge_belongs_to_the_later_window(run):
+    rows = run(track((0, 0, 0), (600, 0.5, 0), (1200, 0.5, 0.5)).trajectories("10min"))
+    expected = ["[0 0@0, 0.5 0@600)", "[0.5 0@600, 0.5 0.5@1200)", "[0.5 0.5@1200]"]
+    assert rows["trajectory"].to_list() == list(map(wkb, expected))
+
+
+def test_gaps_cut_a_trajectory_into_a_sequence_set(run):
+    points = (0, 0, 0), (60, 0.01, 0), (300, 0.02, 0), (500, 0.03, 0), (560, 0.04, 0.01), (2000, 0.05, 0)
+    rows = run(track(*points, max_gap="1min").trajectories("10min"))
+    assert rows["trajectory"].to_list() == [
+        wkb("{[0 0@0, 0.01 0@60], [0.02 0@300], [0.03 0@500, 0.04 0.01@560]}"),
+        wkb("[0.05 0@2000]"),
+    ]
+
+
+def test_the_antimeridian_is_crossed_the_short_way(run):
+    crossing = track((0, 179.75, 0), (1200, -179.25, 0))
+    assert run(crossing.trajectories("10min"))["trajectory"][0] == wkb("[179.75 0@0, -179.75 0@600)")
+    planar = run(crossing.trajectories("1h", geodetic=False))["trajectory"][0]
+    assert planar == wkb("[179.75 0@0, 180.75 0@1200]", "tgeompoint_in")
+
+
+@pytest.mark.parametrize(("window", "times"), [("10min", 1), (wl.sliding("15min", every="5min"), 3)])
+@pytest.mark.parametrize("max_gap", ["8min", None])
+def test_lengths_add_up_to_the_steps_that_are_not_gaps(run, window, times, max_gap):
+    random = np.random.default_rng(1)
+    steps = {id: random.uniform((1, -0.002, -0.002), (600, 0.002, 0.002), (40, 3)).cumsum(0).tolist() for id in "abc"}
+    tracks = fleet(steps, max_gap=max_gap)
+    joined = (
+        tracks.motion()
+        .collect()
+        .filter(pl.col("time").diff().over("id").dt.total_microseconds() <= (480e6 if max_gap else 1e18))
+    )
+    lengths = run(tracks.trajectories(window)).select("id", length=meos.tpoint_length(pl.col("trajectory")))
+    assert dict(lengths.group_by("id").sum().rows()) == pytest.approx(
+        dict(joined.group_by("id").agg(pl.col("step_m").sum() * times).rows()), rel=1e-6
+    )
+
+
+def test_kept_columns_have_their_latest_value(run):
+    named = fixes((0, 0, 0), (60, 0.001, 0), (120, 0.002, 0)).with_columns(name=pl.Series(["old", "new", None]))
+    assert run(wl.read(named).tracks().trajectories("1h", keep="name"))["name"].to_list() == ["new"]
+
+
+def test_a_trajectory_opens_in_pymeos():
+    pymeos = pytest.importorskip("pymeos")
+    pymeos.pymeos_initialize("UTC")
+    opened = pymeos.Temporal.from_wkb(track((0, 0, 0), (60, 0.001, 0)).trajectories("1h").collect()["trajectory"][0])
+    assert (type(opened).__name__, opened.start_timestamp(), opened.length()) == (
+        "TGeogPointSeq",
+        EPOCH,
+        pytest.approx(111.31949),
+    )
+
+
+def test_fixes_become_instants_and_impossible_ones_null():
+    rows = fixes((0, 1, 2), (1, None, 2), (2, 181, 2), (3, float("nan"), 2))
+    with pytest.warns(wl.WakelineWarning, match="Null in 2 rows: instant: impossible position"):
+        assert rows.select(meos.instant()).to_series().to_list() == [wkb("1 2@0"), None, None, None]
+    assert rows.head(1).select(meos.instant(geodetic=False)).item() == wkb("1 2@0", "tgeompoint_in")
+    assert rows.clear().select(meos.instant()).schema == {"instant": pl.Binary}
+    with pytest.raises(wl.WakelineError, match="instant: 'time' takes times, not String"):
+        rows.select(meos.instant(time="id"))
+
+
+def test_a_groups_fixes_become_a_sequence_in_time_order():
+    a = fixes((60, 1, 1), (0, 0, 0), (60, 9, 9), (30, None, 0), (9000, 2, 0))
+    rows = pl.concat([a, fixes((0, None, 0), id="b"), fixes((60, 5, 5), id="c")])
+    assert dict(rows.group_by("id").agg(meos.sequence()).rows()) == {
+        "a": wkb("{[0 0@0, 1 1@60], [2 0@9000]}"),
+        "b": None,
+        "c": wkb("[5 5@60]"),
+    }
+    assert rows.clear().group_by("id").agg(meos.sequence()).height == 0
