@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
@@ -176,9 +177,10 @@ class Joins(StreamBase):
         from wakeline.operators.joins.spatial import RunningSpatialJoin, SpatialJoin
         from wakeline.operators.joins.tiles import Bounds, CellSize, Tiles
 
-        ours = _shape(box, geometry, "")
-        theirs = ours if right_box is right_geometry is None else _shape(right_box, right_geometry, "right_")
         test = _predicate(predicate, strict, _length(distance, "distance"))
+        shape = _shape(box, geometry, "")
+        ours = replace(shape, margin=test.distance)
+        theirs = shape if right_box is right_geometry is None else _shape(right_box, right_geometry, "right_")
         sides = self, _stream(right, "spatial_join")
         live, timed = [_is_live(side) for side in sides], before is not None or after is not None
         if timed:
@@ -190,8 +192,8 @@ class Joins(StreamBase):
             join = RunningSpatialJoin(ours, theirs, test, table=live.index(False))
         else:
             join = SpatialJoin(ours, theirs, test)
-        left = sides[0]._then(Bounds(ours, test.distance, live[0], timed))
-        right = sides[1]._then(Bounds(theirs, 0, live[1], timed))
+        left = sides[0]._then(Bounds(ours, live[0], timed))
+        right = sides[1]._then(Bounds(theirs, live[1], timed))
         size = left._then(CellSize(None if cell is None else _length(cell, "cell")), right)
         return left._then(Tiles(), size)._then(join, right._then(Tiles(), size))
 

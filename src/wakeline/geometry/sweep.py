@@ -36,7 +36,7 @@ class Strips:
     """Boxes laid out for sweeping. The strips follow the data, so that crowds and outliers do no harm."""
 
     def __init__(self, boxes: Boxes) -> None:
-        self._groups = np.unique(boxes.group)
+        self._groups = np.unique(boxes.group) if np.ptp(boxes.group) else boxes.group[:1]
         self._edges = _strip_edges(boxes, isqrt(len(boxes.x1) // len(self._groups)))
         self._entries, self._bounds = self._lay(boxes, np.argsort(boxes.x1), *self._place(boxes))
         self._longest = int(np.diff(self._bounds).max())
@@ -60,7 +60,11 @@ class Strips:
                     yield ours, theirs
 
     def _place(self, boxes: Boxes) -> tuple[Array, Array]:
-        return _place(boxes, self._groups, self._edges)
+        """Each box's first strip, and how many it spans: none if its group is not here."""
+        first = _count_up_to(self._edges, boxes.y1).view(np.int32)
+        spans = _count_up_to(self._edges, boxes.y2).view(np.int32) - first + 1
+        groups = self._groups[:-1].searchsorted(boxes.group).astype(np.int32)
+        return first + groups * (len(self._edges) + 1), spans * (self._groups[groups] == boxes.group)
 
     def _lay(self, boxes: Boxes, order: Array, first: Array, spans: Array) -> tuple[Array, Array]:
         bounds = _strip_bounds(order, first, spans, len(self._groups) * (len(self._edges) + 1))
@@ -81,29 +85,16 @@ def _strip_edges(boxes: Boxes, strips: int) -> Array:
         strips //= 2
 
 
-@borrowing_inlined
-def _count_up_to(values: Array, value: float) -> int:
-    """How many of the sorted values are at most `value`, with no branch to mispredict."""
-    low, size = 0, len(values)
-    while size > 1:
-        half = size >> 1
-        low += half * (values[np.uint64(low + half)] <= value)
-        size -= half
-    return low + (size == 1 and values[np.uint64(low)] <= value)
-
-
 @kernel
-def _place(boxes: Boxes, groups: Array, edges: Array) -> tuple[Array, Array]:
-    """Each box's first strip, and how many it spans: none if its group is not here."""
-    first, spans = np.empty(len(boxes.x1), np.int32), np.empty(len(boxes.x1), np.int32)
-    for box in range(len(first)):
-        group = max(0, _count_up_to(groups, boxes.group[box]) - 1)
-        low = high = _count_up_to(edges, boxes.y1[box])
-        while high < len(edges) and edges[high] <= boxes.y2[box]:
-            high += 1
-        first[box] = group * (len(edges) + 1) + low
-        spans[box] = high - low + 1 if groups[group] == boxes.group[box] else 0
-    return first, spans
+def _count_up_to(marks: Array, values: Array) -> Array:
+    """For each value, how many of the sorted marks are at most it. The searches take each step together, for speed."""
+    counts, size = np.zeros(len(values), np.uint32), len(marks)
+    while size:
+        half = np.uint32(max(1, size >> 1))
+        for at in range(len(values)):
+            counts[at] += half * np.uint32(marks[np.uint32(counts[at] + half - 1)] <= values[at])
+        size -= half
+    return counts
 
 
 @kernel

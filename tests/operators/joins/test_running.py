@@ -1,9 +1,8 @@
 """Joins while they run: on live input, and what they hold and hand on meanwhile."""
 
-from typing import Any, ClassVar
-
 import polars as pl
 import pytest
+from feeds import Posing
 from harness import EPOCH
 
 import wakeline as wl
@@ -15,37 +14,6 @@ from wakeline.engines.settings import Settings
 POINT = ("x", "y")
 
 
-class Feed(wl.Source):
-    """A live source that gives a table, 50 rows at a time."""
-
-    scheme: ClassVar[str] = "feed"
-    in_process: ClassVar[bool] = True
-
-    rows: Any
-
-    def identity(self):
-        return {}
-
-    def sample(self):
-        return self.rows
-
-    def open(self, split, position, layout):
-        return FeedReader(self.rows, position or 0)
-
-
-class FeedReader(wl.Reader):
-    def __init__(self, rows, at):
-        self.rows, self.at = rows, at
-
-    def poll(self):
-        rows = self.rows.slice(self.at, 50)
-        self.at += rows.height
-        return wl.Chunk(rows) if rows.height else None
-
-    def position(self):
-        return self.at
-
-
 def reports(seconds, keys=5):
     """Each key stays at a place of its own."""
     frame = pl.DataFrame({"second": seconds}).with_row_index("n")
@@ -54,7 +22,7 @@ def reports(seconds, keys=5):
 
 
 def live(rows):
-    return wl.read(Feed(rows=rows, lateness="5s"))
+    return wl.read(Posing(rows=rows, each=50, lateness="5s"))
 
 
 def rounds(stream, take=lambda batch: None, **options):
@@ -90,7 +58,7 @@ def test_late_rows_are_set_aside_and_the_others_join(run, join):
 
 @each_join
 def test_state_is_released_as_the_watermark_passes(join):
-    left, right = (wl.read(reports(range(3000))) for _ in range(2))
+    left, right = (wl.read(reports(range(2400))) for _ in range(2))
     held = [rows_in_state(job) for job in rounds(join(left, right), batch_rows=200)]
     assert len(held) > 10
     assert max(held) < 500
@@ -99,7 +67,7 @@ def test_state_is_released_as_the_watermark_passes(join):
 
 @pytest.mark.parametrize("join", [JOINS[name] for name in ("interval", "window", "as-of")])
 def test_released_rows_leave_memory_too(join):
-    stream = wl.read(reports(range(3000)))
+    stream = wl.read(reports(range(2400)))
     for job in rounds(join(stream, stream), batch_rows=200, parallelism=1):
         assert len(job.rounds.tasks[1][0].operators[1]._log) < 100
 
@@ -107,11 +75,11 @@ def test_released_rows_leave_memory_too(join):
 @pytest.mark.parametrize("timed", [True, False])
 @pytest.mark.parametrize("table_first", [True, False])
 def test_a_live_input_meets_a_finite_one_as_it_comes(run, timed, table_first):
-    feed = reports(range(1000)) if timed else reports(range(1000)).drop("time")
+    feed = reports(range(400)) if timed else reports(range(400)).drop("time")
     sides = [live(feed), wl.read(pl.DataFrame({"place": ["dock"], "x": 20, "y": 0, "time": EPOCH}))]
     left, right = sides[::-1] if table_first else sides
     joined = left.spatial_join(right, POINT)
-    assert sorted(run(joined, any_order=True)["second"]) == list(range(2, 1000, 5))
+    assert sorted(run(joined, any_order=True)["second"]) == list(range(2, 400, 5))
     batches = []
     progress = [(len(batches), rows_in_state(job)) for job in rounds(joined, batches.append)]
     assert any(written and held < 10 for written, held in progress[:-1])

@@ -117,6 +117,7 @@ class Lookup(TableJoin):
         self._index = KeyIndex(only(self._whole, self._columns.names()), self.right_on)
         self._rows = RowStore(self._columns)
         self._rows.restore(self._index.rows)
+        # Tasks may be sent to other processes, and should take only the index with them.
         del self._whole, self.read
         return needed
 

@@ -11,6 +11,7 @@ from wakeline.columns import require
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
 
+BOX = ("wl:x1", "wl:y1", "wl:x2", "wl:y2")
 PREDICATES = ("intersects", "contains", "within")
 _WORTH_PREPARING = 8  # vertices
 
@@ -20,6 +21,8 @@ class Shape:
     """One column of WKB, two of a point's x and y, or four of a box's opposite corners."""
 
     columns: tuple[str, ...]
+    margin: float = 0
+    """How far from the shape its partners may be."""
 
     def __str__(self) -> str:
         return f"[{', '.join(self.columns)}]"
@@ -49,6 +52,13 @@ class Shape:
         values = [rows.get_column(name).cast(pl.Float64).to_numpy() for name in self.columns]
         x1, y1, x2, y2 = values if len(values) == 4 else values * 2
         return np.minimum(x1, x2), np.minimum(y1, y2), np.maximum(x1, x2), np.maximum(y1, y2)
+
+    def reach(self, rows: pl.DataFrame) -> list[pl.Series]:
+        """The BOX columns: the bounds and their margin."""
+        x1, y1, x2, y2 = self.bounds(rows)
+        if margin := self.margin * (1 + 1e-9):
+            x1, y1, x2, y2 = x1 - margin, y1 - margin, x2 + margin, y2 + margin
+        return list(map(pl.Series, BOX, (x1, y1, x2, y2)))
 
     def geometries(self, rows: pl.DataFrame) -> Array:
         import shapely

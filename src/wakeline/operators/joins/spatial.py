@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,13 @@ from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settle
 from wakeline.geometry.sweep import Boxes, Strips
 from wakeline.kernel import Array, view
 from wakeline.operators.joins.pairs import LEFT, PIECE_ROWS, RIGHT, SIDES, SideBySide, pair_order, require_time
-from wakeline.operators.joins.shapes import Predicate, Shape, Shapes
+from wakeline.operators.joins.shapes import BOX, Predicate, Shape, Shapes
 from wakeline.operators.joins.shelves import Shelves
-from wakeline.operators.joins.tiles import BOX, HOME, TILE, TILES
+from wakeline.operators.joins.tiles import HOME, TILE, TILES
 from wakeline.units import BEGINNING, END
 
 _SMALLEST_BLOCK = 1 << 20
+_SHORT_RUN = 256
 
 
 class Block:
@@ -39,16 +41,23 @@ class Block:
     def strips(self) -> Strips:
         return Strips(self.boxes())
 
+    @cached_property
+    def _corners(self) -> list[Array]:
+        shape = self.shapes.shape
+        return list(map(view, only(self.rows, BOX) if shape.is_geometry else shape.reach(self.rows)))
+
     @property
     def mean_height(self) -> float:
-        return float((self.rows[BOX[3]] - self.rows[BOX[1]]).mean())  # type: ignore[arg-type]
+        with np.errstate(over="ignore"):
+            return float((self._corners[3] - self._corners[1]).mean())
 
     def boxes(self, shift: int = 0) -> Boxes:
         """`shift` moves the rows in time."""
         groups = view(self.rows.get_column(TILE)).astype(np.int64)
         if self._period:
             groups += (self.times + shift) // self._period * TILES
-        return Boxes(*(view(self.rows.get_column(name)) for name in (*BOX, HOME)), groups)  # type: ignore[call-arg]
+        x1, y1, x2, y2 = self._corners
+        return Boxes(x1, y1, x2, y2, view(self.rows.get_column(HOME)), groups)
 
 
 @dataclass
@@ -79,10 +88,11 @@ class SpatialJoin(Operator):
         return pl.Schema({**self._pairing.schema(schemas), **dict.fromkeys(stamps, pl.Int64)})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return [
-            {*carried, *(shape.columns if self._refines else ()), *BOX, TILE, HOME, KEY, TIME, ORDER}
-            for carried, shape in zip(self._pairing.needs(wanted), self._shapes, strict=True)
-        ]
+        needed = self._pairing.needs(wanted)
+        for names, shape in zip(needed, self._shapes, strict=True):
+            # A rectangle's box is quicker to work out again than to carry.
+            names |= {*shape.columns, *(BOX if shape.is_geometry else ()), TILE, HOME, KEY, TIME, ORDER}
+        return needed
 
     def ties(self) -> Sequence[str]:
         return ()
@@ -92,8 +102,11 @@ class SpatialJoin(Operator):
         self._block_size = max(_SMALLEST_BLOCK, task.memory // 4)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        for (tile,), rows in batch.partition_by(TILE, as_dict=True).items():
-            self._shelves.add((port, tile), rows)
+        tiles = view(batch.get_column(TILE))
+        if np.count_nonzero(tiles[1:] != tiles[:-1]) > max(TILES, len(tiles) // _SHORT_RUN):
+            return self.process(port, batch[np.argsort(tiles, stable=True)])
+        for start, end in pairwise([0, *(np.flatnonzero(tiles[1:] != tiles[:-1]) + 1).tolist(), len(tiles)]):
+            self._shelves.add((port, int(tiles[start])), batch.slice(start, end - start))
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:

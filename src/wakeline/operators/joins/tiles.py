@@ -5,12 +5,12 @@ shared among many of them, and no row has more than 64 copies.
 """
 
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, stack
+from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, only, stack
 from wakeline.contracts.operator import (
     Anywhere,
     Broadcast,
@@ -25,11 +25,10 @@ from wakeline.contracts.operator import (
 )
 from wakeline.geometry.sweep import HOME_X, HOME_Y
 from wakeline.kernel import Array, inlined, kernel, view
-from wakeline.operators.joins.pairs import PIECE_ROWS, in_time
-from wakeline.operators.joins.shapes import Shape
+from wakeline.operators.joins.pairs import in_time
+from wakeline.operators.joins.shapes import BOX, Shape
 from wakeline.units import BEGINNING, END
 
-BOX = ("wl:x1", "wl:y1", "wl:x2", "wl:y2")
 TILE = "wl:tile"
 HOME = "wl:home"
 CELL = "wl:cell"
@@ -38,14 +37,14 @@ _SIDE = 8
 TILES = _SIDE * _SIDE
 _BOXES_TO_A_CELL = 16
 _SAMPLE = 4096
+_MOST_COPIES = 1 << 18
 
 
 @dataclass
 class Bounds(Operator):
-    """Adds each row's box, wider by `margin`, and sets aside the rows that a spatial join cannot use."""
+    """Adds each row's box, and sets aside the rows that a spatial join cannot use."""
 
     shape: Shape
-    margin: float
     live: bool
     timed: bool
     """Whether pairs have a time bound. Without one, the watermark tells the join when a finite side is complete."""
@@ -63,11 +62,8 @@ class Bounds(Operator):
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if TIME in batch.columns and (self.timed or self.live):
             batch = yield from in_time(batch)
-        x1, y1, x2, y2 = self.shape.bounds(batch)
-        usable = np.isfinite(x1) & np.isfinite(y1) & np.isfinite(x2) & np.isfinite(y2)
-        if margin := self.margin * (1 + 1e-9):
-            x1, y1, x2, y2 = x1 - margin, y1 - margin, x2 + margin, y2 + margin
-        boxed = attach(batch, *map(pl.Series, BOX, (x1, y1, x2, y2)))
+        box = self.shape.reach(batch)
+        boxed, usable = attach(batch, *box), np.logical_and.reduce([np.isfinite(view(edge)) for edge in box])
         if not usable.all():
             yield Rejects("no shape", batch.filter(~usable))
             boxed = boxed.filter(usable)
@@ -127,6 +123,8 @@ def _suitable_cell(batch: pl.DataFrame) -> float:
 class Tiles(Operator):
     """Copies the rows of input 0 to their tiles, once input 1 has given the size of a cell."""
 
+    _wanted: Set[str] | None = field(default=None, init=False, repr=False)
+
     stamps_time = False
 
     def routing(self) -> Sequence[Routing]:
@@ -134,10 +132,12 @@ class Tiles(Operator):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._empty = pl.DataFrame(schema=schemas[0])
-        return pl.Schema({**schemas[0], TILE: pl.UInt8, HOME: pl.UInt8})
+        self._copied = [name for name in schemas[0] if self._wanted is None or name in self._wanted]
+        return pl.Schema({**{name: schemas[0][name] for name in self._copied}, TILE: pl.UInt8, HOME: pl.UInt8})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return {*wanted, *BOX, ORDER} - {KEY}, {CELL}
+        self._wanted = {*wanted, ORDER} - {KEY}
+        return {*self._wanted, *BOX}, {CELL}
 
     def open(self, task: Task) -> None:
         self._cell: float | None = None
@@ -168,10 +168,11 @@ class Tiles(Operator):
             x1, y1, x2, y2 = (view(batch.get_column(name)) for name in BOX)
             done = 0
             while done < batch.height:
-                room = min(4 * PIECE_ROWS, TILES * batch.height)
-                done, rows, tiles, homes = _cover(x1, y1, x2, y2, self._cell, done, room)
-                copies = batch if len(rows) == batch.height == done and rows[0] == 0 else batch[rows]
-                yield attach(copies, pl.Series(TILE, tiles), pl.Series(HOME, homes))
+                done, rows, tiles, homes = _cover(x1, y1, x2, y2, self._cell, done, min(_MOST_COPIES, TILES * len(x1)))
+                # In order of tile, so that the join can slice them apart.
+                order = np.argsort(tiles, stable=True)
+                copies = only(batch, self._copied)[rows[order]]
+                yield attach(copies, pl.Series(TILE, tiles[order]), pl.Series(HOME, homes[order]))
 
 
 @inlined
