@@ -83,7 +83,8 @@ class KeyedStream:
         if len(aggregates) == 1 and callable(aggregates[0]):
             from wakeline.operators.python.folds import PythonFold, Step
 
-            return self._stream._then(PythonFold(self._keys, Step.checked(*aggregates, **named), lifetime, live=live))
+            step = Step.checked(aggregates[0], **named)
+            return self._stream._then(PythonFold(self._keys, step, step.schema, lifetime, live=live))
         aggregation = Aggregation(as_aggregates(aggregates, named, "fold"))
         return self._stream._then(Fold(self._keys, aggregation, lifetime, live=live))
 
@@ -228,7 +229,8 @@ class WindowedStream:
         from wakeline.operators.python.folds import Step
         from wakeline.operators.python.windows import FoldRows
 
-        return self._with(FoldRows.of(Step.checked(require_function(function, "fold"), initial=initial, schema=schema)))
+        step = Step.checked(require_function(function, "fold"), initial=initial, schema=schema)
+        return self._with(FoldRows(function, step.schema, step))
 
     def _with(self, summary: Summary) -> Stream:
         from wakeline.operators.windows import counted, revised, sessions, timed

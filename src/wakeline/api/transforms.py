@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from wakeline.api.base import Names, StreamBase
-from wakeline.api.keyed import KeyedStream, WindowedStream, flat_names
-from wakeline.api.windows import Window
+from wakeline.api.base import Names, StreamBase, as_names
+from wakeline.api.keyed import KeyedStream, WindowedStream, flat_names, is_live, require_function, require_stream
+from wakeline.api.windows import Window, as_grid
+from wakeline.errors import WakelineError
 from wakeline.units import Duration
 
 if TYPE_CHECKING:
@@ -15,22 +17,126 @@ if TYPE_CHECKING:
 
 class Transforms(StreamBase):
     def with_columns(self, *expressions: Any, **named: Any) -> Stream:
-        """Add or replace columns, as in Polars. The expressions must work row by row."""
+        """Add or replace columns, as in Polars. The expressions must work row by row.
+
+        >>> harbour.with_columns(north=pl.col("lat") > 40.7).collect().columns[-1]
+        'north'
+        """
         from wakeline.operators.expressions import WithColumns, parse
 
-        return self._then(WithColumns(parse(expressions, named)))
+        return self._then(WithColumns(parse(expressions, named), live=is_live(self), time_column=self._named("time")))
 
     def select(self, *expressions: Any, **named: Any) -> Stream:
-        """Keep only these columns, as in Polars. The expressions must work row by row."""
+        """Keep only these columns, as in Polars. The expressions must work row by row.
+
+        >>> harbour.select("mmsi", vessel="name").collect().columns
+        ['mmsi', 'vessel']
+        """
         from wakeline.operators.expressions import Select, parse
 
-        return self._then(Select(parse(expressions, named)))
+        return self._then(Select(parse(expressions, named), live=is_live(self), time_column=self._named("time")))
 
     def filter(self, *conditions: Any, **equal: Any) -> Stream:
-        """Keep the rows that meet every condition, as in Polars. The conditions must work row by row."""
+        """Keep the rows that meet every condition: Polars expressions that work row by row, or Python functions.
+
+        >>> harbour.filter(pl.col("lat") > 90).collect().height
+        0
+        """
         from wakeline.operators.expressions import Filter, parse_conditions
 
-        return self._then(Filter(parse_conditions(conditions, equal)))
+        functions = [condition for condition in conditions if callable(condition)]
+        expressions = [condition for condition in conditions if not callable(condition)]
+        stream: Any = self
+        if expressions or equal or not functions:
+            stream = self._then(Filter(parse_conditions(expressions, equal)))
+        for function in functions:
+            stream = stream._calling("FilterRows", function, None)
+        return stream
+
+    def map(self, function: Callable[..., Any], schema: Any = None) -> Stream:
+        """Turn each row into another with a Python function. The result keeps the row's event time.
+
+        Args:
+            function: It takes a dictionary and returns one, or just the value if there is one column.
+            schema: The names and types of what it returns, if not those of the input.
+
+        >>> harbour.map(lambda row: {"north": row["lat"] > 40.7}, schema={"north": bool}).collect().columns
+        ['north']
+        """
+        return self._calling("Map", function, schema)
+
+    def flat_map(self, function: Callable[..., Any], schema: Any = None) -> Stream:
+        """Turn each row into any number of rows with a Python function. They keep the row's event time.
+
+        Args:
+            function: It takes a dictionary, and yields or returns dictionaries, or values if there is one column.
+            schema: The names and types of what it gives, if not those of the input.
+
+        >>> harbour.flat_map(lambda row: (row["name"] or "").split(), schema={"word": str}).collect().columns
+        ['word']
+        """
+        return self._calling("FlatMap", function, schema)
+
+    def map_batches(self, function: Callable[..., Any], schema: Any = None) -> Stream:
+        """Turn each batch into another with a Python function. Where batches are cut is not defined.
+
+        Args:
+            function: It takes a Polars DataFrame and returns one.
+            schema: The names and types of what it returns. Without it, the function is first tried on no rows.
+
+        >>> harbour.map_batches(lambda rows: rows.drop("name")).collect().width
+        5
+        """
+        return self._calling("MapBatches", function, schema)
+
+    def explode(self, *columns: Names) -> Stream:
+        """A row for each item of a list column. A list that is empty or null gives none.
+
+        Args:
+            columns: The lists. Several are taken in step.
+
+        >>> harbour.select(word=pl.col("name").str.split(" ")).explode("word").collect().dtypes
+        [String]
+        """
+        from wakeline.operators.expressions import Explode
+
+        if not (names := flat_names(columns, "explode")):
+            raise WakelineError("explode: name the column of lists.")
+        return self._then(Explode(names))
+
+    def union(self, *others: Stream) -> Stream:
+        """The rows of this stream and of others with the same columns.
+
+        Args:
+            others: The other streams.
+
+        >>> harbour.union(harbour).collect().height == 2 * harbour.collect().height
+        True
+        """
+        from wakeline.operators.union import Union
+
+        flat = (each for given in others for each in (given if isinstance(given, list | tuple) else [given]))
+        streams = [require_stream(other, "union") for other in flat]
+        return self._then(Union.of([stream._node for stream in (self, *streams)]), *streams)
+
+    def difference(self, other: Stream, window: Window, on: Names | None = None) -> Stream:
+        """The rows that have no equal in another stream within the same tumbling window.
+
+        Args:
+            other: The stream whose rows take those of this one away.
+            window: A tumbling window, or its length.
+            on: The columns to compare. By default, all that both streams have, but for times.
+
+        >>> north = harbour.filter(pl.col("lat") > 40.7)
+        >>> harbour.difference(north, "1h", on="mmsi").collect()["lat"].max() <= 40.7
+        True
+        """
+        from wakeline.operators.windows.difference import Difference
+
+        grid = as_grid(window, "difference")
+        if grid.size != grid.every:
+            raise WakelineError("difference: this needs a tumbling window, such as wl.tumbling('10min').")
+        return self._then(Difference(grid, as_names(on)), require_stream(other, "difference"))
 
     def key_by(self, *columns: Names, spread: bool = False) -> KeyedStream:
         """Take the rows key by key, for windows, aggregates and state. With no columns, all rows have one key.
@@ -57,3 +163,19 @@ class Transforms(StreamBase):
         6
         """
         return self.key_by().window(shape, revise_for, **options)
+
+    def _calling(self, operator: str, function: Callable[..., Any], schema: Any) -> Stream:
+        from wakeline.contracts.schema import parse_schema
+        from wakeline.operators.python import functions
+
+        step = getattr(functions, operator)(function, parse_schema(schema))
+        require_function(function, step.kind)
+        return self._then(step)
+
+    if not TYPE_CHECKING:
+
+        def group_by(self, *_: Any, **__: Any) -> None:
+            raise WakelineError(
+                "group_by: a stream has key_by instead. Write key_by(…).window(…).agg(…), or key_by(…).agg(…) "
+                "for one result when the input ends."
+            )

@@ -1,4 +1,4 @@
-"""`with_columns`, `select` and `filter`: Polars expressions that work row by row."""
+"""`with_columns`, `select`, `filter` and `explode`: Polars expressions that work row by row."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -7,9 +7,11 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from wakeline.columns import attach, hidden, only, require, visible
-from wakeline.contracts.operator import Operator, Output
+from wakeline import roles
+from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible
+from wakeline.contracts.operator import Operator, Output, Rejects, Settled
 from wakeline.errors import WakelineError, first_line
+from wakeline.units import BEGINNING
 
 
 def parse(positional: Iterable[Any], named: Mapping[str, Any]) -> tuple[pl.Expr, ...]:
@@ -54,8 +56,9 @@ def require_row_by_row(expressions: Iterable[pl.Expr], schema: pl.Schema, step: 
         one_each = meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
         if not one_each or not meta.is_row_separable(schema=schema):
             raise WakelineError(
-                f"{step}: {expression!s:.120} does not work row by row. To combine rows, use key_by(…).window(…).agg(…); "
-                "to parse times, give the format; for a Python function, use map or map_batches."
+                f"{step}: {expression!s:.120} does not work row by row. To combine rows, use "
+                "key_by(…).window(…).agg(…); to parse times, give the format; for a Python function, use map or "
+                "map_batches."
             )
 
 
@@ -88,7 +91,68 @@ class RowByRow(Operator):
 
 
 @dataclass
-class WithColumns(RowByRow):
+class Computing(RowByRow):
+    """A step that makes columns. If one is a new `time`, or replaces the time column, event time follows it.
+
+    New times may be in any order, so a finite input is settled only at its end, and a live one loses event time.
+    """
+
+    live: bool = field(default=False, repr=False, kw_only=True)
+    time_column: str | None = field(default=None, repr=False, kw_only=True)
+    """The name that `read` was given for it."""
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        output = dict(super().bind(schemas))
+        if not hasattr(self, "_new_time"):  # Only the first binding sees all of the input's columns.
+            self._new_time = self._find_new_time(output) if TIME in schemas[0] else self._assigned(output, "time")
+        self._retimes = self._new_time is not None and not self.live
+        if self._new_time and self.live:
+            output = {name: dtype for name, dtype in output.items() if name not in (TIME, LATE)}
+        self._output = pl.Schema(output | ({TIME: pl.Int64} if self._retimes else {}))
+        return self._output
+
+    def _find_new_time(self, output: Mapping[str, pl.DataType]) -> str | None:
+        times = [name for name, dtype in self._visible.items() if dtype == pl.Datetime]
+        known = (name for name in (self.time_column, "time", "end_time", "window_end") if name in times)
+        old = next(known, None) or roles.find(times, "time")
+        name = self._assigned(output, "time") or (old and self._assigned(output, old))
+        made = [each.meta.undo_aliases() for each in self.expressions if _name(each) == name]
+        return name if name and not (old and made and _same_instant(made[0], old, output[name])) else None
+
+    def _assigned(self, output: Mapping[str, pl.DataType], name: str) -> str | None:
+        """The name, if an expression other than a plain selection makes a column of times with it."""
+        computed = [each for each in self.expressions if not each.meta.is_column_selection()]
+        made = pl.LazyFrame(schema=self._visible).select(computed).collect_schema()
+        return name if name in made and output[name] == pl.Datetime else None
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        rows = self._compute(batch)
+        if self._retimes:
+            rows = attach(rows, rows[self._new_time].dt.epoch("us").alias(TIME))
+            if rows[TIME].null_count():
+                yield Rejects("no time", batch.filter(rows[TIME].is_null()))
+                rows = rows.drop_nulls(TIME)
+        yield only(rows, self._output.names())
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        return [Settled(BEGINNING)] if self._retimes else []
+
+    @abstractmethod
+    def _compute(self, batch: pl.DataFrame) -> pl.DataFrame: ...
+
+
+def _name(expression: pl.Expr) -> str | None:
+    return expression.meta.output_name(raise_if_undetermined=False)
+
+
+def _same_instant(expression: pl.Expr, column: str, dtype: Any) -> bool:
+    """Whether it is the column itself, perhaps shown in another time zone."""
+    same = [pl.col(column), pl.col(column).dt.convert_time_zone(dtype.time_zone or "UTC")]
+    return any(map(expression.meta.eq, same))
+
+
+@dataclass
+class WithColumns(Computing):
     segments: bool = field(default=False, repr=False)
     """It is on tracks and leaves their own columns alone, so its output is tracks again."""
 
@@ -98,20 +162,20 @@ class WithColumns(RowByRow):
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.with_columns(self.expressions)
 
-    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        yield attach(batch, *self._seen(batch).with_columns(self.expressions))
+    def _compute(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return attach(batch, *self._seen(batch).with_columns(self.expressions))
 
 
 @dataclass
-class Select(RowByRow):
+class Select(Computing):
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.select(self.expressions)
 
-    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+    def _compute(self, batch: pl.DataFrame) -> pl.DataFrame:
         made = self._seen(batch).select(self.expressions)
         if made.height != batch.height:
             made = made.select(pl.all().gather(pl.zeros(batch.height, pl.UInt32)))
-        yield attach(made, *(batch[name] for name in self._hidden))
+        return attach(made, *(batch[name] for name in self._hidden))
 
 
 @dataclass
@@ -124,3 +188,30 @@ class Filter(RowByRow):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         yield batch.filter(self._seen(batch).select(pl.all_horizontal(self.expressions)).to_series())
+
+
+@dataclass
+class Explode(Operator):
+    """Each item has the stamps of its row. A list that is empty or null gives no rows."""
+
+    columns: Sequence[str]
+    stamps_time: ClassVar[bool] = False
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        require(schemas[0], self.columns, self.kind)
+        if flat := [name for name in self.columns if not isinstance(schemas[0][name], pl.List | pl.Array)]:
+            raise WakelineError(
+                f"explode: '{flat[0]}' is {schemas[0][flat[0]]}, not a list. Split text with str.split."
+            )
+        return pl.LazyFrame(schema=schemas[0]).explode(self.columns).collect_schema()
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return ({*wanted, *self.columns},)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        lengths = [batch[name].cast(pl.List(batch[name].dtype.inner)).list.len().fill_null(0) for name in self.columns]  # type: ignore[attr-defined]
+        if len(lengths) > 1:
+            even = pl.select(pl.all_horizontal(length == lengths[0] for length in lengths[1:])).to_series()
+            yield Rejects("lists of unequal length", batch.filter(~even))
+            batch = batch.filter(even & (lengths[0] > 0))
+        yield batch.explode(self.columns, empty_as_null=False, keep_nulls=False)

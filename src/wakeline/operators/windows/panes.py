@@ -46,12 +46,17 @@ class Panes:
         if not self._summary.combinable or rows.height < 2:
             return rows
         panes = self._pane_of(view(rows[TIME])) if self._pane_of else np.zeros(1, np.int64)
-        return self._summary.merge(*grouped(rows, pl.Series(view(rows[KEY]) + panes * _ODD)))
+        return self._summary.merge(*grouped(rows, key_and_pane(rows[KEY], panes)))
 
     def _compact(self, watermark: int) -> None:
         if self._summary.combinable:
             self._rows.add(self.merged(self._rows.release(END if self._summary.commutes else watermark)))
         self._limit = max(_FEW_ROWS, 2 * len(self._rows))
+
+
+def key_and_pane(keys: pl.Series, panes: Array) -> pl.Series:
+    """A hash of both."""
+    return pl.Series(view(keys) + panes * _ODD)
 
 
 def between(rows: pl.DataFrame, start: int, end: int = END) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""Steps that call users' Python functions."""

@@ -1,0 +1,70 @@
+"""Several streams as one."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import LATE, ORDER, TIME, attach, only, visible
+from wakeline.contracts.operator import Anywhere, Operator, Output, Routing
+from wakeline.errors import WakelineError
+from wakeline.kernel import view
+from wakeline.plan import Input, Node, upstream
+
+_TAG_BITS = 52
+
+
+@dataclass
+class Union(Operator):
+    """Rows of two inputs may have the same TIME and ORDER: if they come from one row, or if ORDER is a hash.
+
+    Adding each input's tag to their ORDER keeps that tie from being broken by whichever arrives first.
+    """
+
+    tags: Sequence[int] = field(repr=False)
+    shared: Sequence[bool] = field(repr=False)
+    """Whether each input has a source in common with one before it."""
+    stamps_time: ClassVar[bool] = False
+
+    @classmethod
+    def of(cls, inputs: Sequence[Node]) -> Self:
+        paths: Counter[Node] = Counter()
+        for node in upstream(inputs):
+            paths[node] = sum(paths[earlier] for earlier in node.inputs) or 1
+        sources = [{node for node in upstream([each]) if isinstance(node, Input)} for each in inputs]
+        shared = [any(own & earlier for earlier in sources[:port]) for port, own in enumerate(sources)]
+        return cls([tag % 2048 for tag in accumulate((paths[node] for node in inputs[:-1]), initial=0)], shared)
+
+    def routing(self) -> Sequence[Routing]:
+        return [Anywhere()] * len(self.tags)
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        first = {name: schemas[0][name] for name in visible(schemas[0])}
+        for number, other in enumerate(schemas[1:], 2):
+            if differing := [name for name in (*first, *visible(other)) if first.get(name) != other.get(name)]:
+                name = differing[0]
+                raise WakelineError(
+                    f"union: column '{name}' is {first.get(name, 'absent')} in the first stream but "
+                    f"{other.get(name, 'absent')} in stream {number}. Make them alike with select."
+                )
+        stamps = {ORDER: pl.Int64}
+        if all(TIME in schema for schema in schemas):
+            stamps[TIME] = pl.Int64
+        marks = {LATE: pl.Boolean} if any(LATE in schema for schema in schemas) else {}
+        self._output = pl.Schema({**first, **stamps, **marks})
+        return self._output
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return [{*wanted, ORDER}] * len(self.tags)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if LATE in self._output and LATE not in batch.columns:
+            batch = attach(batch, pl.Series(LATE, np.zeros(batch.height, bool)))
+        if port:
+            order, tag = view(batch[ORDER]), self.tags[port] << _TAG_BITS
+            batch = attach(batch, pl.Series(ORDER, np.where(order < 0, order ^ tag, order + tag * self.shared[port])))
+        yield only(batch, self._output.names())

@@ -1,0 +1,70 @@
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from feeds import Posing
+from harness import seconds
+from window_answers import assert_same, at, by_time, table
+
+import wakeline as wl
+
+
+@pytest.mark.parametrize("name", ["time", "BaseDateTime"])
+def test_event_time_follows_a_replaced_time_column(run, name):
+    rows = wl.read(at(0, 10, 20, 30, 40, back=[0, 0, None, 25, 40]).rename({"time": name}))
+    moved = rows.with_columns(pl.col(name) - pl.duration(seconds="back"))
+    assert run(moved.window("10s").agg("back"))["back"].to_list() == [[0, 40, 25], [0]]
+    assert run.summary.set_aside == {"no time": 1}
+
+
+def test_a_new_time_column_gives_event_time_to_a_stream_without(run):
+    rows = wl.read(pl.DataFrame({"n": [70, 5, 61]})).with_columns(time=pl.from_epoch("n"))
+    assert run(rows.window("1min").agg("n"))["n"].to_list() == [[5], [61, 70]]
+
+
+def test_a_live_stream_loses_event_time_unless_its_times_are_only_renamed(run):
+    live = wl.read(Posing(rows=at(0, 10).rename({"time": "timestamp"})))
+    local = live.select(time="timestamp").with_columns(pl.col("time").dt.convert_time_zone("Asia/Tokyo"))
+    assert seconds(run(local.window("10s").agg(pl.len()))["window_start"]) == [0, 10]
+    with pytest.raises(wl.WakelineError, match="needs event time"):
+        local.with_columns(pl.col("time") + timedelta(hours=1)).window("10s").agg(pl.len()).collect()
+
+
+def test_a_selector_inside_an_expression_sees_every_column(run):
+    rows = wl.read(at(0, a=[1], b=[2]))
+    assert run(rows.select(total=pl.sum_horizontal(pl.col(pl.Int64)))).item() == 3
+
+
+def test_explode_drops_empty_lists_and_sets_uneven_ones_aside(run):
+    rows = wl.read(at(0, 1, 2, 3, a=[[1, 2], [], None, [3]], b=[[5, 6], None, [], [7, 8]]))
+    assert run(rows.explode("a"))["a"].to_list() == [1, 2, 3]
+    assert run(rows.explode("a", "b")).select("a", "b").rows() == [(1, 5), (2, 6)]
+    assert run.summary.set_aside == {"lists of unequal length": 1}
+
+
+def test_union_breaks_ties_by_input_even_between_branches_of_one_source(run):
+    rows = table(1, rows=40)
+    source = wl.read(rows)
+    branches = [source.with_columns(branch=n) for n in range(3)]
+    found = run(branches[0].union(branches[1].union(branches[2])))
+    assert found.equals(by_time(pl.concat(rows.with_columns(branch=n) for n in range(3))))
+
+
+def test_union_takes_columns_by_name_and_names_a_difference(run):
+    a, b = at(0, 20, n=[1, 3]), at(10, n=[2])
+    assert run(wl.read(a).union(wl.read(b.select("n", "time"))))["n"].to_list() == [1, 2, 3]
+    with pytest.raises(wl.WakelineError, match="'n' is Int64 in the first stream but String in stream 2"):
+        wl.read(a).union(wl.read(b.cast({"n": str}))).collect()
+
+
+@pytest.mark.parametrize("on", [None, "k"])
+def test_difference_agrees_with_an_anti_join(run, on):
+    a, b = (table(seed).drop("x") for seed in (1, 2))
+    compared = [pl.col("time").dt.truncate("30s"), *([on] if on else ["key", "k", "word"])]
+    expected = by_time(a).join(b, on=compared, how="anti", nulls_equal=True, maintain_order="left")
+    assert_same(run(wl.read(a).difference(wl.read(b), "30s", on=on)), expected, by=["time"])
+
+
+def test_group_by_points_to_key_by():
+    with pytest.raises(wl.WakelineError, match="key_by"):
+        wl.read(table(0)).group_by("key")
