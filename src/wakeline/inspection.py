@@ -48,7 +48,7 @@ def _recognised(source: Source, layout: Layout) -> list[tuple[str, str]]:
     notes = layout.notes
     remarks = {
         "time": [
-            f"with the date in {notes['date']}" if "date" in notes else None,
+            "from " + " and ".join(notes["date_and_clock"]) if "date_and_clock" in notes else None,
             _DATE_ORDERS.get(notes.get("date_order", "")),
             f"{notes['timezone']} where no zone is given",
         ],

@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 import pytest
 import xlsxwriter
@@ -74,6 +74,15 @@ def test_excel_with_a_cover_sheet_and_a_title(tmp_path):
     assert wl.read(tmp_path / "a.xlsx").collect().rows() == ROWS
     with pytest.raises(wl.WakelineError, match=r"no sheet 'Fix'. Did you mean 'Fixes'"):
         wl.read(tmp_path / "a.xlsx", sheet="Fix").collect()
+
+
+def test_excel_with_the_date_and_the_time_in_two_cells(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["Date", "Time"])
+        sheet.write("A2", date(2024, 6, 13), book.add_format({"num_format": "dd/mm/yyyy"}))
+        sheet.write("B2", time(13, 30), book.add_format({"num_format": "hh:mm"}))
+    assert wl.read(tmp_path / "a.xlsx").collect()["Time"].item() == datetime(2024, 6, 13, 13, 30, tzinfo=UTC)
 
 
 def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_loaded(tmp_path):

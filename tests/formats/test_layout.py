@@ -33,6 +33,11 @@ def test_a_date_column_and_a_time_column_are_one_time(day, clock):
     assert rows.item() == datetime(2024, 6, 13, 13, 30, tzinfo=UTC)
 
 
+def test_a_clock_with_an_unusual_name_is_joined_to_the_date():
+    rows = wl.read(pl.DataFrame({"Date": ["13.06.2024"], "Uhrzeit": ["13:30"]})).select("Date").collect()
+    assert rows.item() == datetime(2024, 6, 13, 13, 30, tzinfo=UTC)
+
+
 def test_a_date_that_reads_both_ways_asks_for_the_order():
     fixes = table(time=["01/02/2024 10:00"])
     with pytest.raises(wl.WakelineError, match=r"'01/02/2024 10:00' in 'time' may have .* --date-order"):

@@ -115,9 +115,9 @@ class FileSource(Located, Source):
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None
-        labels = self._listing.folder_labels(split) | (
-            {"id": self._listing.name_of(split)} if layout.roles.get("id") == "id" else {}
-        )
+        labels = self._listing.folder_labels(split)
+        if layout.roles.get("id") == "id":
+            labels.setdefault("id", self._listing.name_of(split))
         labels = {name: label for name, label in labels.items() if name in layout.columns}
         if self.row_interval:
             layout = replace(layout, columns=pl.Schema({n: kind for n, kind in layout.columns.items() if n != "time"}))

@@ -225,12 +225,7 @@ class Located(Options):
     def parse_address(cls, address: str) -> dict[str, Any]:
         """A path is taken as it is. What follows a last `?` as `name=value` is options, unless the file exists."""
         path, _, query = address.rpartition("?")
-        if (
-            not path
-            or not re.match(r"\w+=", query)
-            or os.path.exists(address)
-            or (os.path.isdir(os.path.dirname(address)) and "?" in os.path.dirname(address))
-        ):
+        if not path or not re.match(r"\w+=", query) or os.path.exists(address):
             path, query = address, ""
         if path.lower().startswith("file://"):
             from urllib.request import url2pathname

@@ -153,11 +153,8 @@ class CsvDecoder(RecordDecoder):
 
 def _parse(tidied: memoryview, width: int) -> list[pl.Series]:
     # A header of our own also keeps Polars from taking the first bytes for a sign of compression.
-    names, cell_end, row_end = (
-        [f"c{place}" for place in range(width + 1)],
-        chr(csv_rows.CELL_END),
-        chr(csv_rows.ROW_END),
-    )
+    names = [f"c{place}" for place in range(width + 1)]
+    cell_end, row_end = chr(csv_rows.CELL_END), chr(csv_rows.ROW_END)
     text = b"".join([(cell_end.join(names) + row_end).encode(), tidied])
     schema = dict.fromkeys(names, pl.String)
     return pl.read_csv(text, schema=schema, separator=cell_end, eol_char=row_end, quote_char=None).get_columns()

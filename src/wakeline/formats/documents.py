@@ -179,6 +179,7 @@ def excel_as_csv(data: bytes, sheet: str | None) -> bytes:
         cells = max(sheets, key=lambda loaded: loaded.height).to_polars()
     except fastexcel.FastExcelError as error:
         raise WakelineError(f"cannot read it as a workbook: {first_line(error)}. Save it again as .xlsx.") from error
+    cells = cells.select(pl.all().str.replace(r"^1899-12-3[01] (\d\d:)", "${1}"))  # a time with no date
     return cells.write_csv(include_header=False).encode() if cells.width else b""
 
 

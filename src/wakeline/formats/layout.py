@@ -54,7 +54,7 @@ def narrowed(layout: Layout, wanted: Set[str]) -> Layout:
     position = {layout.roles.get("lon"), layout.roles.get("lat")}
     if "doubt" in layout.notes and position <= wanted:
         raise WakelineError(layout.notes["doubt"])
-    needed = {*wanted, layout.roles.get("time"), layout.notes.get("date")}
+    needed = {*wanted, layout.roles.get("time"), *layout.notes.get("date_and_clock", ())}
     if "crs" in layout.notes and position & needed:
         needed |= position
     columns = pl.Schema({name: kind for name, kind in layout.columns.items() if name in needed})
@@ -69,11 +69,11 @@ def conform(layout: Layout, chunk: Chunk) -> Chunk:
         return Chunk(pl.DataFrame(schema=schema), chunk.rejects)
     reading, degrees = time_reading(layout), (layout.roles.get("lon"), layout.roles.get("lat"))
     given = {column.name: column for column in rows.get_columns()}
+    for name in layout.columns.keys() - given.keys():
+        given[name] = pl.Series(name, dtype=layout.columns[name]).extend_constant(None, rows.height)
     columns: dict[str, pl.Series] = {}
     faults: list[tuple[str, pl.Series]] = []
     for name, kind in layout.columns.items():
-        if name not in given:
-            given[name] = pl.Series(name, dtype=kind).extend_constant(None, rows.height)
         if name == time:
             times = _event_times(layout, given).alias(TIME)
             if not all_sane(times):
@@ -151,11 +151,8 @@ def _doubt(layout: Layout, sample: pl.DataFrame) -> str | None:
 
 def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
     values = sample[layout.roles["time"]].drop_nulls()
-    if values.dtype in (pl.String, pl.Time) or not len(values):
-        dates = [name for name in layout.columns if re.search("date|^day$|^datum$", roles.plain(name))]
-        dates = sorted(set(dates) - {values.name}, key=lambda name: (len(name), name))
-        if dates and (not len(values) or values.cast(pl.String).str.contains(_CLOCK_ALONE).any()):
-            layout = _noting(layout, date=dates[0])
+    if parts := _date_and_clock(sample, values):
+        layout = _noting(layout, date_and_clock=parts)
     if _are_serial_days(values):
         layout = _noting(layout, serial_days=True)
     layout = _noting(layout, date_order=source.date_order or _date_order(source, layout, sample))
@@ -165,6 +162,30 @@ def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
             " Name another column with --time, or write times as in 2024-06-01T12:00:00Z."
         )
     return layout
+
+
+def _date_and_clock(sample: pl.DataFrame, times: pl.Series) -> list[str] | None:
+    """The names of both columns, if the time column holds only one half of the time."""
+
+    def holds_clocks(values: pl.Series) -> bool:
+        if values.dtype != pl.String:
+            return values.dtype == pl.Time
+        return values.str.contains(_CLOCK_ALONE).sum() > values.count() / 2
+
+    others = [name for name in visible(sample.columns) if name != times.name]
+    if holds_clocks(times) or not len(times):
+        dates = [name for name in others if re.search("(?<!up)date|^day$|^datum$", roles.plain(name))]
+        return [min(dates, key=len), times.name] if dates else None
+    if roles.plain(times.name) in ("date", "day", "datum") and not times.dtype.is_numeric():
+        clocks = [name for name in others if holds_clocks(sample[name])]
+        if len(clocks) == 1 and not _as_dates(times).str.contains(":").any():
+            return [times.name, clocks[0]]
+    return None
+
+
+def _as_dates(values: pl.Series) -> pl.Series:
+    """As text, without the midnight that spreadsheets add."""
+    return values.cast(pl.String).str.strip_chars().str.replace(r"[ T]00:00(:00(\.0+)?)?(Z|\+00:00)?$", "")
 
 
 def _are_serial_days(values: pl.Series) -> bool:
@@ -181,7 +202,7 @@ def _date_order(source: Source, layout: Layout, sample: pl.DataFrame) -> str | N
     """Whether the day or the month is first, if that matters. The whole input is searched before giving up."""
     if any(known <= set(map(roles.plain, layout.columns)) for known in _DAY_FIRST_LAYOUTS):
         return "dmy"
-    name, example = layout.notes.get("date", layout.roles["time"]), None
+    name, example = layout.notes.get("date_and_clock", [layout.roles["time"]])[0], None
 
     def evidence() -> Iterator[pl.DataFrame]:
         yield sample
@@ -209,11 +230,11 @@ def _date_order(source: Source, layout: Layout, sample: pl.DataFrame) -> str | N
 
 def _event_times(layout: Layout, columns: Mapping[str, pl.Series]) -> pl.Series:
     values = columns[layout.roles["time"]]
-    if "date" in layout.notes and values.dtype in (pl.String, pl.Time):
-        dates = columns[layout.notes["date"]]
-        dates = (dates.dt.date() if dates.dtype == pl.Datetime else dates).cast(pl.String).str.strip_chars()
-        clock = values.dt.to_string("%H:%M:%S%.6f") if values.dtype == pl.Time else values.str.strip_chars()
-        values = (dates + " " + clock).zip_with(clock.str.contains(_CLOCK_ALONE), clock)
+    if "date_and_clock" in layout.notes:
+        dates, clock = (columns[name] for name in layout.notes["date_and_clock"])
+        if clock.dtype in (pl.String, pl.Time):
+            clock = clock.dt.to_string("%H:%M:%S%.6f") if clock.dtype == pl.Time else clock.str.strip_chars()
+            values = (_as_dates(dates) + " " + clock).zip_with(clock.str.contains(_CLOCK_ALONE), clock)
     return time_reading(layout).microseconds(values)
 
 
