@@ -5,6 +5,7 @@ expression, and are dropped as soon as no later step needs them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import polars as pl
@@ -72,6 +73,14 @@ def contiguous(batch: pl.DataFrame) -> pl.DataFrame:
     if max(batch.n_chunks("all"), default=1) == 1:
         return batch
     return pl.DataFrame([column.rechunk() for column in batch.get_columns()])
+
+
+def large_chunks(batch: pl.DataFrame, rows: int) -> list[pl.DataFrame]:
+    """The batch, cut where it is already in separate blocks of memory, into parts of at least so many rows."""
+    cuts = [0]
+    for end in accumulate(batch.to_series().chunk_lengths()):
+        cuts += [end] if min(end - cuts[-1], batch.height - end) >= rows else []
+    return [batch.slice(start, end - start) for start, end in pairwise([*cuts, batch.height])]
 
 
 def stack(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -6,7 +6,7 @@ Each id has a list of ends: the last fix of each of its tracks, and its candidat
 import numpy as np
 
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, distance, lon_step
-from wakeline.kernel import Array, borrowing, inlined, kernel, prefetch
+from wakeline.kernel import Array, inlined, kernel, prefetch
 from wakeline.units import BEGINNING, SECOND
 
 ID_FIELDS = {"time": "i8", "lon": "f8", "lat": "f8", "heard": "i8", "first": "i4", "tracks": "i4"}
@@ -23,12 +23,11 @@ ALWAYS_IN_REACH = 1000.0
 _LEAST_METRES_PER_DEGREE = 110_574.0
 
 
-@borrowing
+@kernel
 def clean(
     ids: Array,
     ends: Array,
     used: int,
-    verdicts: Array,
     slots: Array,
     time: Array,
     lon: Array,
@@ -37,27 +36,27 @@ def clean(
     speeds: tuple[float, float],
     max_gap: int,
     forget_after: int,
-    time0: Array,
-    lon0: Array,
-    lat0: Array,
-) -> int:
-    """Judge fixes in time order. `verdicts` is for the waiting candidates and then for these fixes.
+) -> tuple[int, Array, Array, Array, Array]:
+    """Judge fixes in time order. The waiting candidates come first, and only the others have `slots`.
 
-    Fills in each fix's predecessor, and gives the number of ends in use. `ends` has room for one more a fix.
+    Gives the number of ends in use, and each fix's verdict and predecessor. `ends` has room for one more a fix.
     """
-    waiting = len(verdicts) - len(time)
-    for row in range(len(time)):
-        if row + 16 < len(time):
-            prefetch(ids, slots[row + 16])
-            prefetch(ends, ids[slots[row + 8]].first)
-        owner, t, x, y = ids[slots[row]], time[row], lon[row], lat[row]
-        verdict = np.uint64(waiting + row)
+    rows, waiting = len(time), len(time) - len(slots)
+    verdicts, time0, lon0, lat0 = np.empty(rows, np.int32), np.empty(rows, np.int64), np.empty(rows), np.empty(rows)
+    for row in range(waiting):
+        verdicts[row], time0[row], lon0[row], lat0[row] = CANDIDATE, BEGINNING, lon[row], lat[row]
+    for new in range(len(slots)):
+        if new + 16 < len(slots):
+            prefetch(ids, slots[new + 16])
+            prefetch(ends, ids[slots[new + 8]].first)
+        row = np.uint64(waiting + new)
+        owner, t, x, y = ids[slots[new]], time[row], lon[row], lat[row]
         time0[row], lon0[row], lat0[row] = BEGINNING, x, y
         if t <= owner.time:
             repeat = DUPLICATE if x == owner.lon and y == owner.lat else CONFLICT
-            verdicts[verdict] = TOO_LATE if t < owner.time else repeat
+            verdicts[row] = TOO_LATE if t < owner.time else repeat
             continue
-        speed = (speeds[0] if len(vessel) and vessel[row] else speeds[1]) * (1 / SECOND)
+        speed = (speeds[0] if vessel[row] else speeds[1]) * (1 / SECOND)
 
         best, best_rank, last, at = -1, 3, -1, owner.first
         while at >= 0:
@@ -84,7 +83,7 @@ def clean(
         owner.time, owner.lon, owner.lat = t, x, y
         if best < 0:
             end = ends[used]
-            end.track, end.next, end.owner, end.row = CANDIDATE, -1, slots[row], waiting + row
+            end.track, end.next, end.owner, end.row = CANDIDATE, -1, slots[new], row
             if last < 0:
                 owner.first = used
             else:
@@ -96,9 +95,9 @@ def clean(
                 verdicts[end.row] = end.track = owner.tracks
                 owner.tracks += 1
             time0[row], lon0[row], lat0[row] = end.time, end.lon, end.lat
-        verdicts[verdict] = end.track
+        verdicts[row] = end.track
         end.time, end.lon, end.lat = t, x, y
-    return used
+    return used, verdicts, time0, lon0, lat0
 
 
 @kernel
@@ -108,6 +107,18 @@ def expire(ids: Array, ends: Array, candidates: Array, verdicts: Array, before: 
         end = ends[at]
         if end.track == CANDIDATE and end.time < before:
             verdicts[end.row] = _expire(ids[end.owner], end)
+
+
+@kernel
+def steps_and_gaps(time: Array, time0: Array, max_gap: int) -> tuple[int, Array]:
+    """How many fixes have a predecessor, and the lengths of the gaps before them."""
+    gaps, count, steps = np.empty(len(time), np.int64), 0, len(time)
+    for row in range(len(time)):
+        if time[row] - time0[row] > max_gap:
+            gaps[count] = time[row] - time0[row]
+            count += time0[row] > BEGINNING
+            steps -= time0[row] == BEGINNING
+    return steps, gaps[:count]
 
 
 @kernel

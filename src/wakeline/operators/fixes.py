@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, visible
+from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
 
-VESSEL = HIDDEN + "vessel"
-"""Boolean, for AIS only. The id is not an aircraft's."""
+AIS = HIDDEN + "ais"
+"""A column of nulls, which takes no room. It is there if the ids are MMSIs."""
 
 _STANDARD = ("id", "track", "time", "lon", "lat")
 _MMSI_DIGITS = 9
@@ -49,7 +49,7 @@ class Fixes(Operator):
             self._id_type = pl.Int64() if self._id_type.is_float() and self._ais else pl.String()
         own = {"id": self._id_type, "time": TIMESTAMP, "lon": pl.Float64, "lat": pl.Float64}
         others = {new: schema[name] for name, new in self._others.items()}
-        return pl.Schema(own | others | ({VESSEL: pl.Boolean} if self._ais else {}))
+        return pl.Schema(own | others | ({AIS: pl.Null} if self._ais else {}))
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         others = {name for name, new in self._others.items() if new in wanted}
@@ -67,14 +67,14 @@ class Fixes(Operator):
         others = (batch.with_columns(self._codes) if self._codes else batch).get_column
         columns = [ids, batch[TIME].cast(TIMESTAMP).alias("time"), lon, lat]
         columns += [others(name).alias(new) for name, new in self._others.items()]
-        fixes = pl.DataFrame(columns + ([_is_vessel(ids)] if self._ais else []))
+        fixes = pl.DataFrame(columns + ([pl.Series(AIS, dtype=pl.Null).clear(len(ids))] if self._ais else []))
 
         placed = _on_earth(view(lon), view(lat))
         if ids.null_count() or not placed.all():
             named = ids.is_not_null().to_numpy()
-            yield Rejects("no position", batch.filter(~placed))
-            yield Rejects("no id", batch.filter(placed & ~named))
-            fixes = fixes.filter(placed & named)
+            yield Rejects("no position", where(batch, ~placed))
+            yield Rejects("no id", where(batch, placed & ~named))
+            fixes = where(fixes, placed & named)
         yield fixes
 
     def _recognise(self, schema: pl.Schema) -> None:
@@ -104,10 +104,10 @@ def _degrees(column: pl.Series, role: str) -> pl.Series:
     return column.fill_null(np.nan) if column.null_count() else column
 
 
-def _is_vessel(mmsi: pl.Series) -> pl.Series:
+def is_aircraft(mmsi: pl.Series) -> Array:
     if mmsi.dtype == pl.String:
-        return (~mmsi.str.starts_with(str(_AIRCRAFT))).alias(VESSEL)
-    return ((mmsi < _AIRCRAFT * 10**6) | (mmsi >= (_AIRCRAFT + 1) * 10**6)).alias(VESSEL)
+        return mmsi.str.starts_with(str(_AIRCRAFT)).to_numpy(writable=True)
+    return (view(mmsi) >= _AIRCRAFT * 10**6) & (view(mmsi) < (_AIRCRAFT + 1) * 10**6)
 
 
 def _without_code(name: str, dtype: pl.DataType) -> pl.Expr | None:

@@ -19,7 +19,6 @@ from wakeline.columns import (
     TIMESTAMP,
     attach,
     contiguous,
-    only,
     stack,
     where,
 )
@@ -27,13 +26,13 @@ from wakeline.contracts.operator import ByKey, Count, Operator, Output, Rejects,
 from wakeline.kernel import Array, view
 from wakeline.operators import cleaning
 from wakeline.operators.cleaning import CANDIDATE
-from wakeline.operators.fixes import VESSEL
+from wakeline.operators.fixes import AIS, is_aircraft
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, END, SECOND, duration_text
 
 _VESSEL_SPEED, _OTHER_SPEED = 40.0, 400.0
-_NO_FLAGS = view(pl.Series([], dtype=pl.Boolean))
+_ADDED = ("track", TIME0, LON0, LAT0)
 _USUAL_GAPS = np.array([1, 5, 30, 60, 120, 360, 720, 1440, 2880, 10_080]) * (60 * SECOND)
 _GAP_COUNTERS = [f"gaps up to {duration_text(int(length))}" for length in _USUAL_GAPS]
 
@@ -53,20 +52,20 @@ class Tracks(Operator):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._fixes = schemas[0]
         own = {"id": self._fixes["id"], "track": pl.Int32, "time": TIMESTAMP}
-        others = {name: dtype for name, dtype in self._fixes.items() if name != VESSEL}
+        others = {name: dtype for name, dtype in self._fixes.items() if name != AIS}
         schema = pl.Schema(own | others | {KEY: pl.Int64, TIME0: pl.Int64, LON0: pl.Float64, LAT0: pl.Float64})
         self._columns = schema.names()
         return schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return ({*wanted, "id", "lon", "lat", KEY, VESSEL, *STAMPS} - {"time"},)
+        return ({*wanted, "id", "lon", "lat", KEY, AIS, *STAMPS} - {"time"},)
 
     def open(self, task: Task) -> None:
         self._unsorted = TimeBuffer(self._fixes)
         self._ids = StateTable(cleaning.ID_FIELDS, time=BEGINNING, heard=BEGINNING, first=-1)
         self._ends, self._used = np.empty(0, cleaning.END_FIELDS), 0
         self._candidates = pl.DataFrame(schema=self._fixes)
-        self._candidate_ends = np.empty(0, np.int64)
+        self._hold(np.empty(0, np.int64))
         self._opened_ends = 0
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -80,30 +79,13 @@ class Tracks(Operator):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         # Nothing can still come before a row of the first split that is exactly at the watermark.
-        fixes = self._unsorted.release(watermark, ties_before=1 << POSITION_BITS)
-        waiting, used = self._candidates.height, self._used
-        verdicts = np.full(waiting + fixes.height, CANDIDATE, np.int32)
-        before = self._clean(fixes, verdicts) if fixes.height else None
-
-        new_ends = np.arange(used, self._used)
-        candidate_ends = np.concatenate([self._candidate_ends, new_ends])
+        new = self._unsorted.release(watermark, ties_before=1 << POSITION_BITS)
         deadline = END if watermark == END else watermark - self.max_gap
-        cleaning.expire(self._ids.rows, self._ends, candidate_ends, verdicts, deadline)
-
-        held = verdicts == CANDIDATE
-        if not held[:waiting].all():
-            yield from self._emit(self._candidates, verdicts[:waiting], None)
-            self._candidates = where(self._candidates, held[:waiting])
-        if before:
-            yield from self._emit(fixes, verdicts[waiting:], before)
-            yield from self._count_gaps(view(fixes[TIME]), before[0])
-            if held[waiting:].any():
-                self._candidates = contiguous(stack([self._candidates, where(fixes, held[waiting:])]))
-        self._hold(candidate_ends[self._ends["track"][candidate_ends] == CANDIDATE])
-        self._opened_ends += len(new_ends)
+        if new.height or self._earliest_candidate < deadline:
+            yield from self._judge(contiguous(stack([self._candidates, new])), deadline)
         if self._ids.sweep_due(watermark, self.forget_after) or self._opened_ends > max(4096, self._used // 2):
             self._sweep(watermark - self.forget_after)
-        yield Settled(min(watermark, int(self._ends["time"][self._candidate_ends].min(initial=END))))
+        yield Settled(min(watermark, self._earliest_candidate))
 
     def snapshot(self) -> Tables:
         ends = self._ends[: self._used]
@@ -138,49 +120,54 @@ class Tracks(Operator):
             f"so the objects' places are mostly unknown. Try a max_gap of {next(enough, 'None')}."
         )
 
-    def _clean(self, fixes: pl.DataFrame, verdicts: Array) -> list[Array]:
-        if (room := self._used + fixes.height) > len(self._ends):
-            ends, self._ends = self._ends[: self._used], np.empty(2 * room, cleaning.END_FIELDS)
-            self._ends[: self._used] = ends
-        slots = self._ids.slots(fixes[KEY])
-        before = [np.empty(fixes.height, dtype) for dtype in (np.int64, np.float64, np.float64)]
-        self._used = cleaning.clean(
+    def _judge(self, fixes: pl.DataFrame, deadline: int) -> Iterator[Output]:
+        """`fixes` are the waiting candidates and then new fixes. Candidates before `deadline` wait no longer."""
+        waiting, used = self._candidates.height, self._used
+        if (room := used + fixes.height) > len(self._ends):
+            ends, self._ends = self._ends[:used], np.empty(2 * room, cleaning.END_FIELDS)
+            self._ends[:used] = ends
+        time, slots = view(fixes[TIME]), self._ids.slots(fixes[KEY].slice(waiting))
+        self._used, verdicts, *before = cleaning.clean(
             self._ids.rows,
             self._ends,
-            self._used,
-            verdicts,
+            used,
             slots,
-            view(fixes[TIME]),
+            time,
             view(fixes["lon"]),
             view(fixes["lat"]),
-            view(fixes[VESSEL]) if VESSEL in self._fixes else _NO_FLAGS,
+            ~is_aircraft(fixes["id"]) if AIS in self._fixes else np.zeros(fixes.height, bool),
             (_VESSEL_SPEED, _OTHER_SPEED) if self.max_speed is None else (self.max_speed, self.max_speed),
             self.max_gap,
             self.forget_after,
-            *before,
         )
-        return before
+        candidate_ends = np.concatenate([self._candidate_ends, np.arange(used, self._used)])
+        cleaning.expire(self._ids.rows, self._ends, candidate_ends, verdicts, deadline)
+        self._hold(candidate_ends[self._ends["track"][candidate_ends] == CANDIDATE])
+        self._opened_ends += self._used - used
 
-    def _emit(self, fixes: pl.DataFrame, verdicts: Array, before: Sequence[Array] | None) -> Iterator[Output]:
-        time0, lon0, lat0 = before or (np.full(fixes.height, BEGINNING), fixes["lon"], fixes["lat"])
-        added = {"track": verdicts, TIME0: time0, LON0: lon0, LAT0: lat0}
-        segments = attach(fixes, *(pl.Series(name, values) for name, values in added.items()))
-        if (unused := np.flatnonzero(verdicts < 0)).size:
-            segments = where(segments, verdicts >= 0)
-            for verdict in set(verdicts[unused].tolist()) - {CANDIDATE}:
-                yield Rejects(cleaning.REASONS[verdict], _timed(where(fixes, verdicts == verdict)))
-        yield only(_timed(segments), self._columns)
+        columns = fixes.to_dict()
+        columns |= {name: pl.Series(name, new) for name, new in zip(_ADDED, (verdicts, *before), strict=True)}
+        unused = np.flatnonzero(verdicts < 0)
+        spare, fates = fixes[unused], verdicts[unused]
+        self._candidates = where(spare, fates == CANDIDATE)
+        for verdict in set(fates.tolist()) - {CANDIDATE}:
+            yield Rejects(cleaning.REASONS[verdict], _timed(where(spare, fates == verdict)))
+        if len(unused):
+            kept = pl.Series(verdicts >= 0)
+            columns = {name: columns[name].filter(kept) for name in self._columns if name != "time"}
+        columns["time"] = columns[TIME].cast(TIMESTAMP).alias("time")
+        yield pl.DataFrame([columns[name] for name in self._columns])
+        yield from self._count_gaps(time, before[0])
 
     def _count_gaps(self, time: Array, time0: Array) -> Iterator[Count]:
-        unknown = np.flatnonzero(time - time0 > self.max_gap)
-        gaps = unknown[time0[unknown] > BEGINNING]
-        yield Count("steps", len(time) - len(unknown) + len(gaps))
+        steps, gaps = cleaning.steps_and_gaps(time, time0, self.max_gap)
+        yield Count("steps", steps)
         yield Count("gaps", len(gaps))
-        lengths = np.bincount(_USUAL_GAPS.searchsorted(time[gaps] - time0[gaps]))
-        yield from map(Count, _GAP_COUNTERS, lengths.tolist())
+        yield from map(Count, _GAP_COUNTERS, np.bincount(_USUAL_GAPS.searchsorted(gaps)).tolist())
 
     def _hold(self, candidate_ends: Array) -> None:
         self._candidate_ends = candidate_ends
+        self._earliest_candidate = int(self._ends["time"][candidate_ends].min(initial=END))
         self._ends["row"][candidate_ends] = np.arange(len(candidate_ends))
 
     def _sweep(self, before: int) -> None:
@@ -199,5 +186,5 @@ class Tracks(Operator):
 
 
 def _timed(fixes: pl.DataFrame) -> pl.DataFrame:
-    """`time` is TIME under another type, so it is added last rather than carried along."""
+    """`time` is TIME under another type, so it is not carried along."""
     return attach(fixes, fixes[TIME].cast(TIMESTAMP).alias("time"))

@@ -1,17 +1,19 @@
 """Holding rows until the watermark passes them, and giving them back in order."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ORDER, TIME, contiguous, only, stack
+from wakeline.columns import ORDER, TIME, contiguous, large_chunks, only, stack
 from wakeline.kernel import Array, borrowing_inlined, kernel, view
 from wakeline.units import END
 
 _MOST_RUNS = 32
 _FEW_RUNS = 16
 _BLOCK = 32
+_WORTH_NOT_COPYING = 16_384
 
 
 class TimeBuffer:
@@ -35,7 +37,7 @@ class TimeBuffer:
 
     def add(self, batch: pl.DataFrame) -> None:
         if batch.height:
-            self._runs.append(in_order([batch]))
+            self._runs += [in_order([part]) for part in large_chunks(batch, _WORTH_NOT_COPYING)]
         if len(self._runs) > _MOST_RUNS:
             self._merge_small_runs()
 
@@ -48,7 +50,10 @@ class TimeBuffer:
     def release(
         self, before: int, ties_before: int | None = None, columns: Sequence[str] | None = None
     ) -> pl.DataFrame:
-        """Take out the rows before a time, by TIME and then ORDER. Rows at that time go too if ORDER is lower."""
+        """Take out the rows before a time, by TIME and then ORDER. Rows at that time go too if ORDER is lower.
+
+        Runs that follow one another are not copied, so the result may be in several chunks.
+        """
         ready, waiting = [self._empty], []
         for run in self._runs:
             times = view(run[TIME])
@@ -60,7 +65,9 @@ class TimeBuffer:
             if cut < run.height:
                 waiting.append(run.slice(cut))
         self._runs = waiting
-        return in_order(ready[1:], columns) if len(ready) > 2 else only(ready[-1], columns or ready[-1].columns)
+        if all(_stamp(run, -1) <= _stamp(following, 0) for run, following in pairwise(ready[1:])):
+            return only(stack(ready), columns or self._empty.columns)
+        return in_order(ready, columns)
 
     def snapshot(self) -> pl.DataFrame:
         return stack([self._empty, *self._runs])
@@ -82,14 +89,19 @@ def in_order(batches: Sequence[pl.DataFrame], columns: Sequence[str] | None = No
     rows = contiguous(stack(batches))
     time, order = view(rows[TIME]), view(rows[ORDER])
     rows = rows if columns is None else only(rows, columns)
-    numbers = np.arange(len(time), dtype=np.uint32)
-    starts = _run_starts(time, order, numbers)
+    starts = _run_starts(time, order)
     if len(starts) <= 2:
         return rows
-    if len(starts) > _FEW_RUNS:
+    if len(starts) <= _FEW_RUNS:
+        numbers = np.arange(len(time), dtype=np.uint32)
+    else:
         numbers = _roughly_by_time(time)
-        starts = _run_starts(time, order, numbers)
+        starts = _run_starts(view(pl.Series(time[numbers])), view(pl.Series(order[numbers])))
     return rows[_merge_runs(time, order, numbers, starts)]
+
+
+def _stamp(run: pl.DataFrame, row: int) -> tuple[int, int]:
+    return run.get_column(TIME)[row], run.get_column(ORDER)[row]
 
 
 def _roughly_by_time(time: Array) -> Array:
@@ -107,16 +119,17 @@ def _before(time: Array, order: Array, a: int, b: int) -> bool:
 
 
 @kernel
-def _run_starts(time: Array, order: Array, rows: Array) -> Array:
-    """Where each ascending run of `rows` starts, and then their number."""
-    starts, runs = np.empty(len(rows) + 2, np.int64), 1
-    starts[0] = 0
-    for at in range(len(rows) - 1):
-        if _before(time, order, rows[at + 1], rows[at]):
-            starts[runs] = at + 1
-            runs += 1
-    starts[runs] = len(rows)
-    return starts[: runs + 1]
+def _run_starts(time: Array, order: Array) -> Array:
+    """Where each ascending run starts, and then the number of rows. Counting first vectorises, and often finds one."""
+    descents = 0
+    for row in range(len(time) - 1):
+        descents += _before(time, order, np.uint64(row + 1), np.uint64(row))  # type: ignore[arg-type]
+    starts, runs = np.zeros(descents + 2, np.int64), 1
+    for row in range(len(time) - 1 if descents else 0):
+        starts[runs] = row + 1
+        runs += _before(time, order, np.uint64(row + 1), np.uint64(row))  # type: ignore[arg-type]
+    starts[runs] = len(time)
+    return starts
 
 
 @kernel

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from wakeline.columns import contiguous, stack
+from wakeline.columns import contiguous, large_chunks, stack
 from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Job, Stage, Step
@@ -54,9 +54,7 @@ class Rounds:
         for number, batch in batches:
             for edge in self._job.steps[number].consumers:
                 tasks = len(self.tasks[edge.receiver])
-                # Slices in task order come out in order again.
-                sliced = edge.routing == Anywhere() and batch.height >= self._slice_from
-                for sender, rows in enumerate(batch.iter_slices(-(-batch.height // tasks)) if sliced else [batch]):
+                for sender, rows in self._slices(batch, tasks if edge.routing == Anywhere() else 1):
                     for task, parcel in route(edge, rows, sender, tasks):
                         self._post(edge, task, parcel)
         self.settled |= watermarks
@@ -91,6 +89,13 @@ class Rounds:
 
     def _watermark(self, stage: Stage) -> int:
         return min(self.settled[edge.sender] for edge in stage.steps[0].edges)
+
+    def _slices(self, batch: pl.DataFrame, tasks: int) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Cut where it costs no copy, if that gives each task some. Slices in task order come out in order again."""
+        slices = large_chunks(batch, _WORTH_A_SLICE)
+        if len(slices) < tasks and batch.height >= self._slice_from:
+            slices = list(batch.iter_slices(-(-batch.height // tasks)))
+        return ((place * tasks // len(slices), rows) for place, rows in enumerate(slices))
 
     def _post(self, edge: Edge, task: int, parcel: Parcel) -> None:
         self._inboxes[edge.receiver][task].setdefault(edge.port, []).append(parcel)
