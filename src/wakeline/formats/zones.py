@@ -12,7 +12,7 @@ import shapely
 
 from wakeline.errors import WakelineError, first_line, suggest
 from wakeline.formats.zones_geojson import Features, geojson_features, read_geojson
-from wakeline.geometry.outlines import ShapeError, check_polygons, pieces_in
+from wakeline.geometry.outlines import check_polygons, pieces_in
 from wakeline.geometry.zones import Zones, parse_shapes
 from wakeline.kernel import Array
 
@@ -172,9 +172,7 @@ def _in_lon_lat(zones: Zones, crs: Any) -> Zones:
     if projected := bool(transformer.source_crs and transformer.source_crs.is_projected):
         pieces, owners = pieces_in(zones.shapes)
         areas = shapely.get_dimensions(pieces) == 2
-        try:
+        with zones.naming():
             check_polygons(pieces[areas], owners[areas])
-        except ShapeError as error:
-            raise zones.refusal(error) from None
     shapes: Array = shapely.transform(zones.shapes, transformer.transform, interleaved=False)
     return Zones(zones.origin, shapes, zones.table, checked=projected)

@@ -43,7 +43,7 @@ def rank(mask: int, tile: int) -> int:
 
 @inlined
 def to_grid(degrees: float) -> int:
-    return math.floor(degrees * _UNITS_PER_DEGREE) + _ORIGIN
+    return np.int32(np.floor(degrees * _UNITS_PER_DEGREE)) + _ORIGIN  # type: ignore[return-value]
 
 
 @inlined
@@ -59,7 +59,7 @@ def tile_at(x: int, y: int, shift: int) -> int:
 @inlined
 def tiles_between(west: int, south: int, east: int, north: int) -> int:
     """The mask of a block of columns and rows, each from 0 to 7."""
-    return ((2 << east) - (1 << west)) * _FIRST_COLUMN & ((256 << 8 * north) - (1 << 8 * south))
+    return ((_FIRST_COLUMN << 1 + east) - (_FIRST_COLUMN << west)) & ((256 << 8 * north) - (1 << 8 * south))
 
 
 @inlined

@@ -1,90 +1,38 @@
 """When segments are in shapes.
 
-Most segments come near no outline, and `screen` finds that out from the index's masks alone. `trace` then marks every
-contact of the others with an edge, and sweeps along the marks, counting how many of a shape's parts it is in.
+Every contact of a segment with an edge or a margin is marked. A sweep along the marks then counts how many of a
+shape's parts the segment is in.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from wakeline.geometry.borrowing import inlined, kernel
 from wakeline.geometry.cells import (
     DEGREE_SHIFT,
     ROOT_SHIFT,
     lowest_bit,
     rank,
     shares_within,
-    tiles_between,
+    tile_at,
     tiles_on,
     to_grid,
 )
 from wakeline.geometry.edges import Line, boxes_meet, contact
 from wakeline.geometry.geodesy import lon_step
-from wakeline.geometry.margins import margin_contact, pieces_of
-from wakeline.geometry.zone_index import ZoneIndex, degree_cell, edge_at, parts_at
-from wakeline.kernel import Array
+from wakeline.geometry.margins import flat_contact, margin_contact, pieces_of, place_on
+from wakeline.geometry.screening import WANTED, Segments
+from wakeline.geometry.zone_index import ZoneIndex, degree_cell, edge_at, part_end, parts_at
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 
 SPAN = np.dtype([("row", "i4"), ("shape", "i4"), ("first", "f8"), ("last", "f8"), ("turn", "i4")], align=True)
 """From share `first` to share `last` a segment is in a shape. `last` is 1 only if its fix is. For a line, `turn` is
 the number of crossings to its left, less those to its right."""
 
-# What `screen` says of a segment.
-CLEAR = 0
-NEAR = 1
-WANTED = 2
-"""Give all its spans, even if it meets no outline."""
-
-_BLOCK = 2048
 _WHOLE = 1 << 53
 _DEEPEST_STACK = 10 * 64
 _MARGIN_SOURCES = 1 << 32
 _SHAPE, _SHARE, _STEP, _SOURCE, _TURN = range(5)
-
-
-class Segments(NamedTuple):
-    time0: Array
-    lon0: Array
-    lat0: Array
-    time: Array
-    lon: Array
-    lat: Array
-
-
-def screen(index: ZoneIndex, segments: Segments, verdicts: Array) -> None:
-    """Raise to NEAR the segments whose box shares a tile with an outline."""
-    _screen(index, segments, verdicts, np.empty((4, _BLOCK), np.int32), *np.empty((2, _BLOCK), np.uint32))
-
-
-@kernel
-def _screen(index: ZoneIndex, segments: Segments, verdicts: Array, boxes: Array, rows: Array, cells: Array) -> None:
-    """A block of rows goes down the tree together. No branch then depends on a row, and their cache misses overlap."""
-    for start in range(0, len(verdicts), _BLOCK):
-        lon0, lat0, lon, lat = segments.lon0[start:], segments.lat0[start:], segments.lon[start:], segments.lat[start:]
-        block, count = verdicts[start : start + _BLOCK], np.uint64(0)
-        for row in range(np.uint64(len(block))):
-            boxes[0, row], boxes[2, row] = to_grid(min(lon0[row], lon[row])), to_grid(max(lon0[row], lon[row]))
-            boxes[1, row], boxes[3, row] = to_grid(min(lat0[row], lat[row])), to_grid(max(lat0[row], lat[row]))
-        for row in range(np.uint64(len(block))):
-            west, south, east, north = boxes[0, row], boxes[1, row], boxes[2, row], boxes[3, row]
-            whole, cell = ((west ^ east) | (south ^ north)) >> DEGREE_SHIFT == 0, degree_cell(index, west, south)
-            block[row] |= not whole
-            rows[count], cells[count] = row, cell
-            count += np.uint64(whole & (cell != len(index.cells) - 1))
-        shift = DEGREE_SHIFT - 3
-        while count:
-            left, count = count, np.uint64(0)
-            for at in range(left):
-                row, cell = rows[at], index.cells[cells[at]]
-                west, south = (boxes[0, row] >> shift) & 7, (boxes[1, row] >> shift) & 7
-                east, north = (boxes[2, row] >> shift) & 7, (boxes[3, row] >> shift) & 7
-                under = tiles_between(west, south, east, north)
-                near = under & cell.tiles != 0
-                deeper = near & (under & (under - 1) == 0) & (cell.child != 0)
-                block[row] |= near ^ deeper
-                rows[count], cells[count] = row, cell.child + rank(cell.tiles, south << 3 | west)
-                count += np.uint64(deeper)
-            shift -= 3
 
 
 def trace(
@@ -95,6 +43,8 @@ def trace(
     A row that is NEAR becomes WANTED if it meets an outline. If it does not, it gets no spans.
     """
     found, done, room, stack = [], 0, 256, np.empty((_DEEPEST_STACK, 4), np.int64)
+    # Copied out in one go, these scattered rows cost no wait for memory each.
+    segments = Segments(*(values.take(rows) for values in segments))
     while True:
         spans, marks = np.empty(len(rows) - done + 4 * room, SPAN), np.empty((room, 5), np.int64)
         scratch = stack, np.empty(room, np.int64), marks
@@ -105,7 +55,7 @@ def trace(
         done, room = reached, 2 * room
 
 
-@kernel
+@borrowing
 def _trace(
     index: ZoneIndex,
     margins: Any,
@@ -119,10 +69,10 @@ def _trace(
 ) -> tuple[int, int]:
     """Stops at a row for which `marks` or `spans` lacks room. Gives the rows done and the spans written."""
     (stack, holders, marks), count = scratch, 0
-    for at in range(start, len(rows)):
+    for at in range(np.uint64(start), np.uint64(len(rows))):
         row, written = np.uint64(rows[at]), count
-        lon0, lat0, lon, lat = segments.lon0[row], segments.lat0[row], segments.lon[row], segments.lat[row]
-        if segments.time[row] - segments.time0[row] > max_gap or (lon_step(lon0, lon) == 0.0 and lat0 == lat):
+        lon0, lat0, lon, lat = segments.lon0[at], segments.lat0[at], segments.lon[at], segments.lat[at]
+        if segments.time[at] - segments.time0[at] > max_gap or (lon_step(lon0, lon) == 0.0 and lat0 == lat):
             lon0, lat0 = lon, lat
         # Over the antimeridian, a segment is two legs.
         legs, seam, cut, seam_lat = 1, 0.0, 1.0, 0.0
@@ -141,7 +91,7 @@ def _trace(
             verdicts[row] = WANTED
             held = parts_at(index, None, leg[0], leg[1], False, holders)
             if marked + held >= min(len(marks), len(spans) - count):
-                return at, written
+                return np.int64(at), written
             for holder in range(held):
                 marked = _mark(marks, marked, index.shapes[holders[holder]], 0.0, 1, -1 - holder, 0)
             sort_rows(marks, 0, marked)
@@ -149,14 +99,18 @@ def _trace(
     return len(rows), count
 
 
-@inlined
+@borrowing_inlined
 def _mark_contacts(index: ZoneIndex, margins: Any, leg: Line, stack: Array, marks: Array) -> int:
     """Visit the cells along a leg. An edge that is in several of them is marked again, and `_sweep` allows for it."""
     x, y, marked, depth = to_grid(leg[0]), to_grid(leg[1]), 0, np.uint64(0)
-    if margins is None and ((x ^ to_grid(leg[2])) | (y ^ to_grid(leg[3]))) >> DEGREE_SHIFT == 0:
-        number, shift = np.int64(degree_cell(index, x, y)), DEGREE_SHIFT - 3
-    else:
-        number, shift = np.int64(0), ROOT_SHIFT
+    number, shift, apart = 0, ROOT_SHIFT, (x ^ to_grid(leg[2])) | (y ^ to_grid(leg[3]))
+    # Go straight to the smallest cell that holds the leg, unless a margin could cover it on the way.
+    if margins is None and apart >> DEGREE_SHIFT == 0:
+        number, shift = degree_cell(index, x, y), DEGREE_SHIFT - 3
+        cell = index.cells[np.uint64(number)]
+        while (apart >> shift == 0) & (cell.child != 0) & ((cell.tiles >> tile_at(x, y, shift)) & 1):
+            number, shift = cell.child + rank(cell.tiles, tile_at(x, y, shift)), shift - 3
+            cell = index.cells[np.uint64(number)]
     x, y = x & (-8 << shift), y & (-8 << shift)
     while True:
         cell, passed = index.cells[np.uint64(number)], tiles_on(leg, x, y, shift)
@@ -176,7 +130,7 @@ def _mark_contacts(index: ZoneIndex, margins: Any, leg: Line, stack: Array, mark
         x, y, shift, number = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
 
 
-@inlined
+@borrowing_inlined
 def _mark_edges(index: ZoneIndex, first: int, end: int, leg: Line, marks: Array, marked: int) -> int:
     for start in range(np.uint64(first), np.uint64(end), np.uint64(32)):
         # Gathered in a mask, the few edges that need a closer look cost no wrong guess at a branch each.
@@ -197,7 +151,7 @@ def _mark_edges(index: ZoneIndex, first: int, end: int, leg: Line, marks: Array,
     return marked
 
 
-@inlined
+@borrowing_inlined
 def _mark_margins(
     index: ZoneIndex,
     margins: Array,
@@ -220,18 +174,27 @@ def _mark_margins(
         return marked
     (enters, leaves), pieces = shares_within(leg, x, y, shift + 3), pieces_of(leg)
     for piece in range(int(enters * pieces), min(int(leaves * pieces) + 1, pieces) if enters <= leaves else 0):
-        start, end, covering = piece / pieces, (piece + 1) / pieces, -1
-        for at in range(np.uint64(cell.first), np.uint64(cell.end)):
-            number = index.listed[at] >> 1
-            if index.parts[number] != covering and margins[number].radius > 0.0:
-                low, high = margin_contact(edge_at(index.edges, number), margins[number], leg, start, end)
-                shape = index.shapes[index.parts[number]]
-                marked = _mark_stretch(marks, marked, shape, low, high, _MARGIN_SOURCES + marked, 0)
-                covering = index.parts[number] if low <= enters and high >= leaves else covering
+        start, end, first = max(piece / pieces, enters), min((piece + 1) / pieces, leaves), np.int64(cell.first)
+        (x0, y0), (x1, y1) = place_on(leg, start), place_on(leg, end)
+        while first < cell.end:
+            last, near, covered = part_end(index.parts, index.listed, first, cell.end), 0, False
+            shape = index.shapes[index.parts[index.listed[first] >> 1]]
+            for at in range(first, last if margins[index.listed[first] >> 1].radius > 0.0 else first):
+                number = index.listed[np.uint64(at)] >> 1
+                may, must = flat_contact(edge_at(index.edges, number), margins[number], (x0, y0, x1, y1))
+                near, covered = near | np.int64(may) << min(at - first, 62), covered | must
+            if covered:
+                marked = _mark_stretch(marks, marked, shape, start, end, _MARGIN_SOURCES + marked, 0)
+            for at in range(first, last if near and not covered else first):
+                if (near >> min(at - first, 62)) & 1:
+                    number = index.listed[np.uint64(at)] >> 1
+                    low, high = margin_contact(edge_at(index.edges, number), margins[number], leg, start, end)
+                    marked = _mark_stretch(marks, marked, shape, low, high, _MARGIN_SOURCES + marked, 0)
+            first = last
     return marked
 
 
-@inlined
+@borrowing_inlined
 def _mark_stretch(marks: Array, marked: int, shape: int, low: float, high: float, source: int, turn: int) -> int:
     if low <= high:
         marked = _mark(marks, marked, shape, low, 2, source, turn)
@@ -240,7 +203,7 @@ def _mark_stretch(marks: Array, marked: int, shape: int, low: float, high: float
     return marked
 
 
-@inlined
+@borrowing_inlined
 def _mark(marks: Array, marked: int, shape: int, share: float, step: int, source: int, turn: int) -> int:
     """The step is stored negated, so that at one share the count rises before it falls."""
     at = np.uint64(min(marked, len(marks) - 1))
@@ -249,7 +212,7 @@ def _mark(marks: Array, marked: int, shape: int, share: float, step: int, source
     return marked + 1
 
 
-@inlined
+@borrowing_inlined
 def _sweep(marks: Array, marked: int, row: int, begin: float, end: float, spans: Array, count: int) -> int:
     """Turn sorted marks into spans. The leg is the part of its segment from `begin` to `end`."""
     depth, one = 0, np.uint64(1)
@@ -271,7 +234,7 @@ def _sweep(marks: Array, marked: int, row: int, begin: float, end: float, spans:
     return count
 
 
-@inlined
+@borrowing_inlined
 def sort_rows(table: Array, start: int, end: int) -> None:
     """Shell sort: as quick as any for the usual handful of rows, and not quadratic for thousands."""
     gap = 1
@@ -286,7 +249,7 @@ def sort_rows(table: Array, start: int, end: int) -> None:
         gap //= 3
 
 
-@inlined
+@borrowing_inlined
 def _sorts_before(table: Array, a: int, b: int) -> bool:
     for column in range(np.uint64(table.shape[1])):
         if table[a, column] != table[b, column]:
@@ -301,7 +264,7 @@ def holds(index: ZoneIndex, margins: Array | None, lon: Array, lat: Array) -> Ar
     return inside
 
 
-@kernel
+@borrowing
 def _holds(index: ZoneIndex, margins: Any, lon: Array, lat: Array, found: Array, inside: Array) -> None:
     for row in range(len(lon)):
         if abs(lon[row]) <= 180.0 and abs(lat[row]) <= 90.0:

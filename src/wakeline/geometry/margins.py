@@ -91,15 +91,20 @@ def pieces_of(segment: Line) -> int:
     return 1 + int(max(abs(segment[2] - segment[0]), abs(segment[3] - segment[1])) / _LONGEST_PIECE)
 
 
+@inlined
+def flat_contact(edge: Line, margin: Any, piece: Line) -> tuple[bool, bool]:
+    """Whether some of a piece of a segment may be in the margin, and whether all of it must be."""
+    (x0, y0, x1, y1), east, north = piece, margin.east, margin.north
+    start, end = flat_distance(edge, east, north, x0, y0), flat_distance(edge, east, north, x1, y1)
+    beyond = start + end - 2.0
+    return beyond * abs(beyond) <= ((x1 - x0) * east) ** 2 + ((y1 - y0) * north) ** 2, max(start, end) <= margin.sure
+
+
 @kernel
 def margin_contact(edge: Line, margin: Any, segment: Line, low: float, high: float) -> tuple[float, float]:
     """The first and last share in the margin, among those from `low` to `high`. If none is, the first is higher."""
-    (x0, y0), (x1, y1) = _place(segment, low), _place(segment, high)
-    east, north, radius = margin.east, margin.north, margin.radius
-    flat0, flat1 = flat_distance(edge, east, north, x0, y0), flat_distance(edge, east, north, x1, y1)
-    length = math.sqrt(((x1 - x0) * east) ** 2 + ((y1 - y0) * north) ** 2)
-    if flat0 + flat1 - length > 2.0:
-        return 1.0, 0.0
+    (x0, y0), (x1, y1) = place_on(segment, low), place_on(segment, high)
+    radius = margin.radius
     starts_in, ends_in = in_margin(edge, margin, x0, y0), in_margin(edge, margin, x1, y1)
     within = low if starts_in else high
     if not (starts_in or ends_in):
@@ -114,7 +119,7 @@ def margin_contact(edge: Line, margin: Any, segment: Line, low: float, high: flo
 @inlined
 def _share_within(edge: Line, margin: Any, segment: Line, low: float, high: float) -> float:
     """Some share that is in the margin although both ends are outside, or -1."""
-    (x0, y0), (x1, y1) = _place(segment, low), _place(segment, high)
+    (x0, y0), (x1, y1) = place_on(segment, low), place_on(segment, high)
     ax, ay, bx, by = edge
     east, north, piece = margin.east, margin.north, (x0, y0, x1, y1)
     apart = min(flat_distance(edge, east, north, x0, y0), flat_distance(edge, east, north, x1, y1))
@@ -171,12 +176,12 @@ def _longest_path(segment: Line) -> float:
 
 @inlined
 def _distance_at(edge: Line, segment: Line, share: float) -> float:
-    x, y = _place(segment, share)
+    x, y = place_on(segment, share)
     return distance_to_edge(edge, x, y)
 
 
 @inlined
-def _place(segment: Line, share: float) -> tuple[float, float]:
+def place_on(segment: Line, share: float) -> tuple[float, float]:
     x0, y0, x1, y1 = segment
     return (x1, y1) if share == 1.0 else (x0 + share * (x1 - x0), y0 + share * (y1 - y0))
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.geometry.borrowing import inlined
 from wakeline.geometry.cells import (
     DEGREE_SHIFT,
     ROOT_SHIFT,
@@ -26,7 +25,8 @@ from wakeline.geometry.cells import (
 from wakeline.geometry.edges import Line, boxes_meet, offset, separates
 from wakeline.geometry.margins import in_margin
 from wakeline.geometry.outlines import Outlines
-from wakeline.kernel import Array, kernel
+from wakeline.geometry.screening import SCREEN_SHIFT, screen_of
+from wakeline.kernel import Array, borrowing_inlined, kernel
 
 _CELL = np.dtype([("tiles", "i8"), ("child", "i4"), ("first", "i4"), ("end", "i4")], align=True)
 _LEAF_EDGES = 16
@@ -37,7 +37,7 @@ class ZoneIndex(NamedTuple):
     """Kernels take it whole, with `margins` beside it: where that is None, the code for margins is not compiled."""
 
     cells: Array
-    """The root comes first, and the last is empty. `child` is 0 in a leaf. `first` and `end` bound its list."""
+    """`child` is 0 in a leaf. `first` and `end` bound a cell's list. The root comes first, and the last is empty."""
     by_degree: Array
     """The cell of each square degree, as a short cut from the root."""
     listed: Array
@@ -50,14 +50,14 @@ class ZoneIndex(NamedTuple):
     shapes: Array
 
 
-def index_outlines(outlines: Outlines) -> ZoneIndex:
-    """Build the tree a level at a time."""
+def index_outlines(outlines: Outlines) -> tuple[ZoneIndex, Array]:
+    """Build the tree a level at a time, and the table for `screen`."""
     edges, parts, windings, margins = outlines.edges, outlines.parts, outlines.windings, outlines.margins
     corners, bounds = np.zeros((1, 2), np.int64), np.array([0, len(edges)])
     listed = np.arange(0, 2 * len(edges), 2, dtype=np.uint32)
     by_degree = np.full((181, 361), -1, np.int32)
     levels: list[Array] = []
-    leaf_lists, cover_lists = [], []
+    leaf_lists, cover_lists, screened = [], [], []
     for shift in range(ROOT_SHIFT, -1, -3):
         done = sum(map(len, levels))
         if shift == DEGREE_SHIFT - 3:
@@ -67,6 +67,9 @@ def index_outlines(outlines: Outlines) -> ZoneIndex:
         masks, covered, tiles, copies = _survey(edges, parts, windings, margins, corners, bounds, listed, shift)
         sizes = np.diff(bounds)
         split = _worth_splitting(sizes, copies, np.bitwise_count(tiles.view(np.uint64)), shift, len(edges))
+        if shift >= SCREEN_SHIFT:
+            last = ~split | (shift == SCREEN_SHIFT)
+            screened.append((corners[last], tiles[last], shift))
         leaf_lists.append(listed[np.repeat(~split, sizes)])
         corners, bounds, listed, covers, cover_sizes = _split(
             edges, parts, windings, corners, bounds, listed, shift, masks, covered, tiles, split, copies[split].sum()
@@ -84,31 +87,31 @@ def index_outlines(outlines: Outlines) -> ZoneIndex:
     cells = np.concatenate([*levels, np.zeros(1, _CELL)], dtype=_CELL)
     by_degree[by_degree < 0] = len(cells) - 1
     lists = np.concatenate(leaf_lists), np.concatenate(cover_lists)
-    return ZoneIndex(cells, by_degree, *lists, edges, parts, windings, outlines.shapes)
+    return ZoneIndex(cells, by_degree, *lists, edges, parts, windings, outlines.shapes), screen_of(screened)
 
 
 def _worth_splitting(sizes: Array, copies: Array, children: Array, shift: int, edges: int) -> Array:
-    """Crowded cells are split while that thins them out, and the index stays in proportion to the zones."""
+    """Large cells are split, and crowded ones if that thins them out, while the index stays in proportion."""
     if shift >= DEGREE_SHIFT or shift == 0:
         return np.full(len(sizes), shift > 0)
     cheap = copies <= 2 * sizes
-    split = (sizes > _LEAF_EDGES) & (cheap | (2 * copies <= sizes * children))
+    split = (shift > SCREEN_SHIFT) | (sizes > _LEAF_EDGES) & (cheap | (2 * copies <= sizes * children))
     return split if copies[split].sum() <= 4 * edges + 2_000_000 else split & cheap
 
 
-@inlined
+@borrowing_inlined
 def edge_at(edges: Array, number: int) -> Line:
     at = np.uint64(number)
     return edges[at, 0], edges[at, 1], edges[at, 2], edges[at, 3]
 
 
-@inlined
+@borrowing_inlined
 def degree_cell(index: ZoneIndex, x: int, y: int) -> int:
     return index.by_degree[np.uint64((y >> DEGREE_SHIFT) - _SOUTH), np.uint64((x >> DEGREE_SHIFT) - _WEST)]
 
 
-@inlined
-def _part_end(parts: Array, listed: Array, first: int, end: int) -> int:
+@borrowing_inlined
+def part_end(parts: Array, listed: Array, first: int, end: int) -> int:
     """Where the run of one part's edges ends."""
     part, at = parts[listed[np.uint64(first)] >> 1], first + 1
     while at < end and parts[listed[np.uint64(at)] >> 1] == part:
@@ -151,15 +154,20 @@ def _widen(
     masks: Array,
     covered: Array,
 ) -> None:
-    """Give edges the tiles that their margins reach, less those that any margin of their part covers."""
+    """Give edges the tiles that their margins reach, less those that their part covers."""
     (first, end), (x, y, shift) = bounds, cell
     while first < end:
-        last, covered[first] = _part_end(parts, listed, first, end), 0
+        last, covered[first] = part_end(parts, listed, first, end), 0
         if margins[listed[first] >> 1].radius > 0.0:
+            inside, crossed = -np.int64(listed[first] & 1), 0
             for at in range(first, last):
                 number = listed[at] >> 1
-                masks[at], whole = tiles_in_margin(edge_at(edges, number), margins[number], x, y, shift)
+                reached, whole = tiles_in_margin(edge_at(edges, number), margins[number], x, y, shift)
                 covered[first] |= whole
+                if windings[number]:
+                    crossed, inside = crossed | masks[at], inside ^ tiles_behind(edge_at(edges, number), x, y, shift)
+                masks[at] = reached
+            covered[first] |= inside & ~crossed
             for at in range(first, last):
                 masks[at] &= ~covered[first]
                 # A polygon's edges stay even under a margin, since its inside is found by counting them.
@@ -210,7 +218,7 @@ def _split(
             child_bounds[child], cursors[tile], filled = filled, filled, filled + cursors[tile]
             child += 1
         while first < end:
-            last = _part_end(parts, listed, first, end)
+            last = part_end(parts, listed, first, end)
             inside, crossed, in_margins = -np.int64(listed[first] & 1), 0, covered[first] if len(covered) else 0
             for at in range(np.uint64(first), np.uint64(last)):
                 number, crossed = listed[at] >> 1, crossed | masks[at]
@@ -231,7 +239,7 @@ def _split(
     return child_corners, child_bounds, child_listed, covers[:cover_count], cover_sizes
 
 
-@inlined
+@borrowing_inlined
 def parts_at(index: ZoneIndex, margins: Any, lon: float, lat: float, closed: bool, found: Array) -> int:
     """Write the parts that hold a place to `found`, as far as they fit, and give their number.
 
@@ -250,7 +258,7 @@ def parts_at(index: ZoneIndex, margins: Any, lon: float, lat: float, closed: boo
     west, south = to_degrees(x & (-8 << shift)), to_degrees(y & (-8 << shift))
     first = np.int64(cell.first)
     while first < cell.end:
-        last = _part_end(index.parts, index.listed, first, cell.end)  # type: ignore[arg-type]
+        last = part_end(index.parts, index.listed, first, cell.end)  # type: ignore[arg-type]
         inside, on = index.listed[first] & 1 == 1, False
         for at in range(np.uint64(first), np.uint64(last)):
             number = index.listed[at] >> 1

@@ -1,6 +1,8 @@
 """Named shapes, and the same made ready for kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -49,13 +51,22 @@ class Zones:
 
     @cached_property
     def paths(self) -> Paths:
+        with self.naming():
+            return paths_of(self.shapes)
+
+    def check(self) -> None:
+        """Refuse an invalid polygon."""
+        if not self.checked:
+            with self.naming():
+                check_polygons(self.paths.polygons(), self.paths.shapes)
+
+    @contextmanager
+    def naming(self) -> Iterator[None]:
+        """Turn a fault in a shape into a message that names its zone."""
         try:
-            paths = paths_of(self.shapes)
-            if not self.checked:
-                check_polygons(paths.polygons(), paths.shapes)
+            yield
         except ShapeError as error:
             raise self.refusal(error) from None
-        return paths
 
     def refusal(self, error: ShapeError) -> WakelineError:
         return WakelineError(f"{self.origin}: zone {self.table['zone'][error.shape]!r:.80} {error}")
@@ -124,12 +135,19 @@ class Reach:
 @dataclass(frozen=True)
 class IndexedZones:
     index: ZoneIndex
+    screen: Array
     margins: Array | None
 
     @classmethod
     def of(cls, zones: Zones, reach: Reach) -> "IndexedZones":
-        outlines = outlines_of(zones.paths, reach.radii(zones), reach.filled)
-        return cls(index_outlines(outlines), outlines.margins)
+        radii = reach.radii(zones)
+        # The job waits for both, and the check takes nearly as long as the index.
+        with ThreadPoolExecutor(1) as beside:
+            checking = beside.submit(zones.check)
+            outlines = outlines_of(zones.paths, radii, reach.filled)
+            index, screen = index_outlines(outlines)
+            checking.result()
+        return cls(index, screen, outlines.margins)
 
     def hold(self, lon: pl.Series, lat: pl.Series) -> Array:
         """Whether each place is in any zone."""

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY
-from wakeline.geometry.borrowing import inlined, kernel
-from wakeline.kernel import Array
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable
 
@@ -80,13 +79,13 @@ class Chains:
         _relink(self.tracks.rows, self.records, self.used)
 
 
-@inlined
+@borrowing_inlined
 def link(tracks: Array, slot: int, records: Array, number: int) -> None:
     record, track = records[np.uint64(number)], tracks[np.uint64(slot)]
     record.owner, record.next, track.head = slot, track.head, number
 
 
-@inlined
+@borrowing_inlined
 def unlink(track: Any, records: Array) -> None:
     """Take the dropped records out of a track's chain."""
     previous, at = -1, np.int64(track.head)
@@ -101,7 +100,7 @@ def unlink(track: Any, records: Array) -> None:
         at = record.next
 
 
-@kernel
+@borrowing
 def _relink(tracks: Array, records: Array, count: int) -> None:
     for number in range(count):
         tracks[records[number].owner].head = -1

@@ -9,7 +9,6 @@ import shapely
 from wakeline.columns import ORDER, TIME, require, stack, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.errors import WakelineError
-from wakeline.geometry.outlines import ShapeError
 from wakeline.geometry.zones import Zones, parse_shapes
 from wakeline.kernel import Array, view
 from wakeline.operators.zones.layer import Layer, ZoneOptions
@@ -88,9 +87,10 @@ class Changes:
         """By halving, so that a batch of good changes is checked in one go."""
         zones = Zones("zone changes", shapes[rows], table[rows])
         try:
+            zones.check()
             self._options.reach.radii(zones)
             self._options.terms(zones, self._ids)
-        except (WakelineError, ShapeError):
+        except WakelineError:
             halves = np.array_split(rows, 2)
             return (
                 list(rows) if len(rows) == 1 else [row for half in halves for row in self._faulty(shapes, table, half)]

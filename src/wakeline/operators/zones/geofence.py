@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import TIMESTAMP, only
-from wakeline.geometry.crossings import Segments
 from wakeline.geometry.geodesy import is_short, long_step, short_step
+from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel
 from wakeline.operators.periods import timestamps
 from wakeline.operators.zones.layer import segments_of
@@ -30,13 +30,13 @@ class Geofence(ZoneStep):
         return ("id", "-event", "track", "zone")
 
     def follow(self, batch: pl.DataFrame) -> Iterable[pl.DataFrame]:
-        (presence,) = self.presences
-        passages = presence.follow(batch)
+        (presence,), segments = self.presences, segments_of(batch)
+        passages = presence.follow(batch, segments)
         if len(passages.row):
             own = [
                 *_EVENTS[passages.entering],
                 timestamps("time", passages.time),
-                *places(batch, passages.row, passages.time),
+                *places(segments, passages.row, passages.time),
                 pl.Series("crossed", passages.crossed != 0),
             ]
             yield self.rows(only(batch, self.carried)[passages.row], presence.labels(passages.label), own)
@@ -50,8 +50,8 @@ class Gates(ZoneStep):
         return {"direction": pl.String, **_MOMENT, "course_deg": pl.Float64}
 
     def follow(self, batch: pl.DataFrame) -> Iterable[pl.DataFrame]:
-        (presence,) = self.presences
-        passages = presence.follow(batch)
+        (presence,), segments = self.presences, segments_of(batch)
+        passages = presence.follow(batch, segments)
         if (crossings := np.flatnonzero(passages.turn)).size:
             rows, time, since = passages.row[crossings], passages.time[crossings], passages.since[crossings]
             # A stay of the shortest length stands for an instant.
@@ -59,8 +59,8 @@ class Gates(ZoneStep):
             own = [
                 *_DIRECTIONS[(passages.turn[crossings] > 0).astype(np.uint32)],
                 timestamps("time", time),
-                *places(batch, rows, time),
-                pl.Series("course_deg", _courses(segments_of(batch), rows)),
+                *places(segments, rows, time),
+                pl.Series("course_deg", _courses(segments, rows)),
             ]
             yield self.rows(only(batch, self.carried)[rows], presence.labels(passages.label[crossings]), own)
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0
-from wakeline.geometry.crossings import SPAN, WANTED, Segments, screen, trace
+from wakeline.geometry.crossings import SPAN, trace
 from wakeline.geometry.outlines import ShapeError
+from wakeline.geometry.screening import WANTED, Segments, screen
 from wakeline.geometry.zones import IndexedZones, Reach, Zones
 from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
@@ -49,7 +51,7 @@ class ZoneOptions:
         for bound, attribute in (("since", self.valid_from), ("until", self.valid_until)):
             for shape, value in enumerate(zones.table[f"zone_{attribute}"].to_list() if attribute else ()):
                 if value not in (None, ""):
-                    terms[bound][shape] = _moment(value, shape, str(attribute))
+                    terms[bound][shape] = _moment(value, zones, shape, str(attribute))
         if not self.valid_for:
             return terms, np.zeros(0, np.int64)
         named = _named_objects(zones.table[f"zone_{self.valid_for}"])
@@ -85,17 +87,19 @@ class Layer:
         table = self.table.vstack(later.table)
         return replace(self, indexes=indexes, table=table, terms=terms, permits=permits, moments=_moments(terms))
 
-    def spans(self, batch: pl.DataFrame, max_gap: int, wanted: Array) -> tuple[Array, Array]:
+    def spans(
+        self, batch: pl.DataFrame, max_gap: int, wanted: Array, segments: Segments | None = None
+    ) -> tuple[Array, Array]:
         """The rows that are `wanted` or on which something may change, and all their SPANs, by row.
 
         Any other row is in the same zones from end to end. Spans are not yet cut to their shapes' times.
         """
-        segments, verdicts = segments_of(batch), wanted.view(np.uint8) * np.uint8(WANTED)
+        segments, verdicts = segments or segments_of(batch), wanted.view(np.uint8) * np.uint8(WANTED)
         if len(self.moments):
             before, after = (self.moments.searchsorted(time, "right") for time in (segments.time0, segments.time))
             verdicts[before != after] = WANTED
         for _, zones in self.indexes:
-            screen(zones.index, segments, verdicts)
+            screen(zones.screen, segments, verdicts)
         rows = np.flatnonzero(verdicts != 0)
         if len(self.indexes) > 1:
             verdicts[rows] = WANTED
@@ -107,9 +111,13 @@ class Layer:
         if len(self.indexes) > 1:
             spans = np.concatenate(found, dtype=SPAN)
             spans = spans.take(np.argsort(spans["row"], kind="stable"))
-        if len(self.permits) or (self.terms["restricted"][spans["shape"]]).any():
+        if self.restricted:
             spans = spans[~self.terms["restricted"][spans["shape"]] | self._permitted(batch, spans)]
         return rows[verdicts[rows] >= WANTED], spans
+
+    @cached_property
+    def restricted(self) -> bool:
+        return bool(self.terms["restricted"].any())
 
     def _permitted(self, batch: pl.DataFrame, spans: Array) -> Array:
         permits = _permit(view(batch[KEY])[spans["row"]], spans["shape"])
@@ -130,12 +138,12 @@ def _moments(terms: Array) -> Array:
     return np.unique(times[(times > BEGINNING) & (times < END)])
 
 
-def _moment(value: Any, shape: int, attribute: str) -> int:
+def _moment(value: Any, zones: Zones, shape: int, attribute: str) -> int:
     try:
         moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)
     except (TypeError, ValueError):
         advice = f"has {value!r:.40} for '{attribute}'. Write a time such as 2024-06-01T12:00:00Z, or leave it empty."
-        raise ShapeError(shape, advice) from None
+        raise zones.refusal(ShapeError(shape, advice)) from None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 

@@ -11,11 +11,11 @@ import polars as pl
 
 from wakeline.columns import KEY, LATE, attach, only
 from wakeline.contracts.operator import Tables
-from wakeline.geometry.borrowing import inlined, kernel
-from wakeline.geometry.crossings import Segments, sort_rows
+from wakeline.geometry.crossings import sort_rows
 from wakeline.geometry.geodesy import place_along
-from wakeline.kernel import Array, view
-from wakeline.operators.zones.layer import Layer, segments_of
+from wakeline.geometry.screening import Segments
+from wakeline.kernel import Array, borrowing, borrowing_inlined, view
+from wakeline.operators.zones.layer import Layer
 from wakeline.state.chains import Chains, link, unlink
 from wakeline.state.keys import hash_rows
 from wakeline.state.rows import RowStore
@@ -64,13 +64,12 @@ class Presence:
         """Each zone's name and attributes, as they were when the stay began."""
         return self._labels.take(numbers)
 
-    def follow(self, batch: pl.DataFrame) -> Passages:
-        segments, stays = segments_of(batch), self._stays
-        wanted = np.empty(batch.height, np.bool_)
+    def follow(self, batch: pl.DataFrame, segments: Segments) -> Passages:
+        stays, wanted = self._stays, np.empty(batch.height, np.bool_)
         _mark_wanted(segments, self._max_gap, self._stretch, wanted)
         if self._changing and LATE in batch.columns:
             wanted |= view(batch[LATE])
-        rows, spans = self._layer.spans(batch, self._max_gap, wanted)
+        rows, spans = self._layer.spans(batch, self._max_gap, wanted, segments)
         slots = stays.tracks.slots(*(pl.Series(view(batch[name])[rows]) for name in (KEY, "track")))
         stays.reserve(len(spans))
         events, first_new = np.empty((2 * len(spans) + stays.used, len(Passages._fields)), np.int64), stays.used
@@ -107,14 +106,14 @@ class Presence:
         self._stays.restore(attach(inside, *pl.DataFrame(numbers)))
 
 
-def places(batch: pl.DataFrame, rows: Array, times: Array) -> list[pl.Series]:
+def places(segments: Segments, rows: Array, times: Array) -> list[pl.Series]:
     """`lon` and `lat` of the rows' objects, at times within their segments."""
     lon, lat = np.empty((2, len(rows)))
-    _interpolate(segments_of(batch), rows, times, lon, lat)
+    _interpolate(segments, rows, times, lon, lat)
     return [pl.Series("lon", lon), pl.Series("lat", lat)]
 
 
-@kernel
+@borrowing
 def _interpolate(segments: Segments, rows: Array, times: Array, lon: Array, lat: Array) -> None:
     for at, row in enumerate(rows):
         share = (times[at] - segments.time0[row]) / (segments.time[row] - segments.time0[row])
@@ -122,14 +121,14 @@ def _interpolate(segments: Segments, rows: Array, times: Array, lon: Array, lat:
         lon[at], lat[at] = place_along(ends[0], ends[1], ends[2], ends[3], share)
 
 
-@kernel
+@borrowing
 def _mark_wanted(segments: Segments, max_gap: int, stretch: int, wanted: Array) -> None:
     for row in range(np.uint64(len(wanted))):
         before, time = segments.time0[row], segments.time[row]
         wanted[row] = (time - before > max_gap) | ((time ^ before) & -stretch != 0)
 
 
-@kernel
+@borrowing
 def _compare(
     state: tuple[Array, Array, Array],
     used: int,
@@ -195,7 +194,7 @@ def _compare(
     return count, used
 
 
-@inlined
+@borrowing_inlined
 def _stay_in(zone: int, slot: int, track: Any, stays: Array, hints: Array, used: int) -> int:
     """Each of the track's stays has left its number among the hints, unless another took its place."""
     hinted = hints[zone & (_HINTS - 1)]
@@ -207,13 +206,13 @@ def _stay_in(zone: int, slot: int, track: Any, stays: Array, hints: Array, used:
     return number
 
 
-@inlined
+@borrowing_inlined
 def _leave(stay: Any, row: int, events: Array, count: int) -> int:
     stay.owner = -1
     return _note(stay, row, stay.reach, False, stay.crosses, events, count)
 
 
-@inlined
+@borrowing_inlined
 def _note(stay: Any, row: int, time: int, entering: bool, crossed: bool, events: Array, count: int) -> int:
     at = np.uint64(count)
     events[at, _TIME], events[at, _ENTERING], events[at, _ZONE], events[at, _ROW] = time, entering, stay.zone, row

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.geometry.borrowing import inlined, kernel
-from wakeline.geometry.crossings import Segments
 from wakeline.geometry.geodesy import distance
-from wakeline.kernel import Array
+from wakeline.geometry.screening import Segments
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.periods import LEFT, OPEN, SILENT
 from wakeline.operators.zones.presence import Passages
 from wakeline.state.chains import link, unlink
@@ -62,7 +61,7 @@ class Move(NamedTuple):
     known: bool
 
 
-@kernel
+@borrowing
 def follow_visits(
     state: tuple[Array, Array],
     cursors: Array,
@@ -134,7 +133,7 @@ def follow_visits(
     return count
 
 
-@kernel
+@borrowing
 def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rules, last: bool, found: Array) -> int:
     """Report what follows from there being no fix before `time`, or none ever again if it is the `last`."""
     (tracks, visits), count = state, 0
@@ -147,7 +146,7 @@ def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rul
     return count
 
 
-@inlined
+@borrowing_inlined
 def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found: Array, count: int) -> int:
     visit = visits[number]
     silence = min(time - visit.end, rules.forget_after + 1)
@@ -162,7 +161,7 @@ def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found
     return count
 
 
-@inlined
+@borrowing_inlined
 def _begin(visit: Any, move: Move, moment: int, zone: int, crossed: bool) -> None:
     """Records that are new are zero."""
     visit.zone, visit.start, visit.arrival_seen = zone, moment, crossed
@@ -170,13 +169,13 @@ def _begin(visit: Any, move: Move, moment: int, zone: int, crossed: bool) -> Non
     visit.after_start_time, visit.after_start_lon, visit.after_start_lat = move.time, move.lon, move.lat
 
 
-@inlined
+@borrowing_inlined
 def _resume(visit: Any, moment: int) -> None:
     visit.inside, visit.end, visit.departure_seen, visit.after_end_time = True, moment, False, BEGINNING
     visit.run_start, visit.run_evidence, visit.run_distance = moment, 0, 0.0
 
 
-@inlined
+@borrowing_inlined
 def _leave(
     visits: Array, number: int, move: Move, moment: int, crossed: bool, who: int, rules: Rules, found: Array, count: int
 ) -> int:
@@ -193,7 +192,7 @@ def _leave(
     return count
 
 
-@inlined
+@borrowing_inlined
 def _travel(visits: Array, number: int, move: Move, until: int, rules: Rules, found: Array, count: int) -> int:
     """Carry a visit along a segment, from its `end` to `until`."""
     visit = visits[np.uint64(number)]
@@ -224,7 +223,7 @@ def _travel(visits: Array, number: int, move: Move, until: int, rules: Rules, fo
     return count
 
 
-@inlined
+@borrowing_inlined
 def _overstay(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
     visit = visits[np.uint64(number)]
     if rules.report != OVERSTAYS or visit.alerted or time - visit.start <= rules.lasting:
@@ -234,7 +233,7 @@ def _overstay(visits: Array, number: int, time: int, rules: Rules, found: Array,
     return count + 1
 
 
-@inlined
+@borrowing_inlined
 def _qualifies(visit: Any, rules: Rules) -> bool:
     """Confidence is Global Fishing Watch's: a stop or a long silence, and then an entry and an exit."""
     ends = int(visit.before_start_time != BEGINNING) + int(visit.after_end_time != BEGINNING)
@@ -242,7 +241,7 @@ def _qualifies(visit: Any, rules: Rules) -> bool:
     return visit.end - visit.start >= rules.lasting and visit.confidence >= rules.confidence
 
 
-@inlined
+@borrowing_inlined
 def _announce(visits: Array, number: int, rules: Rules, found: Array, count: int) -> int:
     visit = visits[np.uint64(number)]
     if not rules.early or visit.announced or not _qualifies(visit, rules):
@@ -252,7 +251,7 @@ def _announce(visits: Array, number: int, rules: Rules, found: Array, count: int
     return count + 1
 
 
-@inlined
+@borrowing_inlined
 def _close(visits: Array, number: int, rules: Rules, found: Array, count: int) -> int:
     visit = visits[number]
     visit.owner = -1

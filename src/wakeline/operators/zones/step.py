@@ -11,9 +11,7 @@ import polars as pl
 from wakeline.columns import LATE, SEGMENT
 from wakeline.contracts.operator import Broadcast, ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
-from wakeline.geometry.outlines import ShapeError
 from wakeline.geometry.zones import Zones
-from wakeline.kernel import Array
 from wakeline.operators.periods import kept_columns
 from wakeline.operators.zones.changes import Changes, labels_of_changes
 from wakeline.operators.zones.layer import Layer, ZoneOptions
@@ -147,8 +145,5 @@ class ZoneStep(Operator):
         else:
             assert changes is not None
             self._zones = Zones("zones", np.empty(0, object), changes.select(list(self._change_labels)))
-        try:
-            terms: tuple[Array, Array] = self.zones.terms(self._zones, self._ids)
-        except ShapeError as error:
-            raise self._zones.refusal(error) from None
+        terms = self.zones.terms(self._zones, self._ids)
         self._layers = [Layer.of(self._zones, self.zones.reach.widened(extra), *terms) for extra in self.widenings()]

@@ -9,6 +9,7 @@ import polars as pl
 
 from wakeline.columns import KEY, only
 from wakeline.contracts.operator import Output, Settled, Tables, Task
+from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, view
 from wakeline.operators.periods import period_columns, timestamps
 from wakeline.operators.zones.layer import segments_of
@@ -72,10 +73,11 @@ class Visits(ZoneStep):
         self._next_look, self._settled = BEGINNING, BEGINNING
 
     def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        passages, visits = self._passages(batch), self._visits
+        segments, visits = segments_of(batch), self._visits
+        passages = self._passages(batch, segments)
         labels = self.presences[0].labels(passages.label * passages.entering - (1 - passages.entering))
         firsts = self._stores["who"].add(only(batch, self.carried)), self._stores["label"].add(labels)
-        slots, segments = visits.tracks.slots(batch[KEY], batch["track"]), segments_of(batch)
+        slots = visits.tracks.slots(batch[KEY], batch["track"])
         visits.reserve(int(passages.entering.sum()))
         cursors, state = np.array([0, 0, visits.used]), (visits.tracks.rows, visits.records)
         while cursors[0] < batch.height:
@@ -114,9 +116,9 @@ class Visits(ZoneStep):
         numbers = {field: store.restore(visits[field].struct.unnest()) for field, store in self._stores.items()}
         self._visits.restore(visits.with_columns(**numbers))
 
-    def _passages(self, batch: pl.DataFrame) -> Passages:
+    def _passages(self, batch: pl.DataFrame, segments: Segments) -> Passages:
         """With a margin, entries are to the zones and exits are from the wider ones."""
-        inner, *wider = (presence.follow(batch) for presence in self.presences)
+        inner, *wider = (presence.follow(batch, segments) for presence in self.presences)
         if not wider:
             return inner
         both = np.concatenate(

@@ -1,0 +1,45 @@
+import json
+
+import numpy as np
+import polars as pl
+import shapely
+from harness import strip
+from zone_answers import GEOD
+
+import wakeline as wl
+
+
+def test_the_outline_is_inside_and_no_position_is_null():
+    rows = pl.DataFrame({"x": [0.5, 1, 1.5, None, float("nan"), 500], "y": [0, 0, 0, 0, 0, 0]})
+    found = rows.select(wl.inside(strip(0, 1), lon="x", lat="y"))
+    assert found["inside"].to_list() == [True, True, False, None, False, False]
+
+
+def test_it_filters_a_stream(run, real):
+    fixes = wl.read(real("noaa_2020_nyharbor.csv"))
+    assert run(fixes.filter(wl.inside(real("zones_nyc_boroughs.zip"), lon="LON", lat="LAT"))).height == 183
+
+
+def test_the_seas_agree_with_shapely_at_and_beside_their_vertices(real):
+    features = json.loads(real("zones_marine_10m.geojson").read_bytes())["features"]
+    shapes, random = [shapely.geometry.shape(each["geometry"]) for each in features], np.random.default_rng(1)
+    vertices = shapely.get_coordinates(shapes)[::5]
+    places = np.concatenate(
+        [vertices, vertices + random.normal(0, 0.05, vertices.shape), (vertices[1:] + vertices[:-1]) / 2]
+    )
+    places = places[(abs(places) < (180, 90)).all(axis=1)]
+    expected = np.isin(np.arange(len(places)), shapely.STRtree(shapely.points(places)).query(shapes, "intersects")[1])
+    found = pl.DataFrame(places, ["lon", "lat"], orient="row").select(wl.inside(real("zones_marine_10m.geojson")))
+    assert (found["inside"].to_numpy() == expected).all()
+
+
+def test_ports_with_a_radius_agree_with_pyproj(real):
+    ports = np.array(
+        [each["geometry"]["coordinates"] for each in json.loads(real("ports_points.geojson").read_bytes())["features"]]
+    )
+    random = np.random.default_rng(1)
+    lon, lat, _ = GEOD.fwd(*ports[::4].T, random.uniform(0, 360, 271), 5000 + random.choice([-0.02, 0.02], 271))
+    expected = GEOD.inv(*np.broadcast_arrays(lon[:, None], lat[:, None], *ports.T))[2].min(axis=1) <= 5000
+    found = pl.DataFrame({"lon": lon, "lat": lat}).select(wl.inside(real("ports_points.geojson"), "5km"))
+    assert 100 < expected.sum() < 200
+    assert found["inside"].to_list() == expected.tolist()
