@@ -44,8 +44,8 @@ def to_json(value: Any, whose: str) -> str:
         raise WakelineError(f"{whose} contains itself or is nested too deeply, so it cannot be saved.") from None
     except TypeError as error:
         raise WakelineError(
-            f"{whose} holds a value of type {error}, which a checkpoint cannot save. Keep to numbers, text, bytes, times, "
-            "and lists, tuples, sets and dictionaries of those."
+            f"{whose} holds a value of type {error}, which a checkpoint cannot save. Keep to numbers, text, "
+            "bytes, times, and lists, tuples, sets and dictionaries of those."
         ) from None
 
 

@@ -113,11 +113,9 @@ def test_state_comes_back_as_it_was_saved():
     assert repr(from_json(to_json(state, "state"))) == repr(state)
 
 
-def test_state_that_cannot_be_saved_is_refused_by_key(tmp_path):
+def test_state_that_cannot_be_saved_is_refused_by_key(run):
     def keep(row, context):
         context.state["it"] = [object()]
 
     with pytest.raises(wl.WakelineError, match="state of key='a' holds a value of type object"):
-        wl.read(at(0, 1, key=["a", "a"])).key_by("key").process(keep).write(
-            f"{tmp_path}/o/", checkpoints=tmp_path / "c"
-        )
+        run(wl.read(table(0)).filter(key="a").key_by("key").process(keep))

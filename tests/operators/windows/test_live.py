@@ -42,7 +42,7 @@ def test_a_split_with_unread_rows_is_waited_for(run):
 
 @pytest.mark.parametrize("shape", [wl.tumbling(10), wl.session(5), wl.by_count(3)])
 def test_late_rows_are_set_aside(run, shape):
-    found = run(feed(at(0, 1, 20, 2, 21, id=["a"] * 5)).window(shape).agg(pl.len()))
+    found = run(feed(at(0, 1, 20, 2, 21, id=["a"] * 5)).key_by("id").window(shape).agg(pl.len()))
     assert (found["len"].sum(), run.summary.set_aside) == (4, {"late": 1})
 
 
@@ -54,7 +54,7 @@ def rounds(stream, checkpoints=None, parallelism=1):
 
 def test_a_late_row_revises_its_window_until_the_time_is_up():
     rows = at(1, 12, 2, 13, 3, 45, 4, 46, id=["a"] * 8)
-    batches, job = rounds(feed(rows).window("10s", revise_for="30s").agg(pl.len()))
+    batches, job = rounds(feed(rows).key_by("id").window("10s", revise_for="30s").agg(pl.len()))
     with job:
         while not job.over:
             job.round()

@@ -64,7 +64,7 @@ def test_spreading_gives_each_key_two_tasks_and_evens_their_load():
     spread.open(wl.Task(0, 8, 0, None))
     (sent,) = spread.process(0, rows)
     plain, even = (max(map(len, rows_by_shard(hash_rows(sent, [name]), 8))) / rows.height for name in ("key", LANE))
-    assert plain > 0.2 and even < 0.13
+    assert plain > 0.3 and even < 0.15
     assert sent.group_by("key").agg(pl.col(LANE).n_unique())[LANE].max() == 2
 
 

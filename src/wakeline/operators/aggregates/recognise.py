@@ -62,7 +62,7 @@ def _expression(tree: Node) -> pl.Expr:
 
 
 def _is_row_by_row(expression: pl.Expr, schema: Any) -> bool:
-    return expression.meta.is_row_separable(schema=schema) and expression.meta.is_length_preserving()
+    return expression.meta.is_row_separable(schema=schema) and expression.meta.is_length_preserving(schema=schema)
 
 
 def _expanded(tree: Node, schema: pl.Schema, keys: Sequence[str]) -> list[Node]:
