@@ -137,7 +137,8 @@ class _Audience:
                 self._clients += [client] if _sent(client, self._greeting + data) else []
 
     def close(self) -> None:
-        for each in (self._knocking, self._server, *self._clients):
+        self._knocking.close()
+        for each in (self._server, *self._clients):
             each.close()
 
 

@@ -84,8 +84,14 @@ class TcpSource(ByteSource):
                             return
 
     def _admit(self, server: socket.socket, selector: selectors.BaseSelector, number: int) -> None:
-        with suppress(BlockingIOError, ConnectionError):  # no one is there, or no longer
+        try:
             connection, _ = server.accept()
+        except (BlockingIOError, ConnectionError):
+            pass  # no one is there, or no longer
+        except OSError as error:
+            _log.warning("%s: a sender has to wait: %s.", self, problem(error))
+            time.sleep(TICK)
+        else:
             if len(selector.get_map()) > MOST_SENDERS:
                 _log.warning("%s: a sender was turned away, since %d are connected.", self, MOST_SENDERS)
                 connection.close()
