@@ -108,11 +108,15 @@ class CheckpointFolder:
         self._lock.release()
 
     def load(self) -> Checkpoint | None:
+        return self._decoded(self._file, self._file) if self._file.exists() else None
+
+    @staticmethod
+    def _decoded(file: IO[bytes] | Path, name: object) -> Checkpoint:
         try:
-            return Checkpoint.load(self._file) if self._file.exists() else None
+            return Checkpoint.load(file)
         except (zipfile.BadZipFile, zlib.error, pl.exceptions.PolarsError, *_DAMAGE) as error:
             raise WakelineError(
-                f"{self._file} is damaged ({first_line(error)}). Put back a copy, or remove the checkpoints and "
+                f"{name} is damaged ({first_line(error)}). Put back a copy, or remove the checkpoints and "
                 "the job's output to start again."
             ) from error
 

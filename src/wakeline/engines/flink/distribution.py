@@ -1,0 +1,40 @@
+"""The Flink that the `flink` extra installs, and the Java that runs it."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from wakeline.errors import WakelineError, import_extra
+
+JAVA_OPTIONS = "-Xss16m -XX:+UseSerialGC"
+"""Python runs on Java's threads, and compiling a kernel takes a deep stack. The heap holds little but passing bytes."""
+
+
+def home() -> Path:
+    """The distribution's folder, once it is known that it can run."""
+    import_extra("pyflink", "flink")
+    java_home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(java_home, "bin") if java_home else None):
+        where = f"JAVA_HOME ({java_home}) holds none" if java_home else "there is none on the PATH"
+        raise WakelineError(
+            f"Flink needs Java 17, and {where}. Install it, as with `apt install openjdk-17-jre-headless`, "
+            "or point JAVA_HOME at it."
+        )
+    return Path(import_extra("pyflink.find_flink_home", "flink")._find_flink_home())
+
+
+def python_jar() -> Path:
+    return next((home() / "opt").glob("flink-python-*.jar"))
+
+
+def python_options() -> dict[str, str]:
+    """How a cluster on this machine runs Python: inside its own process, if this Python can be embedded."""
+    embeddable = os.name == "posix" and import_extra("find_libpython", "flink").find_libpython()
+    return {"python.executable": sys.executable, "python.execution-mode": "thread" if embeddable else "process"}
+
+
+def environment(logs: Path) -> dict[str, str]:
+    """The variables for Flink's processes. An embedded Python finds its packages by the first `python` on the PATH."""
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
+    return {"PATH": path, "FLINK_LOG_DIR": str(logs)}

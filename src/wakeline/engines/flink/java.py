@@ -1,0 +1,93 @@
+"""The Java process beside the client, which builds jobs and can hold a mini-cluster."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from wakeline.engines.flink import distribution
+from wakeline.engines.flink.rest import ClusterError, Rest, root_cause
+from wakeline.errors import WakelineError
+
+_starting = threading.Lock()
+
+
+def jvm() -> Any:
+    """Java's packages. The process starts on first use, and ends with this one."""
+    with _starting:
+        return _started()[0]
+
+
+@cache
+def _started() -> tuple[Any, TemporaryDirectory[str]]:
+    distribution.home()
+    from pyflink.java_gateway import get_gateway
+
+    logs = TemporaryDirectory(prefix="wakeline-flink-", ignore_cleanup_errors=True)
+    variables = distribution.environment(Path(os.environ.get("FLINK_LOG_DIR", logs.name)))
+    variables["JVM_ARGS"] = f"{distribution.JAVA_OPTIONS} -XX:TieredStopAtLevel=1 {os.environ.get('JVM_ARGS', '')}"
+    # PyFlink passes on this process's own environment, and has no other way to be told.
+    earlier = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        return get_gateway().jvm, logs
+    except RuntimeError as error:
+        said = str(error).strip().splitlines()[-1].strip()[:200]
+        raise WakelineError(f"Java did not start ({said}). Flink needs Java 17: point JAVA_HOME at it.") from error
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(earlier)
+
+
+def configuration(options: Mapping[str, object]) -> Any:
+    built = jvm().org.apache.flink.configuration.Configuration()
+    for name, value in options.items():
+        built.setString(name, str(value))
+    return built
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turn a Java stack into its one telling line."""
+    jvm()
+    from py4j.protocol import Py4JError
+    from pyflink.util.exceptions import JavaException
+
+    try:
+        yield
+    except (Py4JError, JavaException) as error:
+        raise ClusterError(f"Flink could not {doing}: {root_cause(str(error))}.") from error
+
+
+@contextmanager
+def mini_cluster(slots: int, channels: int) -> Iterator[Rest]:
+    """Flink's own mini-cluster, with the buffers for so many connections between tasks."""
+    buffers = f"{64 + channels // 8}m"
+    options = {
+        **dict.fromkeys(["rest.address", "rest.bind-address", "jobmanager.bind-host"], "127.0.0.1"),
+        **dict.fromkeys(["taskmanager.bind-host", "taskmanager.host"], "127.0.0.1"),
+        **dict.fromkeys(["taskmanager.memory.network.min", "taskmanager.memory.network.max"], buffers),
+        **distribution.python_options(),
+        "rest.bind-port": 0,
+        "web.submit.enable": False,
+        "taskmanager.memory.managed.size": f"{128 * slots}m",
+    }
+    flink = jvm().org.apache.flink
+    with explained("start its mini-cluster"):
+        settings = configuration(options)
+        plugins = flink.core.plugin.PluginUtils.createPluginManagerFromRootFolder(settings)
+        flink.core.fs.FileSystem.initialize(settings, plugins)
+        builder = flink.runtime.minicluster.MiniClusterConfiguration.Builder()
+        built = builder.setConfiguration(settings).setNumTaskManagers(1).setNumSlotsPerTaskManager(slots).build()
+        cluster = flink.runtime.minicluster.MiniCluster(built)
+        cluster.start()
+    try:
+        yield Rest(f"127.0.0.1:{cluster.getRestAddress().get().getPort()}")
+    finally:
+        with explained("stop its mini-cluster"):
+            cluster.close()

@@ -1,0 +1,236 @@
+"""A job's life on either engine: resume, run rounds, checkpoint, commit."""
+
+import secrets
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self
+
+from wakeline import plan
+from wakeline.contracts.operator import Count, Rejects, Tables, Task
+from wakeline.contracts.sink import Sink, Token
+from wakeline.engines.checkpoints import Checkpoint, CheckpointFolder
+from wakeline.engines.control import Control, close_account, refuse_useless
+from wakeline.engines.fingerprint import fingerprint, refuse_changes
+from wakeline.engines.job import Job, Step
+from wakeline.engines.origins import describe_rejects
+from wakeline.engines.settings import Settings
+from wakeline.engines.summary import Status, Summary
+from wakeline.errors import WakelineError, first_line
+
+_LONGEST_WAIT = 0.1
+
+
+class Cut(NamedTuple):
+    """What an engine has to say of the moment between two rounds."""
+
+    tokens: list[tuple[str, Token]]
+    settled: list[int]
+    intake: dict[str, Any]
+    tables: Mapping[int, Tables]
+
+
+class Run(ABC):
+    """One run of a job, from entering to `end`. Leaving without `end` is a failure: nothing more is committed."""
+
+    one_writer = True
+
+    def __init__(
+        self, outputs: Sequence[tuple[Sink, plan.Node]], rejects: Sink | None, settings: Settings, control: Control
+    ) -> None:
+        self._outputs, self._rejects, self.settings, self._control = outputs, rejects, settings, control
+        self._folder = self._checkpoint_folder(settings.checkpoints) if settings.checkpoints else None
+        self._committing: Future[None] | None = None
+        self._ended = False
+
+    def __enter__(self) -> Self:
+        started = time.monotonic()
+        with ExitStack() as stack:
+            saved = stack.enter_context(self._folder).load() if self._folder else None
+            self._bind(saved)
+            stack.callback(self.job.close)
+            self.summary = Summary.from_totals(saved.totals) if saved else Summary()
+            self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
+            self._already_finished = bool(saved and saved.finished)
+            if saved:
+                self._commit(saved)
+            if not self._already_finished:
+                self._open(saved, stack)
+            self._closing = stack.pop_all()
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._closing.close()
+
+    @property
+    def over(self) -> bool:
+        return self._already_finished or self._input_over
+
+    @property
+    def _commits_on_the_way(self) -> bool:
+        """A single file from a finite input is best written in one piece, unless it has to survive a crash."""
+        return bool(self._folder) or self.job.live or not all(write.sink.ordered for write in self.job.writes.values())
+
+    def complete(self) -> Summary:
+        """Run until the input ends or the job is stopped."""
+        while not self.over and not self._control.stopping:
+            self.round()
+        return self.end()
+
+    def round(self) -> None:
+        self._advance(min(_LONGEST_WAIT, self.settings.checkpoint_every))
+        if self._committing and self._committing.done():
+            self._await_commit()
+        due = time.monotonic() - self._last_commit >= self.settings.checkpoint_every
+        if due and not self._committing and not self.over and self._commits_on_the_way:
+            self.checkpoint()
+
+    def checkpoint(self, finished: bool = False) -> None:
+        """Take the state now. Saving it, committing the outputs and telling the sources go on beside the job."""
+        self._await_commit()
+        self._last_commit = time.monotonic()
+        self._committing = self._committer.submit(self._save_and_commit, self._snapshot(finished))
+
+    def end(self) -> Summary:
+        status: Status = "already finished" if self._already_finished else "finished"
+        if not self.over:
+            self._stop(end_input=not self._folder)
+            status = "stopped" if not self._folder else "finished" if self.over else "suspended"
+        if status == "finished":
+            refuse_useless(self.job, self.summary)
+        if not self._already_finished:
+            self.checkpoint(finished=self.over)
+            self._await_commit()
+        if status != "suspended":
+            self._each_sink(lambda sink, destination: sink.finish(destination))
+        self._ended = True
+        self.summary.seconds = time.monotonic() - self._started
+        return close_account(self.job, self.summary, status)
+
+    def _checkpoint_folder(self, path: Path | str) -> CheckpointFolder:
+        return CheckpointFolder(path)
+
+    @abstractmethod
+    def _start(self, saved: Checkpoint | None, scratch: Path, stack: ExitStack) -> None:
+        """Open the tasks and the intake, as they were if the job resumes."""
+
+    @property
+    @abstractmethod
+    def _input_over(self) -> bool:
+        """The input has ended, and its last round has been through every stage."""
+
+    @abstractmethod
+    def _advance(self, patience: float) -> None:
+        """Run a round and account for it, waiting this many seconds for one."""
+
+    @abstractmethod
+    def _stop(self, end_input: bool) -> None:
+        """Stop reading, and run what has been read."""
+
+    @abstractmethod
+    def _cut(self, with_state: bool) -> Cut:
+        """Prepare the outputs, for the checkpoint numbered `_number`. The summary is then of the same moment."""
+
+    @abstractmethod
+    def _ack(self, checkpoint: Checkpoint) -> None:
+        """Tell the sources that the last cut is safe. It is called on another thread."""
+
+    def _bind(self, saved: Checkpoint | None) -> None:
+        self.job = Job(
+            self._outputs,
+            rejects=self._rejects,
+            one_writer=self.one_writer,
+            layouts=saved.layouts if saved else None,
+            split_names=saved.split_names if saved else (),
+            stopped=lambda: self._control.stopping,
+        )
+        self._fingerprint = fingerprint(self.job) if self._folder else {}
+        if saved:
+            if (engine := "flink" if saved.engine else "local") != self.settings.engine:
+                raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
+            refuse_changes(saved.fingerprint, self._fingerprint, self.settings.checkpoints)
+        self._name, self._number = (saved.job, saved.number) if saved else (secrets.token_hex(6), 0)
+        self.job.address(self._name, self._number, checkpointed=bool(self._folder), resumed=bool(saved))
+
+    def _open(self, saved: Checkpoint | None, stack: ExitStack) -> None:
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="wakeline-", ignore_cleanup_errors=True)))
+        stack.callback(self._abandon_if_failed)
+        self._each_sink(lambda sink, destination: sink.start(destination))
+        if self.job.rejects:
+            self.job.rejects.open(Task(0, 1, self.settings.memory, scratch))
+            stack.callback(self.job.rejects.close)
+        self._start(saved, scratch, stack)
+        self._committer = stack.enter_context(ThreadPoolExecutor(1, "wakeline commit"))
+        if self._folder and not saved:
+            # Outputs carry the job's name, so it has to be safe before any is written.
+            self.checkpoint()
+            self._await_commit()
+
+    def _abandon_if_failed(self) -> None:
+        if not self._ended and not self._folder:
+            for write in self.job.writes.values():
+                with suppress(Exception):
+                    write.sink.abandon(write.destination)
+
+    def _show_progress(self, progress: float | None) -> None:
+        self.summary.seconds, self.summary.progress = time.monotonic() - self._started, progress
+        self._control.on_progress(self.summary)
+
+    def _account(self, step: Step, entry: Rejects | Count) -> None:
+        if isinstance(entry, Rejects) and not entry.rows.height:
+            return
+        self.summary.add(step.name, entry)
+        if isinstance(entry, Rejects) and self.job.rejects:
+            rows = describe_rejects(entry, step.name, [name for _, _, name in self.job.split_names])
+            for count in self.job.rejects.process(0, rows):
+                self.summary.add("rejects", count)
+
+    def _snapshot(self, finished: bool) -> Checkpoint:
+        self._number += 1
+        tokens, settled, intake, tables = self._cut(with_state=bool(self._folder) and not finished)
+        if self.job.rejects and (token := self.job.rejects.prepare()) is not None:
+            tokens.append(("rejects", token))
+        return Checkpoint(
+            job=self._name,
+            number=self._number,
+            fingerprint=self._fingerprint,
+            split_names=list(self.job.split_names),
+            intake=intake,
+            settled=settled,
+            totals=self.summary.totals(),
+            tokens=tokens,
+            finished=finished,
+            layouts={n: list(zip(each.whole, each.layouts, strict=True)) for n, each in self.job.inputs.items()},
+            tables=tables,
+        )
+
+    def _save_and_commit(self, checkpoint: Checkpoint) -> None:
+        if self._folder:
+            self._folder.save(checkpoint)
+        self._commit(checkpoint)
+        self._ack(checkpoint)
+
+    def _commit(self, checkpoint: Checkpoint) -> None:
+        writes = self.job.writes
+        for name, token in checkpoint.tokens:
+            _naming(writes[name].sink, writes[name].sink.commit, writes[name].destination, token)
+
+    def _await_commit(self) -> None:
+        committing, self._committing = self._committing, None
+        if committing:
+            committing.result()
+
+    def _each_sink(self, action: Callable[..., None]) -> None:
+        for write in self.job.writes.values():
+            _naming(write.sink, action, write.sink, write.destination)
+
+
+def _naming(sink: Sink, action: Callable[..., None], *arguments: object) -> None:
+    try:
+        action(*arguments)
+    except OSError as error:
+        raise WakelineError(f"{sink}: cannot write: {error.strerror or first_line(error)}.") from error
