@@ -130,3 +130,28 @@ def test_keys_of_unlike_types_are_refused(theirs):
 def test_mistakes_are_named(build, message):
     with pytest.raises(wl.WakelineError, match=message):
         build(wl.read(table(("a", 0)))).collect()
+
+
+def test_null_and_nan_keys_match_nothing(run):
+    rows = wl.read(table((None, 0), (float("nan"), 0), (1.5, 0), key=pl.Float64))
+    assert run(rows.interval_join(rows, "key"))["key"].to_list() == [1.5]
+
+
+def test_rows_without_a_time_are_set_aside(run):
+    class LoseFirstTime(wl.Operator):
+        def bind(self, schemas):
+            return table().schema
+
+        def process(self, port, batch):
+            yield batch.select("n", "key", pl.when(pl.col("n") > 0).then(TIME))
+
+    rows = wl.read(table(("a", 0), ("a", 1))).apply(LoseFirstTime())
+    assert run(rows.interval_join(wl.read(table(("a", 0))), "key", before=None))["n"].to_list() == [1]
+    assert run.summary.set_aside == {"no time": 1}
+
+
+def test_two_windowed_streams_keep_their_own_windows(run):
+    counts = wl.read(table(("a", 1), ("a", 2), ("a", 11))).key_by("key").window("10s").agg(pl.len())
+    found = run(counts.window_join(counts, "1min", "key"))
+    starts = [seconds(found[f"window_start{side}"]) for side in ("_left", "_right", "")]
+    assert sorted(zip(*starts, strict=True)) == [(0, 0, 0), (0, 10, 0), (10, 0, 0), (10, 10, 0)]

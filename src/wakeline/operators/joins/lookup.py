@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ORDER, STAMPS, attach, only
+from wakeline.columns import ORDER, STAMPS, attach, only, where
 from wakeline.contracts.lookup import MOST_KEYS, Fetchable
 from wakeline.contracts.operator import ByKey, Count, Operator, Output, Routing, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
-from wakeline.operators.joins.pairs import PIECE_ROWS, SideBySide, check_keys, pair_order
+from wakeline.operators.joins.pairs import PIECE_ROWS, SideBySide, check_keys, pair_order, with_keys
 from wakeline.state.keys import hash_rows
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable
@@ -24,7 +24,7 @@ class KeyIndex:
     """A table with each key's rows together. It is only read, so tasks can share it."""
 
     def __init__(self, table: pl.DataFrame, keys: Sequence[str]) -> None:
-        table = table.drop_nulls(keys)
+        table = with_keys(table, keys)
         hashes = view(hash_rows(table, keys)).view(np.uint64)
         order = np.argsort(hashes, stable=True)
         self.rows = table[order]
@@ -87,7 +87,7 @@ class TableJoin(Operator):
         copies = np.maximum(counts, 1) if self.how == "left" else counts
         if copies.max() <= 1:
             found = copies > 0
-            yield self._beside(batch if found.all() else batch.filter(found), table.take(firsts[found]))
+            yield self._beside(batch if found.all() else where(batch, found), table.take(firsts[found]))
             return
         ends = np.cumsum(copies)
         for start in range(0, ends[-1], PIECE_ROWS):
@@ -145,9 +145,9 @@ class CachedLookup(TableJoin):
         return sample.schema
 
     def open(self, task: Task) -> None:
-        fields = {"first": np.int64, "count": np.int64, "fetched": np.float64, "used": np.float64}
+        fields = {"first": np.int64, "count": np.int64, "fetched": np.float64, "used": np.int64}
         self._cache, self._rows = StateTable(fields, fetched=-np.inf), RowStore(self._columns)
-        self._room, self._filled = self.cache_rows // task.count, 0
+        self._room, self._filled, self._batches = self.cache_rows // task.count, 0, 0
         self._fetcher = self.source.fetcher(self._columns.names())
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -167,7 +167,8 @@ class CachedLookup(TableJoin):
                 now,
             )
             self._filled += index.rows.height + int((counts == 0).sum())
-        cache["used"][slots] = now
+        self._batches += 1
+        cache["used"][slots] = self._batches
         yield Count("keys fetched", len(stale))
         yield from self._joined(batch, self._rows, cache["first"][slots], cache["count"][slots])
         if self._filled > self._room:

@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping, Sequence, Set
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, ORDER, TIME, require, visible
+from wakeline.columns import LATE, ORDER, TIME, require, visible, where
 from wakeline.contracts.operator import Output, Rejects
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
@@ -78,6 +78,16 @@ def _families(dtype: pl.DataType) -> set[str]:
     return {family for family, belongs in member.items() if belongs}
 
 
+def with_keys(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """The rows whose key can match: not null or NaN. With only these on the right, the left needs no test."""
+    for name in keys:
+        if (key := rows.get_column(name)).dtype.is_float():
+            rows = where(rows, key.is_not_nan())
+        elif key.null_count():
+            rows = where(rows, key.is_not_null())
+    return rows
+
+
 def require_time(schemas: Sequence[Mapping[str, object]], step: str) -> None:
     for side, schema in zip(SIDES, schemas, strict=True):
         if TIME not in schema:
@@ -92,11 +102,11 @@ def in_time(batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
     if LATE in batch.columns:
         late, batch = batch.get_column(LATE), batch.drop(LATE)
         if late.any():
-            yield Rejects("late", batch.filter(late))
-            batch = batch.filter(~late)
+            yield Rejects("late", where(batch, late))
+            batch = where(batch, ~late)
     if (timeless := view(batch.get_column(TIME)) >= END - 1).any():
-        yield Rejects("no time", batch.filter(timeless))
-        batch = batch.filter(~timeless)
+        yield Rejects("no time", where(batch, timeless))
+        batch = where(batch, ~timeless)
     return batch
 
 

@@ -9,7 +9,7 @@ from typing import IO
 
 import polars as pl
 
-from wakeline.columns import stack
+from wakeline.columns import contiguous, stack
 
 _SMALL_BATCH = 256
 
@@ -28,7 +28,7 @@ class Shelves:
         batches.append(rows)
         # Small batches are merged as in a binary counter, so they stay few and each row is seldom copied.
         while len(batches) > 1 and batches[-2].height <= batches[-1].height < _SMALL_BATCH:
-            batches[-2:] = [stack(batches[-2:]).rechunk()]
+            batches[-2:] = [contiguous(stack(batches[-2:]))]
         self._size += int(rows.estimated_size())
         if self._size > self._memory:
             self._spill()
@@ -40,12 +40,12 @@ class Shelves:
         for rows in self.pieces(name):
             length = int(rows.estimated_size())
             if block and filled + length > size:
-                yield stack(block).rechunk()
+                yield contiguous(stack(block))
                 block, filled = [], 0
             block.append(rows)
             filled += length
         if block:
-            yield stack(block).rechunk()
+            yield contiguous(stack(block))
 
     def pieces(self, name: Hashable) -> Iterator[pl.DataFrame]:
         for start, length in self._spilled.get(name, ()):
@@ -69,6 +69,6 @@ class Shelves:
         self._file.seek(0, SEEK_END)
         while self._held:
             name, batches = self._held.popitem()
-            data = stack(batches).rechunk().write_ipc_stream(None).getbuffer()
+            data = contiguous(stack(batches)).write_ipc_stream(None).getbuffer()
             self._spilled[name].append((self._file.tell(), self._file.write(data)))
         self._size = 0

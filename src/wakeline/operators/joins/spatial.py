@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, only, stack
+from wakeline.columns import KEY, ORDER, TIME, contiguous, only, stack, where
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.geometry.sweep import Boxes, Strips
 from wakeline.kernel import Array, view
@@ -85,7 +85,7 @@ class SpatialJoin(Operator):
             for side, schema in enumerate(schemas)
         ]
         stamps = [ORDER] if self._clock is None else [TIME, ORDER]
-        return pl.Schema({**self._pairing.schema(schemas), **dict.fromkeys(stamps, pl.Int64)})
+        return pl.Schema(self._pairing.schema(schemas) | dict.fromkeys(stamps, pl.Int64()))
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         needed = self._pairing.needs(wanted)
@@ -142,7 +142,7 @@ class SpatialJoin(Operator):
 
     def _join(self, held: Block, probe: Block, boxes: Boxes) -> Iterator[pl.DataFrame]:
         left, right = (held, probe) if held.side == LEFT else (probe, held)
-        # Boxes that only touch can still hold shapes that are strictly within a distance, or that cross as lines.
+        # Boxes that only touch can hold shapes that do more, such as two lines that overlap.
         strict = self.predicate.strict and not self._refines
         for found in held.strips.meet(boxes, strict, PIECE_ROWS):
             left_rows, right_rows = self._refine(left, right, *(found if held.side == LEFT else found[::-1]))
@@ -200,7 +200,7 @@ class RunningSpatialJoin(SpatialJoin):
     def restore(self, tables: Tables) -> None:
         for side, name in enumerate(SIDES):
             if tables[name].height:
-                self._hold(self._block(side, tables[name].rechunk()))
+                self._hold(self._block(side, contiguous(tables[name])))
 
     def close(self) -> None:
         self._blocks.clear()
@@ -219,7 +219,7 @@ class RunningSpatialJoin(SpatialJoin):
         blocks, merged = self._blocks[block.side], [block.rows]
         while blocks and blocks[-1].rows.height <= 2 * sum(rows.height for rows in merged):
             merged.append(self._unexpired(blocks.pop()))
-        blocks.append(block if len(merged) == 1 else self._block(block.side, stack(merged).rechunk()))
+        blocks.append(block if len(merged) == 1 else self._block(block.side, contiguous(stack(merged))))
 
     def _has_expired(self, side: int, block: Block) -> bool:
         if self.table is None:
@@ -229,7 +229,7 @@ class RunningSpatialJoin(SpatialJoin):
 
     def _unexpired(self, block: Block) -> pl.DataFrame:
         if self.table is None:
-            return block.rows.filter(block.times >= self._watermark - self._reach[1 - block.side])
+            return where(block.rows, block.times >= self._watermark - self._reach[1 - block.side])
         return block.rows
 
     def _held(self, side: int) -> Iterable[pl.DataFrame]:

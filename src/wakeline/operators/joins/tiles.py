@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, only, stack
+from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, only, stack, where
 from wakeline.contracts.operator import (
     Anywhere,
     Broadcast,
@@ -54,7 +54,7 @@ class Bounds(Operator):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self.shape.check(schemas[0], "spatial_join")
         kept = {name: dtype for name, dtype in schemas[0].items() if name != LATE}
-        return pl.Schema({**kept, **dict.fromkeys(BOX, pl.Float64)})
+        return pl.Schema(kept | dict.fromkeys(BOX, pl.Float64()))
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return ({*wanted, *self.shape.columns, *STAMPS},)
@@ -65,8 +65,8 @@ class Bounds(Operator):
         box = self.shape.reach(batch)
         boxed, usable = attach(batch, *box), np.logical_and.reduce([np.isfinite(view(edge)) for edge in box])
         if not usable.all():
-            yield Rejects("no shape", batch.filter(~usable))
-            boxed = boxed.filter(usable)
+            yield Rejects("no shape", where(batch, ~usable))
+            boxed = where(boxed, usable)
         yield boxed
 
     def advance(self, watermark: int) -> Iterable[Output]:
@@ -133,7 +133,7 @@ class Tiles(Operator):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._empty = pl.DataFrame(schema=schemas[0])
         self._copied = [name for name in schemas[0] if self._wanted is None or name in self._wanted]
-        return pl.Schema({**{name: schemas[0][name] for name in self._copied}, TILE: pl.UInt8, HOME: pl.UInt8})
+        return pl.Schema({name: schemas[0][name] for name in self._copied} | {TILE: pl.UInt8(), HOME: pl.UInt8()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         self._wanted = {*wanted, ORDER} - {KEY}

@@ -22,6 +22,7 @@ from wakeline.operators.joins.pairs import (
     in_time,
     pair_order,
     require_time,
+    with_keys,
 )
 from wakeline.operators.windows.grid import Grid, Numbers
 from wakeline.state.buffer import TimeBuffer
@@ -57,9 +58,9 @@ class TimeJoin(Operator):
             require_time(schemas, self.kind)
             self._pairing = SideBySide(schemas, keys, self._adds)
         unmarked = ({name: dtype for name, dtype in schema.items() if name != LATE} for schema in schemas)
-        self._schemas = [pl.Schema({**schema, STATUS: pl.Int8}) for schema in unmarked]
-        added = dict.fromkeys(self._adds, TIMESTAMP)
-        return pl.Schema({**self._pairing.schema(schemas), **added, TIME: pl.Int64, ORDER: pl.Int64})
+        self._schemas = [pl.Schema(schema | {STATUS: pl.Int8()}) for schema in unmarked]
+        added = dict.fromkeys(self._adds, TIMESTAMP) | {TIME: pl.Int64(), ORDER: pl.Int64()}
+        return pl.Schema(self._pairing.schema(schemas) | added)
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         left, right = self._pairing.needs(wanted)
@@ -78,9 +79,8 @@ class TimeJoin(Operator):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from in_time(batch)
-        # A null key matches nothing: with none on the right, those on the left find no partner.
-        if port == RIGHT and any(batch.get_column(name).null_count() for name in self.right_on):
-            batch = batch.drop_nulls(self.right_on)
+        if port == RIGHT:
+            batch = with_keys(batch, self.right_on)
         self._waiting[port].add(attach(batch, pl.Series(STATUS, np.full(batch.height, NEW, np.int8))))
 
     def advance(self, watermark: int) -> Iterable[Output]:
