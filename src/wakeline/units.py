@@ -70,7 +70,7 @@ def microseconds(value: Duration | None, option: str = "duration") -> int:
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if isinstance(value, str) and (minutes := re.fullmatch(r"\s*([\d.]{1,20})\s*m\s*", value)):
-        raise WakelineError(f"{option}: '{value}' is in metres. For minutes, write {minutes[1]}min.")
+        raise WakelineError(f"{option}: '{minutes[1]}m' is in metres. For minutes, write {minutes[1]}min.")
     return round(min(_measure(value, SECONDS, option, "100ms, 30s, 10min, 2h or 7d") * SECOND, FOREVER))
 
 

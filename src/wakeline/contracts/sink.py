@@ -54,6 +54,8 @@ class Sink(Options):
 
     in_process: ClassVar[bool] = False
     """It must be written in the user's own process, as a terminal must."""
+    most_sorted_fixes: ClassVar[int | None] = None
+    """If it is ordered: past this many, fixes keep only each track's order. Events are always sorted."""
 
     @property
     def ordered(self) -> bool:

@@ -56,7 +56,8 @@ class BoundInput:
         """Read only what the wanted columns take."""
         self.layouts = []
         for index, (source, whole) in enumerate(zip(self.sources, self.whole, strict=True)):
-            narrow = layouts.narrowed(whole, wanted)
+            # The live clock follows objects, so which rows are late must not depend on whether the job uses the id.
+            narrow = layouts.narrowed(whole, wanted if source.finite else {*wanted, whole.roles.get("id", "")})
             known = self._saved and self._saved[index][1].columns.names() == narrow.columns.names()
             self.layouts.append(self._saved[index][1] if self._saved and known else source.narrow(narrow))
         self.schema = self._schema(wanted)

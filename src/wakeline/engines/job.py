@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from wakeline import plan
-from wakeline.columns import KEY, ORDER, STAMPS, TIME, require, visible
+from wakeline.columns import KEY, ORDER, STAMPS, TIME, TIME0, require, visible
 from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Routing
 from wakeline.contracts.sink import Destination, Sink
 from wakeline.contracts.source import Layout
@@ -160,7 +160,8 @@ class Job:
 
     def _add_output(self, sink: Sink, step: Step, one_writer: bool) -> None:
         if sorts := sink.ordered and not step.live:
-            step = self._add(Sort(step.ties), [step])
+            fixes = TIME0 in step.schema and not step.ties
+            step = self._add(Sort(step.ties, sink.most_sorted_fixes if fixes else None), [step])
             self._bind(step, everything=True)
         self._bind(self._add(Write(sink, (one_writer or sink.ordered) and not sorts), [step]), everything=True)
 

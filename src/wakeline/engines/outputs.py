@@ -20,6 +20,8 @@ class Sort(Operator):
     """Rows by event time and then `by`, released as the watermark passes. Without event time, at the end."""
 
     by: Sequence[str] = ()
+    most: int | None = None
+    """Later rows pass unsorted."""
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey(),)
@@ -33,12 +35,16 @@ class Sort(Operator):
         return ({*self._wanted, TIME, ORDER},)
 
     def open(self, task: Task) -> None:
-        self._timed = TIME in self._schema
+        self._timed, self._sorted = TIME in self._schema, 0
         held = pl.Schema({**self._schema, TIME: pl.Int64})
         self._waiting, self._columns = TimeBuffer(held), [name for name in held if name in self._wanted]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if self._timed:
+        self._sorted += batch.height
+        if self.most and self._sorted > self.most:
+            yield from self.advance(END) if len(self._waiting) else ()
+            yield batch
+        elif self._timed:
             self._waiting.add(batch)
         elif self.by:
             self._waiting.add(batch.with_columns(pl.lit(END - 1, pl.Int64).alias(TIME)))

@@ -1,6 +1,7 @@
 """The rule that sorts an id's fixes into tracks, candidates and spikes.
 
-Each id has a list of ends: the last fix of each of its tracks, and its candidates, oldest first.
+Each id has a list of ends: the last fix of each of its tracks, and its candidates, oldest first. Nearly every id has
+just one track, whose end is the id's own last fix. Such an id is `sole`, and its end is left stale until it is needed.
 """
 
 import numpy as np
@@ -9,8 +10,9 @@ from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, distance, lon_step
 from wakeline.kernel import Array, inlined, kernel, prefetch
 from wakeline.units import BEGINNING, SECOND
 
-ID_FIELDS = {"time": "i8", "lon": "f8", "lat": "f8", "heard": "i8", "first": "i4", "tracks": "i4"}
-"""An id's last fix, the latest time that has arrived for it, its first end, and how many tracks it has had."""
+ID_FIELDS = {"time": "i8", "lon": "f8", "lat": "f8", "heard": "i8", "first": "i4", "tracks": "i4", "sole": "i4"}
+"""An id's last fix, the latest time that has arrived for it, its first end, how many tracks it has had, and the
+number of its sole track or -1."""
 END_FIELDS = np.dtype(
     [("time", "i8"), ("lon", "f8"), ("lat", "f8"), ("track", "i4"), ("next", "i4"), ("owner", "i4"), ("row", "i4")]
 )
@@ -46,17 +48,22 @@ def clean(
     for row in range(waiting):
         verdicts[row], time0[row], lon0[row], lat0[row] = CANDIDATE, BEGINNING, lon[row], lat[row]
     for new in range(len(slots)):
-        if new + 16 < len(slots):
-            prefetch(ids, slots[new + 16])
-            prefetch(ends, ids[slots[new + 8]].first)
+        prefetch(ids, slots[np.uint64(min(new + 12, len(slots) - 1))])
         row = np.uint64(waiting + new)
         owner, t, x, y = ids[slots[new]], time[row], lon[row], lat[row]
+        speed = (speeds[0] if vessel[row] else speeds[1]) * (1 / SECOND)
+        if owner.sole >= 0:
+            silence = t - owner.time
+            if 0 < silence <= forget_after and _in_reach(owner, x, y, max(ALWAYS_IN_REACH, speed * silence)):
+                verdicts[row], time0[row], lon0[row], lat0[row] = owner.sole, owner.time, owner.lon, owner.lat
+                owner.time, owner.lon, owner.lat = t, x, y
+                continue
+            _refresh(owner, ends[owner.first])
         time0[row], lon0[row], lat0[row] = BEGINNING, x, y
         if t <= owner.time:
             repeat = DUPLICATE if x == owner.lon and y == owner.lat else CONFLICT
             verdicts[row] = TOO_LATE if t < owner.time else repeat
             continue
-        speed = (speeds[0] if vessel[row] else speeds[1]) * (1 / SECOND)
 
         best, best_rank, last, at = -1, 3, -1, owner.first
         while at >= 0:
@@ -96,6 +103,7 @@ def clean(
                 owner.tracks += 1
             time0[row], lon0[row], lat0[row] = end.time, end.lon, end.lat
         verdicts[row] = end.track
+        owner.sole = end.track if best == owner.first and end.next < 0 else -1
         end.time, end.lon, end.lat = t, x, y
     return used, verdicts, time0, lon0, lat0
 
@@ -122,10 +130,18 @@ def steps_and_gaps(time: Array, time0: Array, max_gap: int) -> tuple[int, Array]
 
 
 @kernel
+def refresh(ids: Array, ends: Array) -> None:
+    """Bring every end up to date, before they are read from outside."""
+    for slot in range(len(ids)):
+        if ids[slot].sole >= 0:
+            _refresh(ids[slot], ends[ids[slot].first])
+
+
+@kernel
 def link(ids: Array, ends: Array) -> None:
     """Make each id's list anew, from the ends' owners."""
     for slot in range(len(ids)):
-        ids[slot].first = -1
+        ids[slot].first = ids[slot].sole = -1
     for at in range(len(ends) - 1, -1, -1):
         owner = ids[ends[at].owner]
         ends[at].next, owner.first = owner.first, at
@@ -140,6 +156,11 @@ def superseded(ids: Array, slots: Array, time: Array, late: Array) -> Array:
         behind[row] = late[row] and time[row] <= owner.heard
         owner.heard = max(owner.heard, time[row])
     return behind
+
+
+@inlined
+def _refresh(owner: np.record, end: np.record) -> None:
+    end.time, end.lon, end.lat = owner.time, owner.lon, owner.lat
 
 
 @inlined

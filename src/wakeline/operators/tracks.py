@@ -62,7 +62,7 @@ class Tracks(Operator):
 
     def open(self, task: Task) -> None:
         self._unsorted = TimeBuffer(self._fixes)
-        self._ids = StateTable(cleaning.ID_FIELDS, time=BEGINNING, heard=BEGINNING, first=-1)
+        self._ids = StateTable(cleaning.ID_FIELDS, time=BEGINNING, heard=BEGINNING, first=-1, sole=-1)
         self._ends, self._used = np.empty(0, cleaning.END_FIELDS), 0
         self._candidates = pl.DataFrame(schema=self._fixes)
         self._hold(np.empty(0, np.int64))
@@ -83,12 +83,12 @@ class Tracks(Operator):
         deadline = END if watermark == END else watermark - self.max_gap
         if new.height or self._earliest_candidate < deadline:
             yield from self._judge(contiguous(stack([self._candidates, new])), deadline)
-        if self._ids.sweep_due(watermark, self.forget_after) or self._opened_ends > max(4096, self._used // 2):
+        if self._ids.sweep_due(watermark, self.forget_after) or self._opened_ends > max(65_536, self._used // 2):
             self._sweep(watermark - self.forget_after)
         yield Settled(min(watermark, self._earliest_candidate))
 
     def snapshot(self) -> Tables:
-        ends = self._ends[: self._used]
+        ends = self._fresh_ends()
         ends = ends[ends["track"] >= CANDIDATE]
         columns = {name: ends[name].copy() for name in ("time", "lon", "lat", "track")}
         return {
@@ -165,6 +165,10 @@ class Tracks(Operator):
         yield Count("gaps", len(gaps))
         yield from map(Count, _GAP_COUNTERS, np.bincount(_USUAL_GAPS.searchsorted(gaps)).tolist())
 
+    def _fresh_ends(self) -> Array:
+        cleaning.refresh(self._ids.rows, self._ends)
+        return self._ends[: self._used]
+
     def _hold(self, candidate_ends: Array) -> None:
         self._candidate_ends = candidate_ends
         self._earliest_candidate = int(self._ends["time"][candidate_ends].min(initial=END))
@@ -172,7 +176,7 @@ class Tracks(Operator):
 
     def _sweep(self, before: int) -> None:
         """Free the ends that are over, and forget ids that have been silent since `before`."""
-        ids, ends = self._ids.rows, self._ends[: self._used]
+        ids, ends = self._ids.rows, self._fresh_ends()
         ends = ends[(ends["track"] == CANDIDATE) | (ends["track"] >= 0) & (ends["time"] >= before)]
         keys = pl.Series(self._ids.keys[ends["owner"]])
         self._ids.keep(np.maximum(ids["time"], ids["heard"]) >= before)
