@@ -226,6 +226,7 @@ def test_standard_input_with_times_of_arrival(monkeypatch, options, text):
         ("framing=prefix&size=4&separator=;", "'separator' does not apply"),
         ("framing=prefix&size=40", "at most 20"),
         ("separator=\\x1", "separator"),
+        ("separator=\\%0A", "separator"),
         ("format=binary", "needs a schema"),
         ("format=binary&schema=name:text", "no fixed width"),
         ("format=binary&schema=n:int32&framing=separator", "any byte"),

@@ -5,7 +5,7 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Generator, Hashable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from enum import Enum
 from itertools import chain, groupby
 from typing import Literal, Self, TypeAlias
@@ -19,7 +19,7 @@ from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.formats.binary import row_type
 from wakeline.formats.framing import LONGEST_FRAME, Damaged, Fixed, Framer, Piece, Prefixed, Separated
-from wakeline.formats.messages import Decoder, Frames, Lines, decoder_for, unparsed
+from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for, unparsed
 
 ARRIVAL = "arrival"
 TICK = 0.1
@@ -119,10 +119,10 @@ class ByteSource(Source):
 
 
 def _unescaped(separator: str) -> bytes:
-    try:
-        return separator.encode().decode("unicode_escape").encode("latin-1")
-    except UnicodeError as error:
-        raise ValueError("write a character, or an escape such as \\n or \\x1e") from error
+    with suppress(UnicodeError):
+        if unescaped := separator.encode().decode("unicode_escape").encode("latin-1"):
+            return unescaped
+    raise ValueError("write a character, or an escape such as \\n or \\x1e")
 
 
 def _format_of(frames: Frames) -> str | None:
@@ -183,7 +183,7 @@ class ByteReader(Reader):
                 blocks.append(piece)
             else:
                 lists.append(piece)
-            count = len(Lines(piece, 0) if isinstance(piece, bytes) else piece)
+            count = count_lines(piece) if isinstance(piece, bytes) else len(piece)
             positions.append(np.arange(self._next, self._next + count))
             self._next += count
         if not positions:
