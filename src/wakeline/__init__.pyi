@@ -1,0 +1,41 @@
+from . import meos as meos
+from .api.aggregates import combine as combine
+from .api.aggregates import distinct as distinct
+from .api.aggregates import frequent as frequent
+from .api.datastreams import apply_to_datastream as apply_to_datastream
+from .api.keyed import KeyedStream as KeyedStream
+from .api.keyed import WindowedStream as WindowedStream
+from .api.revisions import final_revisions as final_revisions
+from .api.stream import Stream as Stream
+from .api.stream import read as read
+from .api.stream import run as run
+from .api.tracks import Tracks as Tracks
+from .api.windows import by_count as by_count
+from .api.windows import session as session
+from .api.windows import sliding as sliding
+from .api.windows import tumbling as tumbling
+from .api.zone_events import inside as inside
+from .contracts.operator import Anywhere as Anywhere
+from .contracts.operator import Broadcast as Broadcast
+from .contracts.operator import ByKey as ByKey
+from .contracts.operator import Count as Count
+from .contracts.operator import Operator as Operator
+from .contracts.operator import Rejects as Rejects
+from .contracts.operator import Settled as Settled
+from .contracts.operator import Task as Task
+from .contracts.sink import Destination as Destination
+from .contracts.sink import Sink as Sink
+from .contracts.sink import Writer as Writer
+from .contracts.source import Chunk as Chunk
+from .contracts.source import Layout as Layout
+from .contracts.source import Reader as Reader
+from .contracts.source import Source as Source
+from .engines.summary import Summary as Summary
+from .errors import WakelineError as WakelineError
+from .errors import WakelineWarning as WakelineWarning
+from .operators.process import Context as Context
+from .operators.process import Process as Process
+from .units import END as END
+
+__version__: str
+__all__: list[str]
