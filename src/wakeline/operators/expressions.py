@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
 from typing import Any, ClassVar
 
 import polars as pl
@@ -209,9 +211,13 @@ class Explode(Operator):
         return ({*wanted, *self.columns},)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        lengths = [batch[name].cast(pl.List(batch[name].dtype.inner)).list.len().fill_null(0) for name in self.columns]  # type: ignore[attr-defined]
-        if len(lengths) > 1:
-            even = pl.select(pl.all_horizontal(length == lengths[0] for length in lengths[1:])).to_series()
+        if len(self.columns) > 1:
+            first, *others = (_length(batch[name]) for name in self.columns)
+            even = reduce(and_, (length == first for length in others))
             yield Rejects("lists of unequal length", batch.filter(~even))
-            batch = batch.filter(even & (lengths[0] > 0))
+            batch = batch.filter(even & (first > 0))
         yield batch.explode(self.columns, empty_as_null=False, keep_nulls=False)
+
+
+def _length(lists: pl.Series) -> pl.Series:
+    return (lists.arr.len() if lists.dtype == pl.Array else lists.list.len()).fill_null(0)

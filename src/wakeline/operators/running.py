@@ -55,6 +55,7 @@ class Fold(InOrder):
         slots = np.unique(slots)
         held, keys = self._held.take(slots)
         times, numbers = view(held[TIME]), view(held[_ROW])
+        times = np.maximum(times, np.repeat(times[keys.starts], keys.lengths))  # A late row turns no clock back.
         # A key starts afresh after a silence, whether or not its state has been swept away yet.
         afresh = np.diff(times, prepend=times[0]) > self.forget_after
         afresh[keys.starts] = True
@@ -64,7 +65,7 @@ class Fold(InOrder):
         places = np.empty(rows.height, np.uint32)
         places[numbers[fresh]] = np.arange(rows.height)
 
-        heard = self._held.records["heard"][slots] = np.maximum.reduceat(times, keys.starts)
+        heard = self._held.records["heard"][slots] = times[keys.ends - 1]
         partials = self.aggregation.merge(held, Ranges(starts[keys.ends - 1], keys.ends))
         self._held.add(attach(partials, pl.Series(TIME, heard), pl.Series(_ROW, np.full(len(slots), -1))))
         self._held.tidy()

@@ -96,3 +96,13 @@ def test_running_state_uses_a_late_row_and_needs_no_event_time(run):
     assert run(feed(at(0, 20, 2, 21, id=["a"] * 4)).key_by().agg(pl.len())).item() == 4
     words = feed(pl.DataFrame({"word": ["a", "a"]}), each=2, ends=False).key_by("word").fold(pl.len())
     assert next(iter(words))["len"].to_list() == [1, 2]
+
+
+def test_a_late_row_does_not_make_a_key_look_silent():
+    counts = feed(at(0, 5, 10, 15, 20, 1, 25, 30, id=["a"] * 8), each=5).key_by("id").fold(pl.len(), forget_after=6)
+    batches, job = rounds(counts)
+    with job:
+        while not job.over:
+            job.round()
+        job.end()
+    assert pl.concat(batches)["len"].to_list() == list(range(1, 9))

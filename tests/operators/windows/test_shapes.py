@@ -6,6 +6,7 @@ from harness import seconds
 from window_answers import COMBINABLE, FROM_ROWS, aggregated, assert_same, at, by_time, in_sliding_windows, table
 
 import wakeline as wl
+from wakeline.operators.windows import timed
 
 BOTH = pytest.mark.parametrize("aggregates", [COMBINABLE, COMBINABLE | FROM_ROWS], ids=["partials", "rows"])
 
@@ -129,3 +130,14 @@ def test_windows_feed_further_windows(run):
 def test_mistakes_are_explained(build, message):
     with pytest.raises(wl.WakelineError, match=message):
         build(wl.read(table(0)))
+
+
+def test_very_many_windows_are_settled_in_stretches(run, monkeypatch):
+    monkeypatch.setattr(timed, "_MANY_WINDOWS", 40)
+    rows = table(5, rows=30)
+    counts = wl.read(rows).key_by("key").window(wl.sliding(20, 1)).agg(pl.len())
+    expected = aggregated(in_sliding_windows(rows, 20, 1), {"len": pl.len()})
+    assert_same(
+        run(counts.window(1).agg(pl.col("len").sum())).drop("window_start"),
+        expected.group_by("window_end").agg(pl.col("len").sum()),
+    )

@@ -10,9 +10,9 @@ from wakeline.kernel import Array, view
 from wakeline.operators.aggregates.summary import Summary
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.groups import grouped
-from wakeline.units import END
+from wakeline.units import BEGINNING, END
 
-_FEW_ROWS = 1 << 18
+_FEW_ROWS = 1 << 19
 _ODD = 0x1E3779B97F4A7C15
 
 
@@ -25,20 +25,20 @@ class Panes:
     def __init__(self, summary: Summary, schema: pl.Schema, pane_of: Callable[[Array], Array] | None) -> None:
         self._summary, self._pane_of = summary, pane_of
         self._rows, self._limit = TimeBuffer(schema), _FEW_ROWS
+        self.watermark = BEGINNING
+        """A summary that depends on the order of rows can merge only those before it."""
 
     def add(self, rows: pl.DataFrame) -> None:
+        if len(self._rows) > self._limit:
+            self._compact()
         self._rows.add(rows)
 
     def release(self, before: int) -> pl.DataFrame:
         """Take out the panes before a window's bound, in time order."""
         return self._rows.release(before)
 
-    def tidy(self, watermark: int) -> None:
-        if len(self._rows) > self._limit:
-            self._compact(watermark)
-
-    def snapshot(self, watermark: int) -> pl.DataFrame:
-        self._compact(watermark)
+    def snapshot(self) -> pl.DataFrame:
+        self._compact()
         return self._rows.snapshot()
 
     def merged(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -48,9 +48,9 @@ class Panes:
         panes = self._pane_of(view(rows[TIME])) if self._pane_of else np.zeros(1, np.int64)
         return self._summary.merge(*grouped(rows, key_and_pane(rows[KEY], panes)))
 
-    def _compact(self, watermark: int) -> None:
+    def _compact(self) -> None:
         if self._summary.combinable:
-            self._rows.add(self.merged(self._rows.release(END if self._summary.commutes else watermark)))
+            self._rows.add(self.merged(self._rows.release(END if self._summary.commutes else self.watermark)))
         self._limit = max(_FEW_ROWS, 2 * len(self._rows))
 
 

@@ -78,11 +78,10 @@ class Partial(Windowed):
         before = END if watermark == END else self.grid.end(self.grid.first(watermark) - 1) if self.grid else BEGINNING
         if (partials := self._panes.merged(self._panes.release(before))).height:
             yield attach(partials, *pl.DataFrame(schema=self._blank).clear(partials.height))
-        self._panes.tidy(watermark)
         yield Settled(before)
 
     def snapshot(self) -> Tables:
-        return {"open": self._panes.snapshot(END)}
+        return {"open": self._panes.snapshot()}
 
     def restore(self, tables: Tables) -> None:
         self._panes.add(tables["open"])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import TIME, only, stack
-from wakeline.contracts.operator import Output, Tables, Task
+from wakeline.contracts.operator import Output, Settled, Tables, Task
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.windows.base import BOUNDS, Windowed, bounds, without_late
 from wakeline.operators.windows.grid import Grid
@@ -18,6 +18,7 @@ from wakeline.state.groups import Ranges, grouped
 from wakeline.units import BEGINNING, END
 
 _MANY_STEPS = 16
+_MANY_WINDOWS = 1 << 20
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Window(Windowed):
         return output
 
     def open(self, task: Task) -> None:
-        self._closed = self._nothing()
+        self._task, self._closed = task, self._nothing()
         self._held = self._closed.columns
         self._open = Panes(self.summary, self._closed.schema, self.grid.pane)
         self._watermark = BEGINNING
@@ -49,17 +50,19 @@ class Window(Windowed):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         first, last = self.grid.first(self._watermark), self.grid.first(watermark) - 1
-        self._watermark = max(self._watermark, watermark)
+        self._open.watermark = self._watermark = max(self._watermark, watermark)
         if first <= last:
             fresh = self._open.release(END if watermark == END else self.grid.end(last))
             if self.grid.size > self.grid.every:
                 fresh = self._open.merged(fresh)
-            yield from self._windows(self._rows_of(first, last, fresh), first, last)
+            if (rows := self._rows_of(first, last, fresh)).height:
+                rows, keys = grouped(rows)
+                yield from self._windows(rows, self._runs(rows, keys, first, last))
             self._closed = between(appended(self._closed, fresh), self._kept_from())
-        self._open.tidy(self._watermark)
+        yield Settled(watermark)
 
     def snapshot(self) -> Tables:
-        panes = {"open": self._open.snapshot(self._watermark), "closed": self._closed}
+        panes = {"open": self._open.snapshot(), "closed": self._closed}
         return {**panes, "clock": pl.DataFrame({"watermark": [self._watermark]})}
 
     def restore(self, tables: Tables) -> None:
@@ -95,12 +98,19 @@ class Window(Windowed):
         clock.flags.writeable = False
         return _runs(clock, *keys, self.grid.size, self.grid.every, first, last)
 
-    def _windows(self, rows: pl.DataFrame, first: int, last: int) -> Iterator[pl.DataFrame]:
-        if rows.height:
-            rows, keys = grouped(rows)
-            starts, ends, windows, repeats = self._runs(rows, keys, first, last)
-            labels = lambda which, place: self._labels(windows[which] + place)  # noqa: E731
-            yield from self._report(rows, Ranges(starts, ends), labels, repeats)
+    def _windows(self, rows: pl.DataFrame, runs: Array) -> Iterator[Output]:
+        """Very many are given a stretch of time at once, so that the steps after this need not hold them all."""
+        starts, ends, windows, repeats = runs
+        if repeats.sum() <= _MANY_WINDOWS or (first := windows.min()) == (last := (windows + repeats).max() - 1):
+            yield from self._report(rows, Ranges(starts, ends), lambda n, i: self._labels(windows[n] + i), repeats)
+            return
+        middle = int(first + last + 1) // 2
+        earlier = (middle - windows).clip(0, repeats)
+        yield from self._windows(rows, np.stack([starts, ends, windows, earlier])[:, earlier > 0])
+        yield Settled(min(self.grid.end(middle) - 1, self._task.last_time))
+        yield from self._windows(
+            rows, np.stack([starts, ends, windows + earlier, repeats - earlier])[:, earlier < repeats]
+        )
 
     def _labels(self, windows: Array) -> list[pl.Series]:
         return bounds(self.grid.start(windows), self.grid.end(windows))

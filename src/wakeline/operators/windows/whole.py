@@ -28,22 +28,21 @@ class Aggregate(Windowed):
 
     def open(self, task: Task) -> None:
         schema = self._nothing().schema
-        self._held, self._panes, self._watermark = schema.names(), Panes(self.summary, schema, None), BEGINNING
+        self._held, self._panes = schema.names(), Panes(self.summary, schema, None)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         self._panes.add(only(batch, self._held) if self.lifted else self.summary.lift(self._stamped(batch)))
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        self._watermark = watermark
+        self._panes.watermark = watermark
         if watermark < END:
-            self._panes.tidy(watermark)
             yield Settled(BEGINNING)
         elif (rows := self._panes.release(END)).height:
             yield from self._report(*grouped(rows), lambda *_: [])
 
     def snapshot(self) -> Tables:
-        return {"open": self._panes.snapshot(self._watermark)}
+        return {"open": self._panes.snapshot()}
 
     def restore(self, tables: Tables) -> None:
         self._panes.add(tables["open"])
