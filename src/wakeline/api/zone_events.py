@@ -282,6 +282,43 @@ class ZoneEvents(TracksBase):
         rules = _stay(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
         return self._in_zones(PortVisits, zones, Reach(within=3000.0), keep, zone_name, zone_keep, **rules)
 
+    def density(
+        self,
+        cell: Distance | None = None,
+        *,
+        degrees: float | None = None,
+        every: Duration | None = None,
+        by: Names | None = None,
+    ) -> Stream:
+        """Distance travelled and time spent in each cell of a grid. A step is shared out among the cells it crosses.
+
+        Args:
+            cell: The side of the cells, which are then nearly square and of equal area.
+            degrees: Instead of `cell`, the side in degrees of longitude and latitude.
+            every: Give totals for each window of this length. Without it, they come when the input ends.
+            by: Give totals for each value of these columns.
+
+        >>> harbour.tracks().density("500m").collect().columns
+        ['lon', 'lat', 'west', 'south', 'east', 'north', 'distance_m', 'duration_s']
+        """
+        import polars as pl
+
+        from wakeline.api.windows import tumbling
+        from wakeline.operators.density import CELL, MICROMETRES, MICROSECONDS, CellPieces, Cells, CellTotals
+
+        if (cell is None) == (degrees is None):
+            raise WakelineError("density: give the size of the cells once, such as cell='1km' or degrees=0.01.")
+        cells = Cells.of_degrees(degrees) if cell is None else Cells.of_metres(metres(cell, "cell"))
+        window = None if every is None else tumbling(every)
+        pieces = CellPieces(cells, microseconds(every, "every"), as_names(by), self._max_gap)
+        keyed = (
+            self._carrying([name for name in as_names(by) if name not in ("id", "track")])
+            ._then(pieces)
+            .key_by(*as_names(by), CELL)
+        )
+        sums = pl.col(MICROMETRES).sum(), pl.col(MICROSECONDS).sum()
+        return (keyed if window is None else keyed.window(window)).agg(*sums)._then(CellTotals(cells))
+
     def _in_zones(
         self,
         step: Callable[..., ZoneStep],

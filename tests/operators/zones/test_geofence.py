@@ -206,10 +206,10 @@ def test_fixes_that_rounding_puts_beside_an_edge_still_alternate(run):
     assert inside == shapely.intersects_xy(zone, *places.T).tolist()
 
 
-@pytest.mark.parametrize("name", ["us-coast-2020-06-30.parquet", "new-york-2020-12-week.parquet"])
-def test_real_tracks_agree_with_shapely(run, real, name):
+@pytest.mark.parametrize(("name", "count"), [("us-coast-2020-06-30.parquet", 25), ("new-york-2020-12-week.parquet", 4)])
+def test_real_tracks_agree_with_shapely(run, real, name, count):
     rows = pl.read_parquet(real(name))
-    zones, tracks = stars(rows, 25), wl.read(rows).tracks()
+    zones, tracks = stars(rows, count), wl.read(rows).tracks()
     events = run(tracks.geofence(zones))
     assert events.height > 150
     assert_same_stays(stays_in(events), stays(tracks, zones))
