@@ -19,6 +19,7 @@ from wakeline.formats.layout import time_reading
 from wakeline.formats.times import lower_bound
 from wakeline.units import BEGINNING
 
+_NARROW = 16  # a file is read in larger pieces if fewer columns than this are used
 _LARGEST_READ = 8 * PIECE_ROWS  # each read within a row group decodes its start again, so they are few
 
 
@@ -92,10 +93,12 @@ class ParquetFile:
         return rows.hstack(list(coordinates.of_points(rows[points[0]], points[1]))) if points else rows
 
     def pieces(self, layout: Layout, own_names: Mapping[str, str]) -> list[Piece]:
+        """Large reads cost less for each row. The first are small all the same, so that the job starts at once."""
         pieces: list[Piece] = []
+        most = PIECE_ROWS * max(1, _NARROW // max(len(own_names), 4))
         earliest = self._earliest(layout, own_names.get(layout.roles.get("time", "")))
         for start, end, bound in zip(self._starts, self._starts[1:], earliest, strict=False):
-            if pieces and pieces[-1].rows + end - start <= PIECE_ROWS * 1.2:
+            if pieces and pieces[-1].rows + end - start <= min(most, PIECE_ROWS * len(pieces)):
                 last = pieces.pop()
                 start, bound = last.start, min(bound, last.earliest)
             pieces += [Piece(at, min(_LARGEST_READ, end - at), bound) for at in range(start, end, _LARGEST_READ)]

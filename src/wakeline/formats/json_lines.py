@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk
+from wakeline.formats.json_flat import flat_columns
 from wakeline.formats.messages import LONGEST_LINE, Frames, Lines, Positions, as_messages
 from wakeline.formats.records import MOST_COLUMNS, RecordDecoder
 
@@ -48,6 +49,9 @@ class JsonDecoder(RecordDecoder):
         kinds = self._columns()
         if not len(lines) or not lines.data.lstrip().startswith(b"{") or not (kinds or self.layout):
             return None
+        timed = {name: pl.Float64() if name == self._roles.get("time") else kind for name, kind in kinds.items()}
+        if (flat := flat_columns(lines, timed)) is not None:
+            return flat
         typed = {name: kind if kind in (pl.Float64, pl.Boolean) else pl.String() for name, kind in kinds.items()}
         for schema in (typed, dict.fromkeys(kinds, pl.String())):
             try:
