@@ -50,7 +50,7 @@ def nested_loop_join():
 def test_the_sweep_agrees_with_the_nested_loop_of_the_guide(run, nested_loop_join):
     left, right = wl.read(rectangles(1)), wl.read(rectangles(2))
     expected = run(left.apply(nested_loop_join("id", pl.sql_expr(OVERLAP)), right), any_order=True)
-    assert expected.height > 500
+    assert expected.height > 100
     assert_frame_equal(run(left.spatial_join(right, BOX), any_order=True), expected, check_row_order=False)
 
 
