@@ -10,9 +10,9 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from wakeline.api.base import Names, StreamBase, as_names
+from wakeline.api.keyed import is_live, require_stream
 from wakeline.api.windows import Window, as_grid
 from wakeline.errors import WakelineError, suggest
-from wakeline.plan import Input, upstream
 from wakeline.units import Duration, microseconds
 
 if TYPE_CHECKING:
@@ -47,7 +47,9 @@ class Joins(StreamBase):
         from wakeline.operators.joins.timed import IntervalJoin
 
         step, reach = "interval_join", (microseconds(before, "before"), microseconds(after, "after"))
-        return self._then(IntervalJoin(*_keys(on, right_on, step), _how(how, step), *reach), _stream(right, step))
+        return self._then(
+            IntervalJoin(*_keys(on, right_on, step), _how(how, step), *reach), require_stream(right, step)
+        )
 
     def window_join(
         self, right: Stream, window: Window, on: Names | None = None, *, right_on: Names | None = None
@@ -66,7 +68,9 @@ class Joins(StreamBase):
         from wakeline.operators.joins.timed import WindowJoin
 
         step = "window_join"
-        return self._then(WindowJoin(*_keys(on, right_on, step), "inner", as_grid(window, step)), _stream(right, step))
+        return self._then(
+            WindowJoin(*_keys(on, right_on, step), "inner", as_grid(window, step)), require_stream(right, step)
+        )
 
     def asof_join(
         self,
@@ -92,7 +96,7 @@ class Joins(StreamBase):
         from wakeline.operators.joins.timed import AsofJoin
 
         step, reach = "asof_join", microseconds(tolerance, "tolerance")
-        return self._then(AsofJoin(*_keys(on, right_on, step), _how(how, step), reach), _stream(right, step))
+        return self._then(AsofJoin(*_keys(on, right_on, step), _how(how, step), reach), require_stream(right, step))
 
     def lookup(
         self,
@@ -181,8 +185,8 @@ class Joins(StreamBase):
         shape = _shape(box, geometry, "")
         ours = replace(shape, margin=test.distance)
         theirs = shape if right_box is right_geometry is None else _shape(right_box, right_geometry, "right_")
-        sides = self, _stream(right, "spatial_join")
-        live, timed = [_is_live(side) for side in sides], before is not None or after is not None
+        sides = self, require_stream(right, "spatial_join")
+        live, timed = [is_live(side) for side in sides], before is not None or after is not None
         if timed:
             reach = microseconds(before or 0, "before"), microseconds(after or 0, "after")
             join: SpatialJoin = RunningSpatialJoin(ours, theirs, test, *reach)
@@ -232,17 +236,6 @@ def _length(value: object, option: str) -> float:
             "For metres on the Earth, use encounters or near."
         )
     return float(value)
-
-
-def _is_live(stream: StreamBase) -> bool:
-    inputs = (node for node in upstream([stream._node]) if isinstance(node, Input))
-    return not all(source.finite for node in inputs for source in node.sources)
-
-
-def _stream(right: object, step: str) -> StreamBase:
-    if not isinstance(right, StreamBase):
-        raise WakelineError(f"{step}: the right side is a {type(right).__name__}. Make it a stream with wl.read.")
-    return right
 
 
 def _keys(on: Names | None, right_on: Names | None, step: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -119,7 +119,7 @@ def test_keys_of_unlike_types_are_refused(theirs):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda s: s.interval_join(table(), "key"), "is a DataFrame"),
+        (lambda s: s.interval_join(table(), "key"), "not a DataFrame"),
         (lambda s: s.interval_join(s, "keys"), "Did you mean 'key'"),
         (lambda s: s.interval_join(s, "key", right_on=["key", "n"]), "one for each"),
         (lambda s: s.asof_join(s, "key", how="outer"), "inner, left"),
