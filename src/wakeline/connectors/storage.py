@@ -1,5 +1,6 @@
 """Where files are: on this machine or in S3. Nothing else tells the two apart."""
 
+import errno
 import glob
 import os
 import re
@@ -7,6 +8,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import IO, Any
 from urllib.parse import parse_qsl, urlsplit
@@ -62,7 +64,6 @@ class Store(ABC):
 
     def matching(self, pattern: str) -> list[str]:
         """The files that a pattern with `*`, `**`, `?` or `[...]` names, in order."""
-        from fnmatch import fnmatchcase
 
         def fits(names: list[str], wanted: list[str]) -> bool:
             if not names or not wanted:
@@ -116,14 +117,14 @@ class LocalStore(Store):
     def sync(self, path: str) -> None:
         with open(self.local(path), "rb+") as file:
             os.fsync(file.fileno())
-        self._sync_folder(os.path.dirname(self.local(path)))
+        sync_folder(os.path.dirname(self.local(path)))
 
     def move(self, path: str, to: str) -> None:
         target = os.path.realpath(self.local(to))
         with suppress(FileNotFoundError):
             shutil.copymode(target, self.local(path))
         os.replace(self.local(path), target)
-        self._sync_folder(os.path.dirname(target))
+        sync_folder(os.path.dirname(target))
 
     def remove(self, path: str) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -140,14 +141,18 @@ class LocalStore(Store):
     def folders_like(self, start: str) -> list[str]:
         return glob.glob(glob.escape(start) + "*")
 
-    @staticmethod
-    def _sync_folder(folder: str) -> None:
-        with suppress(OSError):  # Windows and some network disks cannot
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+
+def sync_folder(folder: str | os.PathLike[str]) -> None:
+    """Make the names in a folder survive a power cut, except on Windows and those network disks that cannot."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES, errno.EBADF):
+            raise
 
 
 class S3Store(Store):
