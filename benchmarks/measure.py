@@ -5,7 +5,6 @@ A file defines `main(bench)` and calls `bench.report` for each figure. `python b
 """
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -13,6 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
+
+# A child's peak memory starts at its parent's, so a small process stands between the benchmark and what it measures.
+_TIMER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[2:])
+figures = [time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss]
+open(sys.argv[1], "w").write(str(figures))
+sys.exit(status)
+"""
 
 
 @dataclass
@@ -61,13 +70,13 @@ class Bench:
 
     def process(self, *command, **options):
         """Wall seconds and peak memory in bytes of any program."""
-        started = time.perf_counter()
-        child = subprocess.Popen(command, **{"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options})
-        errors = child.stderr.read() if child.stderr else b""
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise RuntimeError(f"{command} failed: {errors.decode()[-2000:]}")
-        return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        figures = self.scratch / "process.json"
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
+        ran = subprocess.run([sys.executable, "-S", "-c", _TIMER, figures, *command], **options)
+        if ran.returncode:
+            raise RuntimeError(f"{command} failed: {(ran.stderr or b'').decode()[-2000:]}")
+        seconds, peak = json.loads(figures.read_text())
+        return seconds, peak * (1 if sys.platform == "darwin" else 1024)
 
     def report(self, what, figure):
         """Print one row of a Markdown table."""

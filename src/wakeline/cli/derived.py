@@ -11,7 +11,9 @@ from wakeline.api.transforms import Transforms
 from wakeline.cli.flags import Command, Flag, description, of_function, of_model, pairs
 from wakeline.cli.running import run_showing_progress
 
-READING = of_model("wakeline.connectors.files:FileSource", without=("path",))
+READING = of_model(
+    "wakeline.connectors.files:FileSource", without=("path", "endpoint", "region", "access_key", "secret_key")
+)
 RUNNING = of_model("wakeline.engines.settings:Settings")
 _PAIRS = frozenset({"list"})
 

@@ -14,6 +14,7 @@ from docstring_parser import DocstringStyle, parse
 from wakeline.errors import WakelineError
 
 _NOT_GIVEN: Any = None
+_MEASURES = ("Distance", "Duration", "Speed", "Names")
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ def _argument(flag: Flag, group: Group) -> Argument:
         name=None if flag.positional else [f"--{flag.name.replace('_', '-')}", *([flag.short] if flag.short else [])],
         help=flag.help + shown,
         group=group,
+        metavar=next((kind.upper() for kind in _MEASURES if kind in flag.kinds), None),
         show_default=False,
         negative=None if flag.default is True else (),
         negative_bool="no-",

@@ -90,9 +90,9 @@ class Source(Options):
     """`dmy` or `mdy`, for dates such as 01/02/2024 where the data does not decide it."""
     crs: str | None = None
     """The projection of the coordinates, such as `EPSG:25832`, if they are not longitude and latitude."""
-    lateness: Seconds = 60
+    lateness: Seconds = Field("1min", validate_default=True)
     """Live input: how far behind the clock a row may be and still be put in order."""
-    idle: Seconds = 60
+    idle: Seconds = Field("1min", validate_default=True)
     """Live input: a split that is silent for this long stops holding the others back."""
 
     _parse_schema = field_validator("declared", mode="before")(parse_schema)

@@ -21,7 +21,7 @@ def demo() -> None:
 
     tracks = read(HARBOUR).tracks()
     fixes, crossings = tracks.motion().collect(), tracks.geofence(ZONES).collect()
-    encounters = tracks.encounters(within="100m", lasting="10min").collect()
+    encounters = tracks.encounters(within="200m", lasting="5min").collect()
 
     traffic = (
         crossings.with_columns(stay=pl.col("time").diff().over("id", "track", "zone").dt.total_seconds() / 60)
@@ -52,7 +52,7 @@ def demo() -> None:
     console.print(f"{fixes.height:,} fixes from {vessels} vessels, which sailed {distance:,.0f} km.\n")
     console.print(_table("Traffic by zone", traffic))
     console.print(
-        _table(f"Under way within 100 m of each other for 10 minutes: the longest of {together.height}", longest)
+        _table(f"Under way within 200 m of each other for 5 minutes: the longest of {together.height}", longest)
     )
     console.print(f"[dim]{CREDIT}[/]\n\nNow try your own positions, or these:")
     console.print(f"  wakeline geofence {HARBOUR} --zones {ZONES}", markup=False, soft_wrap=True)

@@ -22,11 +22,11 @@ class Settings(Options):
     """Where the job runs."""
     parallelism: int = Field(default_factory=_cores, ge=1, le=256)
     """The number of tasks for each step. The default is one for each core."""
-    memory: Bytes = 512_000_000
+    memory: Bytes = Field("512MB", validate_default=True)
     """How much an input or a step may hold before it spills to the temporary folder."""
     checkpoints: Path | str | None = None
     """A folder for checkpoints. Running the same job again resumes from it."""
-    checkpoint_every: Seconds = Field(5, gt=0)
+    checkpoint_every: Seconds = Field("5s", gt=0, validate_default=True)
     """The time between checkpoints, and between commits of the outputs."""
     rejects: Any = None
     """Where to write the rows that are set aside, with their reason and origin."""
