@@ -27,6 +27,13 @@ def test_shuffled_files_that_spill_give_the_rows_of_one_ordered_file(day, tmp_pa
     assert_frame_equal(*(each.cast({"id": int}).sort("id", "time") for each in (rows, expected)), check_exact=True)
 
 
+def test_input_spills_whichever_columns_the_job_uses(day, tmp_path):
+    for number, part in enumerate(day.rename({"time": "stamp"}, strict=True).reverse().iter_slices(3000)):
+        part.write_csv(tmp_path / f"{number:02}.csv")
+    rows = wl.read(tmp_path, time="stamp").select("lat").collect(memory="100kB", batch_rows=1000)
+    assert rows["lat"].sort().equals(day["lat"].sort())
+
+
 def test_ties_in_time_break_by_file_and_then_by_row(run, tmp_path):
     fixes((5, 0.003, 0), (0, 0.001, 0), (0, 0.002, 0)).write_parquet(tmp_path / "a.parquet")
     fixes((0, 0.004, 0), (5, 0.005, 0)).write_parquet(tmp_path / "b.parquet")

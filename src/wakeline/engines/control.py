@@ -48,7 +48,9 @@ class Control:
 def refuse_useless(job: Job, summary: Summary) -> None:
     """A job whose input has ended without one usable row has failed."""
     inputs = " and ".join(map(str, job.inputs.values()))
-    if summary.read and not summary.used:
+    # Branches can each set the same row aside, so a job that wrote something is not judged by that count.
+    wrote = any(summary.counts.get(name, {}).get(WRITTEN) for name in job.writes if name != "rejects")
+    if summary.read and not summary.used and not wrote:
         raise WakelineError(
             f"{inputs}: no row could be used ({summary.reasons()}). "
             "Check which columns hold the id, time, lon and lat; `rejects` writes the rows out."

@@ -46,7 +46,8 @@ class OrderedFeed:
         self._rejects_delivered: dict[str, int] = dict(position["rejects"])
         self._columns, self._timed = schema.names(), TIME in schema
         self._batch_rows, self._memory, self._scratch = batch_rows, memory, scratch
-        self._waiting = TimeBuffer(pl.Schema({**schema, TIME: pl.Int64}))
+        self._held = pl.Schema({**schema, TIME: pl.Int64})
+        self._waiting = TimeBuffer(self._held)
         self._splits = [_SplitRun(split, self._timed) for split in splits] if self._before < END else []
         self._unread: list[tuple[int, int, _SplitRun | _SpilledRun]] = [
             (run.earliest(), number, run) for number, run in enumerate(self._splits)
@@ -94,7 +95,7 @@ class OrderedFeed:
         if isinstance(run, _SpilledRun):
             self._waiting.add(chunk.rows)
             return []
-        rows = chunk.rows
+        rows = only(chunk.rows, self._held.names()) if chunk.rows.height else chunk.rows
         if rows.height and self._resumed_at > BEGINNING:
             rows = rows.filter(pl.col(TIME) >= self._resumed_at)
         self._rows_read += rows.height
