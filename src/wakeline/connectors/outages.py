@@ -1,0 +1,84 @@
+"""A server that does not answer is tried again, with growing pauses, for a stated time. Then the job fails."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from pydantic import Field
+
+from wakeline.contracts.options import Options, Seconds
+from wakeline.errors import WakelineError
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
+_TICK = 0.1
+_log = logging.getLogger("wakeline")
+T = TypeVar("T")
+
+
+class Unreachable(Exception):  # noqa: N818
+    """Trouble that may pass, in a few words. A connector raises it for those of its client's errors."""
+
+
+class Patient(Options):
+    """A source or sink that depends on a server."""
+
+    retry_for: Seconds = Field("1min", validate_default=True)
+    """How long to keep trying a server that does not answer, before the job fails."""
+
+    def identity(self) -> dict[str, object]:
+        return {name: value for name, value in super().identity().items() if name != "retry_for"}
+
+    def outage(self) -> "Outage":
+        return Outage(str(self), self.retry_for)
+
+    def retried(self, action: Callable[[], T]) -> T:
+        """Call `action` until it does not raise `Unreachable`. It has to be safe to repeat."""
+        outage = self.outage()
+        while True:
+            try:
+                return action()
+            except Unreachable as trouble:
+                time.sleep(outage.failed(str(trouble)))
+
+
+class Outage:
+    """The count of failures in a row, for a live reader, which must not block, or a client that retries by itself."""
+
+    def __init__(self, where: str, retry_for: float) -> None:
+        self._where, self._retry_for = where, retry_for
+        self.over()
+
+    def over(self) -> None:
+        """The server has answered."""
+        self._began: float | None = None
+        self._pauses, self._next_try = pauses(), 0.0
+
+    def failed(self, trouble: str) -> float:
+        """The seconds until the next try. It raises once the outage has lasted too long."""
+        now, trouble = time.monotonic(), trouble.rstrip(".")
+        first, self._began = self._began is None, self._began or now
+        if (left := self._began + self._retry_for - now) <= 0:
+            raise WakelineError(
+                f"{self._where}: gave up after {self._retry_for:g} s: {trouble}. "
+                "Check the address and that the server runs, or raise retry_for."
+            ) from None
+        if first:
+            _log.warning("%s: %s. Trying again for %g s.", self._where, trouble, self._retry_for)
+        self._next_try = now + min(next(self._pauses), left)
+        return self._next_try - now
+
+    def due(self) -> bool:
+        """Whether it is time to try again, after waiting for that no longer than a live reader may."""
+        if (left := self._next_try - time.monotonic()) > 0:
+            time.sleep(min(left, _TICK))
+        return left <= _TICK
+
+
+def pauses() -> Iterator[float]:
+    """They are jittered, so that many clients do not come back at one moment."""
+    pause = _FIRST_PAUSE
+    while True:
+        yield pause * random.uniform(0.5, 1)
+        pause = min(2 * pause, _LONGEST_PAUSE)
