@@ -157,6 +157,11 @@ def test_the_clock_follows_the_only_object_left(start, rows):
     assert at(last.watermark) == start + rows - 1
 
 
+def test_which_rows_are_late_does_not_depend_on_whether_the_job_uses_the_id():
+    rows = table([("a", moment) for moment in (0, 1, 20, 2, 21)])
+    assert wl.read(Posing(rows=rows, lateness=0)).window(wl.tumbling("10s")).agg(pl.len()).collect()["len"].sum() == 4
+
+
 def test_without_an_id_each_row_is_one():
     rows = table([("", moment) for moment in [*range(100), HOUR, 100, 50]]).drop("id")
     assert fates(rows, lateness=0)[-3:] == ["ok", "ok", "late"]

@@ -27,7 +27,8 @@ class _Message(NamedTuple):
 
 class Fragments:
     def __init__(self, saved: Any = None) -> None:
-        self._lines, unfinished = saved or (0, [])
+        lines, unfinished = saved or [0, []]
+        self._lines: int = lines
         self._unfinished = {group: _Message(*message) for group, *message in unfinished}
 
     def save(self) -> Any:
