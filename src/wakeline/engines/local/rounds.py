@@ -61,9 +61,6 @@ class Rounds:
         self._last_time = last_time
         self._run_stages(self._job.stages)
 
-    def drain(self) -> None:
-        """Wait until nothing is in flight, as here nothing ever is."""
-
     def snapshot(self) -> dict[int, Tables]:
         tables = {}
         for stage in self._job.stages:
