@@ -24,7 +24,8 @@ COMBINABLE = {
     "high": k.filter(x > 0).max(),
     "any": (k > 7).any(),
 }
-FROM_ROWS = {"median": x.median(), "words": pl.col("word"), "kinds": k.n_unique()}
+FEW = {name: COMBINABLE[name] for name in ("n", "var", "first", "spread")}
+FROM_ROWS = {"mean": x.mean(), "median": x.median(), "words": pl.col("word")}
 
 
 def table(seed, rows=120, span=200):

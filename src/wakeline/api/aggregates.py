@@ -22,15 +22,25 @@ def combine(column: str | pl.Expr, function: Callable[[pl.Expr, pl.Expr], pl.Exp
         function: Given expressions for an earlier and a later value, it gives one for the two together. It has
             to be associative, as a union is: `f(f(a, b), c)` equals `f(a, f(b, c))`.
 
-    >>> types = wl.combine(pl.concat_list("ship_type"), lambda a, b: a.list.set_union(b))
-    >>> harbour.key_by().agg(types=types).collect().height
-    1
+    >>> flags = wl.read(pl.DataFrame({"flags": [1, 4, 1]}))
+    >>> flags.key_by().agg(wl.combine("flags", lambda a, b: a | b)).collect().item()
+    5
     """
+    import polars as pl
+
     from wakeline.operators.aggregates.combine import Combine
 
-    if not callable(function):
-        raise WakelineError("combine: give it a function of two expressions, such as lambda a, b: a + b.")
-    return _recipe(Combine, column, function=function)
+    refusal = WakelineError(
+        "combine: the function has to make an expression of two, as lambda a, b: pl.max_horizontal(a, b) does. "
+        "For plain Python values, use fold or reduce."
+    )
+    try:
+        pair = function(pl.col("earlier"), pl.col("later"))
+    except (AttributeError, TypeError) as error:
+        raise refusal from error
+    if not isinstance(pair, pl.Expr):
+        raise refusal
+    return _recipe(Combine, column, pair=pair)
 
 
 def distinct(column: str | pl.Expr, precision: int = 12) -> Recipe:
@@ -40,8 +50,8 @@ def distinct(column: str | pl.Expr, precision: int = 12) -> Recipe:
         column: The values, as a name or an expression.
         precision: From 4 to 16. The standard error is 1.04 / sqrt(2 ** precision): 1.6% at 12.
 
-    >>> abs(harbour.key_by().agg(ships=wl.distinct("mmsi")).collect().item() - 295) < 10
-    True
+    >>> wl.read(pl.DataFrame({"word": ["a", "b", "a"]})).key_by().agg(wl.distinct("word")).collect().item()
+    2
     """
     from wakeline.operators.aggregates.sketches import Distinct
 
@@ -59,8 +69,9 @@ def frequent(column: str | pl.Expr, share: float, error: float | None = None) ->
         error: No item with under `share - error` is, and no count is too low by more than this share. It is a
             tenth of `share` unless given.
 
-    >>> list(harbour.key_by().agg(top=wl.frequent("ship_type", share=0.1)).collect().item()[0])
-    ['item', 'count']
+    >>> words = wl.read(pl.DataFrame({"word": ["a", "b", "a"]}))
+    >>> words.key_by().agg(wl.frequent("word", share=0.5)).collect().item().to_list()
+    [{'item': 'a', 'count': 2}]
     """
     from wakeline.operators.aggregates.sketches import Frequent
 

@@ -29,8 +29,8 @@ class Transforms(StreamBase):
     def select(self, *expressions: Any, **named: Any) -> Stream:
         """Keep only these columns, as in Polars. The expressions must work row by row.
 
-        >>> harbour.select("mmsi", vessel="name").collect().columns
-        ['mmsi', 'vessel']
+        >>> harbour.select("mmsi", north="lat").collect().columns
+        ['mmsi', 'north']
         """
         from wakeline.operators.expressions import Select, parse
 
@@ -72,8 +72,9 @@ class Transforms(StreamBase):
             function: It takes a dictionary, and yields or returns dictionaries, or values if there is one column.
             schema: The names and types of what it gives, if not those of the input.
 
-        >>> harbour.flat_map(lambda row: (row["name"] or "").split(), schema={"word": str}).collect().columns
-        ['word']
+        >>> lines = wl.read(pl.DataFrame({"line": ["to be", "or"]}))
+        >>> lines.flat_map(lambda row: row["line"].split(), schema={"word": str}).collect()["word"].to_list()
+        ['to', 'be', 'or']
         """
         return self._calling("FlatMap", function, schema)
 
@@ -84,8 +85,8 @@ class Transforms(StreamBase):
             function: It takes a Polars DataFrame and returns one.
             schema: The names and types of what it returns. Without it, the function is first tried on no rows.
 
-        >>> harbour.map_batches(lambda rows: rows.drop("name")).collect().width
-        5
+        >>> harbour.map_batches(lambda rows: rows.select("mmsi", "time")).collect().columns
+        ['mmsi', 'time']
         """
         return self._calling("MapBatches", function, schema)
 
@@ -95,8 +96,8 @@ class Transforms(StreamBase):
         Args:
             columns: The lists. Several are taken in step.
 
-        >>> harbour.select(word=pl.col("name").str.split(" ")).explode("word").collect().dtypes
-        [String]
+        >>> wl.read(pl.DataFrame({"n": [[1, 2], [], [3]]})).explode("n").collect()["n"].to_list()
+        [1, 2, 3]
         """
         from wakeline.operators.expressions import Explode
 
@@ -146,8 +147,8 @@ class Transforms(StreamBase):
             spread: Share each key's rows between two tasks and merge their aggregates, for when a few keys have
                 most of the rows.
 
-        >>> harbour.key_by("ship_type").agg(pl.len()).collect().columns
-        ['ship_type', 'len']
+        >>> harbour.key_by("mmsi").agg(pl.len()).collect().columns
+        ['mmsi', 'len']
         """
         return KeyedStream(self, flat_names(columns, "key_by"), spread)
 
@@ -159,8 +160,8 @@ class Transforms(StreamBase):
                 as `sliding="1h", every="10min"`.
             revise_for: For how long after its end a late row makes a window come again, with the next `revision`.
 
-        >>> harbour.window(wl.tumbling("10min")).agg(pl.len()).collect().height
-        6
+        >>> harbour.window(wl.tumbling("10min")).agg(pl.len()).collect().columns
+        ['window_start', 'window_end', 'len']
         """
         return self.key_by().window(shape, revise_for, **options)
 

@@ -13,6 +13,8 @@ from wakeline.units import DAY, FOREVER, Duration, microseconds
 if TYPE_CHECKING:
     from wakeline.operators.windows.grid import Grid
 
+_MOST_STEPS = 10_000_000
+
 
 @dataclass(frozen=True)
 class Sliding:
@@ -46,8 +48,8 @@ def tumbling(size: Duration, timezone: str | None = None) -> Sliding:
         size: How long each window is.
         timezone: For whole days: the zone whose midnights divide them, such as `Europe/Copenhagen`.
 
-    >>> harbour.window(wl.tumbling("30min")).agg(pl.len()).collect().height
-    2
+    >>> harbour.window(wl.tumbling("6h")).agg(pl.len()).collect().height
+    4
     """
     length = _length(size, "tumbling")
     return Sliding(length, length, _zone(timezone, length))
@@ -61,10 +63,12 @@ def sliding(size: Duration, every: Duration, timezone: str | None = None) -> Sli
         every: The time from one window's start to the next.
         timezone: For whole days: the zone whose midnights divide them, such as `Europe/Copenhagen`.
 
-    >>> harbour.window(wl.sliding("30min", every="10min")).agg(pl.len()).collect().height
-    8
+    >>> harbour.window(wl.sliding("12h", every="6h")).agg(pl.len()).collect().height
+    5
     """
     lengths = _length(size, "sliding"), _length(every, "every")
+    if lengths[0] > _MOST_STEPS * lengths[1]:
+        raise WakelineError(f"sliding: each row would be in over {_MOST_STEPS:,} windows. Give a longer `every`.")
     return Sliding(*lengths, _zone(timezone, *lengths))
 
 
@@ -74,7 +78,7 @@ def session(gap: Duration) -> Session:
     Args:
         gap: The silence that ends a session.
 
-    >>> harbour.window(wl.session("5min")).agg(pl.len()).collect().height
+    >>> harbour.window(wl.session("1h")).agg(pl.len()).collect().height
     1
     """
     return Session(_length(gap, "session"))

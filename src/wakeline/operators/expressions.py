@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible
+from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects, Settled
 from wakeline.errors import WakelineError, first_line
 from wakeline.units import BEGINNING
@@ -129,7 +129,7 @@ class Computing(RowByRow):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         rows = self._compute(batch)
-        if self._retimes:
+        if self._new_time and self._retimes:
             rows = attach(rows, rows[self._new_time].dt.epoch("us").alias(TIME))
             if rows[TIME].null_count():
                 yield Rejects("no time", batch.filter(rows[TIME].is_null()))
@@ -189,7 +189,7 @@ class Filter(RowByRow):
         return rows.filter(self.expressions)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        yield batch.filter(self._seen(batch).select(pl.all_horizontal(self.expressions)).to_series())
+        yield where(batch, self._seen(batch).select(pl.all_horizontal(self.expressions)).to_series())
 
 
 @dataclass

@@ -31,7 +31,7 @@ class Keyed(Operator):
     def _bind_input(self, schema: pl.Schema) -> None:
         require(schema, self.keys, "key_by")
         self._timed = TIME in schema
-        self._input = pl.Schema({**schema, KEY: pl.Int64, TIME: pl.Int64})
+        self._input = pl.Schema({**schema, KEY: pl.Int64(), TIME: pl.Int64()})
 
     def _require_time(self, needed: bool, by: str) -> None:
         if needed and not self._timed:

@@ -47,7 +47,7 @@ class Fold(InOrder):
     def open(self, task: Task) -> None:
         super().open(task)
         partials = self.aggregation.lift(pl.DataFrame(schema=self._input)).schema
-        self._held = KeyedRows(pl.Schema({**partials, _ROW: pl.Int64}), {"heard": np.int64})
+        self._held = KeyedRows(pl.Schema({**partials, _ROW: pl.Int64()}), {"heard": np.int64})
         self._swept = BEGINNING
 
     def _take(self, rows: pl.DataFrame) -> Iterable[Output]:

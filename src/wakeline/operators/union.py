@@ -51,10 +51,10 @@ class Union(Operator):
                     f"union: column '{name}' is {first.get(name, 'absent')} in the first stream but "
                     f"{other.get(name, 'absent')} in stream {number}. Make them alike with select."
                 )
-        stamps = {ORDER: pl.Int64}
+        stamps = {ORDER: pl.Int64()}
         if all(TIME in schema for schema in schemas):
-            stamps[TIME] = pl.Int64
-        marks = {LATE: pl.Boolean} if any(LATE in schema for schema in schemas) else {}
+            stamps[TIME] = pl.Int64()
+        marks = {LATE: pl.Boolean()} if any(LATE in schema for schema in schemas) else {}
         self._output = pl.Schema({**first, **stamps, **marks})
         return self._output
 

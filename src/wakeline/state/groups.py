@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY
+from wakeline.columns import KEY, contiguous
 from wakeline.kernel import Array, kernel
 from wakeline.state.table import StateTable
 
@@ -45,12 +45,20 @@ def running_total(values: Array) -> Array:
     return totals
 
 
-def grouped(rows: pl.DataFrame, keys: pl.Series | None = None) -> tuple[pl.DataFrame, Ranges]:
-    """The rows with each KEY together, and each key's range. Keys, and the rows of each, keep their order."""
+def grouped(rows: pl.DataFrame, keys: pl.Series | None = None, by_hash: bool = False) -> tuple[pl.DataFrame, Ranges]:
+    """The rows with each KEY together, and each key's range. The rows of a key keep their order.
+
+    So do the keys, unless `by_hash`: then they are in the ORDER that results made from them will be given, which
+    spares later steps most of a sort.
+    """
     table = StateTable({})
     slots = table.slots(rows[KEY] if keys is None else keys)
+    if by_hash:
+        places = np.empty(len(table), np.uint32)
+        places[np.argsort(table.keys | np.iinfo(np.int64).min)] = np.arange(len(table))
+        slots = places.take(slots)
     order, bounds = _sort_by_slot(slots, len(table))
-    return rows.rechunk() if len(table) <= 1 else rows.rechunk()[order], Ranges.between(bounds)
+    return contiguous(rows) if len(table) <= 1 else contiguous(rows)[order], Ranges.between(bounds)
 
 
 @kernel

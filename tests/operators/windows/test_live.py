@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from feeds import Posing
 from harness import seconds
-from window_answers import COMBINABLE, aggregated, assert_same, at, by_time, in_sliding_windows, table
+from window_answers import FEW, FROM_ROWS, aggregated, assert_same, at, by_time, in_sliding_windows, table
 
 import wakeline as wl
 from wakeline.connectors.memory import MemorySink
@@ -71,9 +71,9 @@ def test_a_late_row_revises_its_window_until_the_time_is_up():
 
 
 @pytest.mark.parametrize(("size", "every"), [(20, 20), (25, 7), (60, 1)])
-@pytest.mark.parametrize("more", [{}, {"median": pl.col("x").median()}], ids=["partials", "rows"])
-def test_final_revisions_are_the_answer_for_all_rows_across_restarts(tmp_path, size, every, more):
-    draw, aggregates, found = random.Random(size), COMBINABLE | more, []
+@pytest.mark.parametrize("aggregates", [FEW, FROM_ROWS], ids=["partials", "rows"])
+def test_final_revisions_are_the_answer_for_all_rows_across_restarts(tmp_path, size, every, aggregates):
+    draw, found = random.Random(size), []
     rows = by_time(table(size, rows=60)).with_row_index()
     rows = rows[sorted(range(60), key=lambda place: place + draw.choice([0, 0, 0, 20]))].drop("index")
     revised = (

@@ -3,12 +3,12 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 from harness import seconds
-from window_answers import COMBINABLE, FROM_ROWS, aggregated, assert_same, at, by_time, in_sliding_windows, table
+from window_answers import COMBINABLE, FEW, FROM_ROWS, aggregated, assert_same, at, by_time, in_sliding_windows, table
 
 import wakeline as wl
 from wakeline.operators.windows import timed
 
-BOTH = pytest.mark.parametrize("aggregates", [COMBINABLE, COMBINABLE | FROM_ROWS], ids=["partials", "rows"])
+BOTH = pytest.mark.parametrize("aggregates", [FEW, FROM_ROWS], ids=["partials", "rows"])
 
 
 @BOTH
@@ -115,6 +115,9 @@ def test_windows_feed_further_windows(run):
         (lambda rows: rows.window(wl.tumbling(0)), "above zero"),
         (lambda rows: rows.window(wl.tumbling("1h", "Europe/Oslo")), "whole days"),
         (lambda rows: rows.window(wl.tumbling("1d", "Europe/Bergen")), "no zone 'Europe/Bergen'"),
+        (lambda rows: rows.window(wl.sliding("1d", "1us")), "over 10,000,000 windows"),
+        (lambda rows: rows.window(5).agg(wl.combine("k", max)), "make an expression of two"),
+        (lambda rows: rows.window(5).agg(wl.combine("k", lambda a, b: a.sum() + b)).collect(), "row by row"),
         (lambda rows: rows.window(sliding="1h"), "needs `every`"),
         (lambda rows: rows.window(sliding="1h", evry="1s"), "Did you mean 'every'"),
         (lambda rows: rows.window(wl.by_count(2, every=3)), "no more than the size"),

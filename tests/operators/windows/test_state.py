@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from window_answers import COMBINABLE, aggregated, assert_same, at, by_time, in_sliding_windows, table
+from window_answers import FEW, aggregated, assert_same, at, by_time, in_sliding_windows, table
 
 import wakeline as wl
 from wakeline.columns import KEY, ORDER, TIME
@@ -53,9 +53,9 @@ def test_aggregates_that_combine_hold_a_partial_for_each_key_not_its_rows(shape)
 def test_spreading_keys_changes_no_answer(run):
     rows = table(1)
     keyed = wl.read(rows).key_by("key", spread=True)
-    found = run(keyed.window(wl.sliding(25, 10)).agg(**COMBINABLE), close=True)
-    assert_same(found, aggregated(in_sliding_windows(rows, 25, 10), COMBINABLE))
-    assert_same(run(keyed.agg(**COMBINABLE), close=True), by_time(rows).group_by("key").agg(**COMBINABLE))
+    found = run(keyed.window(wl.sliding(25, 10)).agg(**FEW), close=True)
+    assert_same(found, aggregated(in_sliding_windows(rows, 25, 10), FEW))
+    assert_same(run(keyed.agg(**FEW), close=True), by_time(rows).group_by("key").agg(**FEW))
 
 
 def test_spreading_gives_each_key_two_tasks_and_evens_their_load():

@@ -107,7 +107,7 @@ def _candidates(column: pl.Series) -> Array:
 def _sortable(column: pl.Series, nan: int) -> Array:
     """Integers in the same order as the values."""
     if column.dtype.is_float():
-        values = _filled(column.cast(pl.Float64))
+        values = column.cast(pl.Float64).to_numpy()
         bits = values.view(np.int64)
         return np.where(np.isnan(values), nan, bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
     fits = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)

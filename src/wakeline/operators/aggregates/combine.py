@@ -1,12 +1,11 @@
 """A user's own aggregate: an associative expression of two values, evaluated a whole column at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
 from wakeline.kernel import Array, kernel
 from wakeline.operators.aggregates.base import Combinable, Parts, pick
+from wakeline.operators.expressions import require_row_by_row
 from wakeline.state.groups import Ranges, running_total
 
 
@@ -15,9 +14,11 @@ class Combine(Combinable):
 
     commutes = False
 
-    def __init__(self, value: pl.Expr, dtype: pl.DataType, function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> None:
-        pair = function(pl.col("earlier"), pl.col("later"))
-        dtype = pl.LazyFrame(schema={"earlier": dtype, "later": dtype}).select(pair).collect_schema().dtypes()[0]
+    def __init__(self, value: pl.Expr, dtype: pl.DataType, pair: pl.Expr) -> None:
+        """`pair` is an expression of the columns `earlier` and `later`."""
+        schema = pl.Schema({"earlier": dtype, "later": dtype})
+        require_row_by_row([pair], schema, "combine")
+        dtype = pl.LazyFrame(schema=schema).select(pair).collect_schema().dtypes()[0]
         super().__init__(value.cast(dtype), dtype)
         self.pair = pair.cast(dtype).alias("")
 

@@ -19,7 +19,7 @@ Node = Any
 Found = dict[str, Combinable]
 """By the name of the column that formulas expect the result in. An aggregate used twice is there once."""
 
-_OPERANDS = {
+_OPERANDS: dict[str, list[int | str]] = {
     "Alias": [0],
     "AnonymousFunction": ["input"],
     "BinaryExpr": ["left", "right"],
@@ -94,7 +94,7 @@ def _formula(node: Node, schema: pl.Schema, found: Found) -> Node:
             found[name] = _combinable(*aggregate, schema)
         # A struct names its fields after its operands.
         return {"Alias": [{"Column": name}, _expression(node).meta.output_name()]}
-    ((kind, body),) = node.items() if isinstance(node, dict) else [(node, None)]
+    ((kind, body),) = (node if isinstance(node, dict) else {node: {}}).items()
     if kind == "Literal":
         return node
     if kind == "KeepName":

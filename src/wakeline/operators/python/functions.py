@@ -11,6 +11,7 @@ import polars as pl
 from wakeline.columns import LATE, STAMPS, TIME, TIMESTAMP, attach, only, visible
 from wakeline.contracts.operator import Operator, Output
 from wakeline.errors import WakelineError, first_line
+from wakeline.kernel import view
 from wakeline.operators.keyed import PIECE
 from wakeline.operators.python.rows import FunctionError, Results, describe, each, rows_of
 
@@ -116,7 +117,7 @@ class MapBatches(Calling):
         times = batch[TIME].cast(TIMESTAMP)
         for column in made:
             if column.dtype == TIMESTAMP and column.name in batch.columns and batch[column.name].equals(times):
-                time = column.cast(pl.Int64).fill_null(stamps[TIME]).clip(batch[TIME].min())
+                time = column.cast(pl.Int64).fill_null(stamps[TIME]).clip(int(view(batch[TIME]).min()))
                 return attach(stamps, time.alias(TIME))
         return stamps
 

@@ -44,7 +44,7 @@ class Process(InOrder):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._bind_input(schemas[0])
         self._require_time(self.forget_after < FOREVER, "forget_after")
-        self._notices = pl.Schema({**{n: t for n, t in schemas[-1].items() if n != KEY}, TIME: pl.Int64})
+        self._notices = pl.Schema({**{n: t for n, t in schemas[-1].items() if n != KEY}, TIME: pl.Int64()})
         self._made = self.schema or pl.Schema({name: schemas[0][name] for name in visible(schemas[0])})
         self._stamps = pl.Schema({name: dtype for name, dtype in schemas[0].items() if name in STAMPS})
         return pl.Schema({**self._made, **self._stamps})

@@ -54,7 +54,7 @@ class Difference(Operator):
         return ({*wanted, *both}, both)
 
     def open(self, task: Task) -> None:
-        stamps = dict.fromkeys([KEY, TIME, ORDER, _VALUE], pl.Int64)
+        stamps = dict.fromkeys([KEY, TIME, ORDER, _VALUE], pl.Int64())
         self._schemas = [pl.Schema({**self._output, **stamps}), pl.Schema(stamps)]
         self._waiting = [TimeBuffer(schema) for schema in self._schemas]
 

@@ -33,7 +33,7 @@ class SessionWindow(InOrder, Windowed):
 
     def open(self, task: Task) -> None:
         super().open(task)
-        self._held = KeyedRows(pl.Schema({**self._nothing().schema, _ENDS: pl.Int64}), {"due": np.int64}, due=END)
+        self._held = KeyedRows(pl.Schema({**self._nothing().schema, _ENDS: pl.Int64()}), {"due": np.int64}, due=END)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         super().process(port, (yield from without_late(batch)))

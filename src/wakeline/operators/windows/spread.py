@@ -30,7 +30,7 @@ class Spread(Operator):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         require(schemas[0], self.keys, "key_by")
-        return pl.Schema({**schemas[0], LANE: pl.Int64})
+        return pl.Schema({**schemas[0], LANE: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return ({*wanted, *self.keys, ORDER} - {KEY},)

@@ -56,7 +56,7 @@ class Window(Windowed):
             if self.grid.size > self.grid.every:
                 fresh = self._open.merged(fresh)
             if (rows := self._rows_of(first, last, fresh)).height:
-                rows, keys = grouped(rows)
+                rows, keys = grouped(rows, by_hash=True)
                 yield from self._windows(rows, self._runs(rows, keys, first, last))
             self._closed = between(appended(self._closed, fresh), self._kept_from())
         yield Settled(watermark)

@@ -39,7 +39,7 @@ class Aggregate(Windowed):
         if watermark < END:
             yield Settled(BEGINNING)
         elif (rows := self._panes.release(END)).height:
-            yield from self._report(*grouped(rows), lambda *_: [])
+            yield from self._report(*grouped(rows, by_hash=True), lambda *_: [])
 
     def snapshot(self) -> Tables:
         return {"open": self._panes.snapshot()}
