@@ -122,6 +122,11 @@ def test_a_geometry_column_is_the_geometry(tmp_path, name):
     assert (list(frame.geometry), list(frame["n"])) == ([line, None], [1, 2])
 
 
+def test_the_widest_integers_fit_in_parquet(tmp_path):
+    wl.read(pl.DataFrame({"n": pl.Series([10**30], dtype=pl.Int128)})).write(tmp_path / "a.parquet")
+    assert pl.read_parquet(tmp_path / "a.parquet").item() == 10**30
+
+
 def test_geojson_without_a_geometry_column_has_points(tmp_path):
     wl.read(TABLE[:2].with_columns(lon=pl.Series([11.25, float("nan")]))).write(tmp_path / "a.geojson")
     features = json.loads((tmp_path / "a.geojson").read_bytes())["features"]

@@ -38,6 +38,7 @@ VARIANTS = {
     .replace("2024-06-13T12:00:30Z", "45456.5003472222")
     .replace("2024-06-13T13:05:00Z", "45456.5451388889"),
     "ids as pandas writes them": CLEAN.replace("\n7,", "\n7.0,"),
+    "degrees and minutes": CLEAN.replace("11.25,55.5", "11°15'E,N 55° 30' 00\"").replace("-0.5", "0.5 W"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "zstandard": pyarrow.compress(CLEAN.encode(), "zstd", asbytes=True),

@@ -154,6 +154,16 @@ def test_a_schema_names_headerless_columns_or_types_some_of_a_header(tmp_path):
     assert (rows["sog"].to_list(), [reject[:2] for reject in rejects]) == ([4, None], [(3, "bad value")])
 
 
+def test_every_column_gets_a_usable_name_of_its_own(tmp_path):
+    rows = wl.read(saved(tmp_path / "a.csv", "a,a,,*,wl:time\n1,2,3,4,5\n")).collect()
+    assert rows.to_dicts() == [{"a": 1, "a_2": 2, "column_3": 3, "column_4": 4, "column_5": 5}]
+
+
+def test_json_with_many_sparse_keys(tmp_path):
+    path = saved(tmp_path / "a.jsonl", "".join(f'{{"k{n}":{n}}}\n' for n in range(30)))
+    assert wl.read(path).collect().sum_horizontal().to_list() == list(range(30))
+
+
 def test_text_is_read_line_by_line(tmp_path):
     path = saved(tmp_path / "book.txt", 'It was,\n\n"the best')
     assert wl.read(path, format="text").collect()["line"].to_list() == ["It was,", "", '"the best']
@@ -181,6 +191,7 @@ def test_a_file_that_unpacks_beyond_reason_is_refused(tmp_path, monkeypatch):
         ({"a.csv": HEADER}, "a.csv", "a.csv: there are no rows"),
         ({"a.csv.gz": gzip.compress(CLEAN.encode())[:-30]}, "a.csv.gz", "a.csv.gz: it is damaged"),
         ({"a.parquet": CLEAN}, "a.parquet", "a.parquet: it is damaged"),
+        ({"a.jsonl": "".join(f'{{"k{n}":1}}\n' for n in range(1001))}, "a.jsonl", "over 1,000 columns"),
         ({"a.zip": CLEAN}, "a.zip", "a.zip: it is damaged"),
         ({"a.csv": CLEAN, "b.csv": "mmsi,name\n1,Bo\n"}, "*.csv", "b.csv: it lacks the column 'time'"),
         ({"a.csv": CLEAN}, "a.csv?schema=speed:float", "no column 'speed'"),

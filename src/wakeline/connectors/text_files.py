@@ -1,7 +1,7 @@
 """A file that goes through a decoder: lines of text, or a document that is first turned into lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, cast
@@ -46,6 +46,7 @@ _SIGNS = {
 }
 _DECODED_AS = {"gpx": "csv", "excel": "csv"}
 _SAMPLE_BYTES = 2**17
+_MANY_KEYS = 20
 
 # A job goes over a file for a sample, for the types and for the rows, and a document is slow to convert.
 _last_document: dict[object, bytes] = {}
@@ -67,6 +68,9 @@ class TextFile:
     def chunks(self, decoder: Decoder) -> Iterator[Chunk]:
         """The file is closed before its last chunk is given."""
         blocks, line = self._blocks(), 1
+        if self._format == "json" and decoder.layout and (width := len(decoder.layout.columns)) > _MANY_KEYS:
+            # A key that a row lacks takes no room in the file, but does in a batch.
+            blocks = whole_lines(_cut(cast(Iterator[bytes], blocks), BLOCK * _MANY_KEYS // width))
         block = next(blocks, None)
         while block is not None:
             following = next(blocks, None)
@@ -147,4 +151,8 @@ class TextFile:
             _last_document.clear()
             if len(text := convert()) <= _LARGEST_KEPT:
                 _last_document[key] = text
-        return whole_lines(text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
+        return whole_lines(_cut([text], BLOCK))
+
+
+def _cut(texts: Iterable[bytes], size: int) -> Iterator[bytes]:
+    return (text[start : start + size] for text in texts for start in range(0, len(text), size))

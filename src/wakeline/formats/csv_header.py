@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from wakeline import roles
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
-from wakeline.formats.records import MOST_COLUMNS
+from wakeline.formats.records import MOST_COLUMNS, UNUSABLE_NAME
 
 SEARCHED_LINES = 300
 _FULL_ROWS_SEARCHED = 20
@@ -46,10 +46,8 @@ def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Heade
         return None
     cells = table.rows[line]
     names = _names(cells, [row for number, row in table.rows.items() if number > line] if whole_file else [])
-    if len(names) > MOST_COLUMNS:
-        if not whole_file:
-            return None
-        raise WakelineError(f"there are {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. Keep fewer.")
+    if len(names) > MOST_COLUMNS and not whole_file:
+        return None
     padded = any(cell != cell.strip() for cell in table.unstripped(line))
     if declared and all(roles.same(names, name) for name in declared):
         renamed = {roles.same(names, name): name for name in declared}
@@ -127,7 +125,7 @@ def _names(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
         names.pop()
     unique: dict[str, None] = {}
     for place, name in enumerate(names, 1):
-        name = name.replace("wl:", "wl_") or f"column_{place}"
+        name = f"column_{place}" if UNUSABLE_NAME.fullmatch(name) else name
         while name in unique:
             name = f"{name}_{place}"
         unique[name] = None

@@ -62,6 +62,8 @@ class ParquetWriter(FileWriter):
 
     @staticmethod
     def _as_arrow(rows: pl.DataFrame) -> Any:
+        if pl.Int128 in rows.dtypes:  # which Parquet lacks
+            rows = rows.cast({pl.Int128: pl.Decimal(38, 0)})
         return rows.to_arrow(compat_level=pl.CompatLevel.oldest())
 
     def write(self, batch: pl.DataFrame) -> None:

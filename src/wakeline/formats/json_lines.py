@@ -13,7 +13,7 @@ from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk
 from wakeline.formats.json_flat import flat_columns
 from wakeline.formats.messages import LONGEST_LINE, Frames, Lines, Positions, as_messages
-from wakeline.formats.records import MOST_COLUMNS, RecordDecoder
+from wakeline.formats.records import MOST_COLUMNS, UNUSABLE_NAME, RecordDecoder
 
 DEEPEST = 100
 
@@ -94,7 +94,7 @@ def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
     for key, value in row.items():
         if isinstance(value, dict) and value:
             yield from _flattened(value, f"{prefix}{key}.")
-        elif not key.startswith("wl:"):
+        elif not UNUSABLE_NAME.fullmatch(key):
             yield prefix + key, None if value == {} else value
 
 

@@ -192,7 +192,7 @@ def _are_serial_days(values: pl.Series) -> bool:
     """Read as seconds, they would all be on 1 January 1970, and given to finer than a millisecond."""
     if values.dtype != pl.String:
         return False
-    numbers = converted(values, pl.Float64(), TimeReading(), decimal_comma=True)[0].drop_nulls()
+    numbers = converted(values, pl.Float64(), TimeReading(), coordinate=True)[0].drop_nulls()
     if not len(numbers) or not numbers.is_between(*SERIAL_DAYS).all():
         return False
     return "date" in roles.plain(values.name) or bool(((numbers - numbers.round(3)).abs() > 1e-7).any())

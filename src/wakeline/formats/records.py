@@ -1,5 +1,6 @@
 """What CSV and JSON have in common: rows whose values come as text, or loosely typed, and have to be given types."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,11 +12,14 @@ from wakeline import roles
 from wakeline.columns import ORDER
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
+from wakeline.errors import WakelineError
 from wakeline.formats.messages import Decoder, Lines
 from wakeline.formats.times import TimeReading
 from wakeline.formats.values import converted, narrowest
 
-MOST_COLUMNS = 2000
+MOST_COLUMNS = 1000
+UNUSABLE_NAME = re.compile(r"wl:.*|\*|\^.*\$|", re.DOTALL)
+"""Our own hidden columns, what Polars takes for a pattern, and no name at all."""
 
 
 class RecordDecoder(Decoder):
@@ -57,6 +61,8 @@ class RecordDecoder(Decoder):
         else:
             if self.sampling:
                 kinds = dict.fromkeys(found, pl.String())
+                if len(kinds) > MOST_COLUMNS:
+                    raise WakelineError(f"it has over {MOST_COLUMNS:,} columns, which is the limit. Keep fewer.")
             else:
                 kinds = declared or {name: _GUESSES[guess] for name, guess in self._guessed.items()}
             self._roles = {role: name for role in roles.ROLES if (name := self._role(kinds, role))}
@@ -108,7 +114,7 @@ class RecordDecoder(Decoder):
                 continue
             is_position = name in (self._roles.get("lon"), self._roles.get("lat"))
             given = self._with_decimal_points(values[name]) if kind.is_numeric() and not is_position else values[name]
-            columns[name], lost = converted(given, kind, self._reading, decimal_comma=is_position)
+            columns[name], lost = converted(given, kind, self._reading, coordinate=is_position)
             if lost is not None:
                 bad |= lost.to_numpy()
         delivered = [columns[name].alias(name) for name in self._delivered if name in columns]

@@ -10,6 +10,10 @@ NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "\\n"]
 _TRUTHS = {"true": True, "false": False}
 _MORE_TRUTHS = _TRUTHS | {"t": True, "f": False, "1": True, "0": False, "yes": True, "no": False}
 _CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # digits that a number would not give back
+_DEGREES = (
+    r"^[-NSEW]? ?(?<d>[0-9]{1,3}(?:\.[0-9]+)?) ?[°º]? ?"
+    r"(?:\b(?<m>[0-5]?[0-9](?:\.[0-9]+)?) ?['′] ?(?:(?<s>[0-5]?[0-9](?:\.[0-9]+)?) ?(?:\"|″|'') ?)?)?[NSEW]?$"
+)
 
 
 def narrowest(text: pl.Series) -> pl.DataType:
@@ -28,7 +32,7 @@ def narrowest(text: pl.Series) -> pl.DataType:
         return pl.String()
     if not values.cast(pl.Int64, strict=False).has_nulls():
         return pl.Int64()
-    return pl.String() if _numbers(values, decimal_comma=False).has_nulls() else pl.Float64()
+    return pl.String() if _numbers(values).has_nulls() else pl.Float64()
 
 
 def wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
@@ -43,7 +47,7 @@ def wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
 
 
 def converted(
-    values: pl.Series, kind: pl.DataType, reading: TimeReading, decimal_comma: bool = False
+    values: pl.Series, kind: pl.DataType, reading: TimeReading, coordinate: bool = False
 ) -> tuple[pl.Series, pl.Series | None]:
     """The values as `kind`, and a mask of those that cannot be, if there are any."""
     if values.dtype == kind:
@@ -55,7 +59,7 @@ def converted(
         times = times.set(~times.is_between(EARLIEST, LATEST).fill_null(True), None)
         result = times.cast(pl.Datetime("us", "UTC")).cast(kind).alias(values.name)
     elif values.dtype == pl.String:
-        result = _from_text(values, kind, decimal_comma)
+        result = _from_text(values, kind, coordinate)
     else:
         result = values.cast(kind, strict=False)
         if kind.is_integer() and values.dtype.is_float():
@@ -69,7 +73,7 @@ def converted(
     return result, lost if lost.any() else None
 
 
-def _from_text(text: pl.Series, kind: pl.DataType, decimal_comma: bool) -> pl.Series:
+def _from_text(text: pl.Series, kind: pl.DataType, coordinate: bool) -> pl.Series:
     if kind == pl.Boolean:
         return text.str.strip_chars().str.to_lowercase().replace_strict(_MORE_TRUTHS, default=None, return_dtype=kind)
     if kind == pl.Binary:
@@ -83,7 +87,7 @@ def _from_text(text: pl.Series, kind: pl.DataType, decimal_comma: bool) -> pl.Se
         if kind.is_integer():
             result.scatter(rows, tidy.str.replace(r"\.0*$", "").cast(kind, strict=False))
         else:
-            result.scatter(rows, _numbers(tidy, decimal_comma).cast(kind, strict=False))
+            result.scatter(rows, (_degrees if coordinate else _numbers)(tidy).cast(kind, strict=False))
     return result.fill_nan(None) if kind.is_float() and result.is_nan().any() else result
 
 
@@ -97,6 +101,16 @@ def _from_json(text: pl.Series, kind: pl.DataType) -> pl.Series:
         return pl.concat([_from_json(half, kind) for half in (text[: len(text) // 2], text[len(text) // 2 :])])
 
 
-def _numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
-    plain = text.str.replace_many(["−", ","], ["-", "." if decimal_comma else ","])
-    return plain.cast(pl.Float64, strict=False)
+def _numbers(text: pl.Series) -> pl.Series:
+    return text.str.replace("−", "-", literal=True).cast(pl.Float64, strict=False)
+
+
+def _degrees(text: pl.Series) -> pl.Series:
+    """A coordinate may have a decimal comma, minutes and seconds, and a letter for its hemisphere."""
+    numbers = _numbers(text := text.str.replace_all(",", ".", literal=True))
+    if not numbers.has_nulls():
+        return numbers
+    parts = text.str.extract_groups(_DEGREES).struct.unnest()
+    whole, minutes, seconds = (parts[name].cast(pl.Float64, strict=False) for name in ("d", "m", "s"))
+    sign = 1 - 2 * text.str.contains("[-SW]").cast(pl.Int8)
+    return numbers.fill_null(sign * (whole + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600))

@@ -38,9 +38,8 @@ def csv_lines(batch: pl.DataFrame, header: bool) -> str:
 
 def printable(batch: pl.DataFrame) -> pl.DataFrame:
     """The batch with times as ISO 8601, durations as seconds and bytes as hexadecimal, at any depth."""
-    changed = [
-        shown.alias(name) for name, kind in batch.schema.items() if (shown := _shown(pl.col(name), kind)) is not None
-    ]
+    shown = (_shown(pl.nth(place), kind) for place, kind in enumerate(batch.dtypes))
+    changed = [each for each in shown if each is not None]
     return batch.with_columns(changed) if changed else batch
 
 
