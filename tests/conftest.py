@@ -1,8 +1,9 @@
 from pathlib import Path
 
 import pytest
-from harness import Harness
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["clusters"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -13,7 +14,12 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 @pytest.fixture
-def run():
+def run(request):
+    from harness import Harness
+
+    options = request.config.option
+    if options.flink or options.flink_each_operator:
+        return Harness(flink=request.getfixturevalue("flink"), only_new_operators=not options.flink)
     return Harness()
 
 

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 import shapely
+from clusters import operators_in, seen_on_flink
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
@@ -64,9 +65,9 @@ class Harness:
     rounding, and with `any_order=True` the rows' order may differ, as it can without event time.
     """
 
-    def __init__(self, flink=None):
-        self._flink = flink
-        """Options that make `launch` use a running cluster."""
+    def __init__(self, flink=None, only_new_operators=False):
+        """With `flink`, the options for a cluster, jobs run there too: all, or those with an operator new to it."""
+        self._flink, self._only_new_operators = flink, only_new_operators
 
     def __call__(self, stream, *, close=False, any_order=False, **options):
         first = self._straight(stream, parallelism=1, **options)
@@ -75,8 +76,11 @@ class Harness:
             "in small batches on 3 tasks": self._straight(stream, parallelism=3, batch_rows=1 + rows // 24, **options),
             "restarted from 2 tasks to 3 to 1": self._restarted(stream, rows, **options),
         }
-        if self._flink:
-            others["on Flink"] = self._straight(stream, batch_rows=1 + rows // 5, **self._flink, **options)
+        if self._flink and not (self._only_new_operators and operators_in(stream) <= seen_on_flink):
+            on_flink = {"parallelism": 2, "batch_rows": 1 + rows // 5, **self._flink}
+            others["on Flink"] = self._straight(stream, **on_flink, **options)
+            if first.rows.height:
+                seen_on_flink.update(operators_in(stream))
         for way, other in others.items():
             try:
                 left, right = (_sorted(each.rows) if any_order else each.rows for each in (first, other))

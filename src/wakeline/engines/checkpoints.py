@@ -12,6 +12,7 @@ from typing import IO, Any, Self
 
 import polars as pl
 
+from wakeline.connectors.storage import sync_folder
 from wakeline.contracts.operator import Tables
 from wakeline.contracts.sink import Token
 from wakeline.contracts.source import Layout
@@ -129,7 +130,7 @@ class CheckpointFolder:
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(unfinished, self._file)
-            sync_folder(self.folder)
+            sync_folder(str(self.folder))
         except OSError as error:
             unfinished.unlink(missing_ok=True)
             raise WakelineError(
@@ -138,13 +139,3 @@ class CheckpointFolder:
 
 
 _DAMAGE = (OSError, KeyError, TypeError, ValueError, EOFError, NotImplementedError, RuntimeError)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a rename durable. Windows cannot open a folder, and has no need to."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -62,6 +62,7 @@ class FlinkRun(Run):
         self._tokens: list[tuple[str, Token]] = []
         self._offered: set[FeedKey] = set()
         self._looked: float | None = None
+        self._kept: set[str] = set()
         self._suspending = False
 
     def _checkpoint_folder(self, path: Path | str) -> FlinkFolder:
@@ -175,10 +176,11 @@ class FlinkRun(Run):
         """Only if the cluster has failed is the job left to Flink, to be started again."""
         try:
             if self._ended:
-                self._crew.conductor.call("close_feeds")
-                tasks = self._blueprint.keys.items()
-                self._crew.order([Order(stage, key, "finish") for stage, keys in tasks for key in keys])
-                self._deployment.finish()
+                with suppress(ClusterError):  # everything is committed, and the job is cancelled instead
+                    self._crew.conductor.call("close_feeds")
+                    tasks = self._blueprint.keys.items()
+                    self._crew.order([Order(stage, key, "finish") for stage, keys in tasks for key in keys])
+                    self._deployment.finish()
             elif isinstance(failure, ClusterError) and (verdict := self._crew.verdict(failure)) is not failure:
                 failure = verdict
                 raise verdict from None

@@ -104,6 +104,7 @@ def _options(place: Path, port: int, slots: int, heap: int) -> dict[str, object]
     return {
         **dict.fromkeys([*hosts, "rest.address", "rest.bind-address"], _HOST),
         **distribution.python_options(),
+        **distribution.s3_options(),
         "rest.port": port,
         "jobmanager.rpc.port": rpc_port,
         "io.tmp.dirs": str(place / "tmp"),

@@ -62,9 +62,7 @@ class Deployment:
         self._closing.callback(self.cancel)
 
     def finish(self) -> None:
-        assert self.job
-        with suppress(ClusterError):  # its results are safe, and it is cancelled instead
-            self.rest.finish(self.job, f"file:///{gettempdir().lstrip('/')}")
+        self.rest.finish(str(self.job), f"file:///{gettempdir().lstrip('/')}")
 
     def cancel(self) -> None:
         with suppress(ClusterError):
@@ -95,7 +93,7 @@ class Deployment:
         free = self.rest.free_slots()
         if not free or (given and wanted > free):
             raise WakelineError(
-                f"The cluster at {self.rest.address} has {free} free slots, and the job needs {wanted if given else 1}. "
+                f"Flink at {self.rest.address} has {free} free slots, and the job needs {wanted if given else 1}. "
                 "Lower the parallelism, or add task managers."
             )
         return min(wanted, free)

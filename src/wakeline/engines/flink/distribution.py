@@ -34,6 +34,12 @@ def python_options() -> dict[str, str]:
     return {"python.executable": sys.executable, "python.execution-mode": "thread" if embeddable else "process"}
 
 
+def s3_options() -> dict[str, str]:
+    """Flink's S3 plugin reads the usual credentials from the environment, but not the server's address."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    return {"s3.endpoint": endpoint, "s3.path.style.access": "true"} if endpoint else {}
+
+
 def environment(logs: Path) -> dict[str, str]:
     """The variables for Flink's processes. An embedded Python finds its packages by the first `python` on the PATH."""
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])

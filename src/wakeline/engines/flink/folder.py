@@ -41,8 +41,9 @@ class S3Folder(FlinkFolder):
     locked = False
 
     def __init__(self, address: str) -> None:
-        place = Located.from_address(address)
-        self._place = place.model_copy(update={"path": place.path.rstrip("/")})
+        if "?" in address:
+            raise WakelineError("checkpoints: Flink cannot be given an address's options. Use the AWS_* variables.")
+        self._place = Located.from_address(address.rstrip("/"))
         self._object = f"{self._place.path}/checkpoint.zip"
 
     def __enter__(self) -> Self:

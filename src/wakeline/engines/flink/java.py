@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 from wakeline.engines.flink import distribution
 from wakeline.engines.flink.rest import ClusterError, Rest, root_cause
@@ -25,23 +27,27 @@ def jvm() -> Any:
 @cache
 def _started() -> tuple[Any, TemporaryDirectory[str]]:
     distribution.home()
-    from pyflink.java_gateway import get_gateway
+    from pyflink import java_gateway, pyflink_gateway_server
 
-    logs = TemporaryDirectory(prefix="wakeline-flink-", ignore_cleanup_errors=True)
-    variables = distribution.environment(Path(os.environ.get("FLINK_LOG_DIR", logs.name)))
-    variables["JVM_ARGS"] = f"{distribution.JAVA_OPTIONS} -XX:TieredStopAtLevel=1 {os.environ.get('JVM_ARGS', '')}"
-    # PyFlink passes on this process's own environment, and has no other way to be told.
-    earlier = dict(os.environ)
-    os.environ.update(variables)
+    scratch = TemporaryDirectory(prefix="wakeline-flink-", ignore_cleanup_errors=True)
+    logs = Path(os.environ.get("FLINK_LOG_DIR") or scratch.name)
+    logs.mkdir(parents=True, exist_ok=True)
+
+    def start(command: list[str], env: dict[str, str], **_: Any) -> Popen[bytes]:
+        """In a session of its own, so that it outlives Ctrl-C for long enough to take a savepoint."""
+        at = command.index("-cp")
+        command[at:at] = [*distribution.JAVA_OPTIONS.split(), "-XX:TieredStopAtLevel=1", f"-Dlog.file={logs}/flink.log"]
+        with (logs / "flink.err").open("wb") as errors:
+            env = env | distribution.environment(logs)
+            return Popen(command, stdin=PIPE, stderr=errors, env=env, start_new_session=True)
+
     try:
-        return get_gateway().jvm, logs
-    except RuntimeError as error:
-        said = str(error).strip().splitlines()[-1].strip()[:200]
+        # PyFlink has no other way to be told how, and would leave the errors in a pipe that nobody reads.
+        with patch.object(pyflink_gateway_server, "Popen", start):
+            return java_gateway.get_gateway().jvm, scratch
+    except AttributeError as error:  # as it looks for that pipe
+        said = (logs / "flink.err").read_text(errors="replace").strip().partition("\n")[0][:200]
         raise WakelineError(f"Java did not start ({said}). Flink needs Java 17: point JAVA_HOME at it.") from error
-    finally:
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(earlier)
 
 
 def configuration(options: Mapping[str, object]) -> Any:
@@ -73,6 +79,7 @@ def mini_cluster(slots: int, channels: int) -> Iterator[Rest]:
         **dict.fromkeys(["taskmanager.bind-host", "taskmanager.host"], "127.0.0.1"),
         **dict.fromkeys(["taskmanager.memory.network.min", "taskmanager.memory.network.max"], buffers),
         **distribution.python_options(),
+        **distribution.s3_options(),
         "rest.bind-port": 0,
         "web.submit.enable": False,
         "taskmanager.memory.managed.size": f"{128 * slots}m",

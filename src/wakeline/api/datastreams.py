@@ -1,0 +1,31 @@
+"""A wakeline pipeline as one part of a PyFlink job of the user's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from wakeline.api.stream import Stream, read
+from wakeline.errors import import_extra
+
+if TYPE_CHECKING:
+    from pyflink.datastream import DataStream
+
+
+def apply_to_datastream(
+    rows: DataStream, pipeline: Callable[[Stream], Any], uid: str = "wakeline", **options: Any
+) -> DataStream:
+    """Apply a pipeline to a PyFlink DataStream of named rows, and give a DataStream of its result.
+
+    Time moves with the DataStream's watermarks, and the pipeline's state is in the job's own checkpoints.
+
+    Args:
+        rows: A DataStream whose type is `Types.ROW_NAMED`.
+        pipeline: A function from the stream of those rows to another, such as `lambda s: s.tracks().motion()`.
+        uid: Names the state in savepoints. Give each pipeline in a job its own.
+        options: Those of `read`, such as `id`, `time`, `lon` and `lat`.
+    """
+    import_extra("pyflink", "flink")
+    from wakeline.engines.flink.embedding import attach_pipeline
+
+    return attach_pipeline(rows, lambda source: pipeline(read(source))._node, uid, options)

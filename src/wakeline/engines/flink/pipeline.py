@@ -1,0 +1,214 @@
+"""A pipeline inside a user's PyFlink job: from Flink's rows to batches, through the local engine's rounds, and back."""
+
+import io
+import pickle
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, NamedTuple
+
+import polars as pl
+from pyflink.common import Instant, Row, TypeInformation, Types
+
+from wakeline import plan
+from wakeline.columns import LATE, TIME, TIMESTAMP, attach, only, stack
+from wakeline.connectors.memory import MemorySink
+from wakeline.contracts.operator import Count, Rejects
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.engines.checkpoints import Checkpoint
+from wakeline.engines.fingerprint import fingerprint, refuse_changes
+from wakeline.engines.flink.shipping import pack
+from wakeline.engines.job import Job, Step
+from wakeline.engines.local.rounds import Rounds
+from wakeline.engines.origins import stamp_origin
+from wakeline.engines.settings import Settings
+from wakeline.errors import WakelineError
+from wakeline.formats.layout import conform
+from wakeline.units import BEGINNING, END
+
+_TYPES: dict[pl.DataType, Callable[[], TypeInformation]] = {
+    pl.String(): Types.STRING,
+    pl.Boolean(): Types.BOOLEAN,
+    pl.Int8(): Types.BYTE,
+    pl.Int16(): Types.SHORT,
+    pl.Int32(): Types.INT,
+    pl.Int64(): Types.LONG,
+    pl.Float32(): Types.FLOAT,
+    pl.Float64(): Types.DOUBLE,
+    pl.Date(): Types.SQL_DATE,
+    pl.Datetime("us"): Types.SQL_TIMESTAMP,
+    pl.Binary(): lambda: Types.PRIMITIVE_ARRAY(Types.BYTE()),
+    TIMESTAMP: Types.INSTANT,
+}
+_LEAST_JOURNAL_BYTES = 4_000_000
+_ROUND_WEIGHS = 20_000
+
+
+class _DataStreamSource(Source):
+    """Stands for the DataStream in the plan."""
+
+    scheme: ClassVar[str] = "datastream"
+
+    columns: pl.Schema
+
+    def __str__(self) -> str:
+        return "the DataStream"
+
+    def sample(self) -> pl.DataFrame:
+        return pl.DataFrame(schema=self.columns)
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        raise WakelineError("The stream that `apply_to_datastream` passes to a pipeline cannot be run by itself.")
+
+
+class Bound(NamedTuple):
+    packed_schema: bytes
+    packed_job: bytes
+    id_place: int | None
+    result_type: TypeInformation
+
+
+def bind(rows: Any, pipeline: Callable[[Source], plan.Node], options: Mapping[str, Any]) -> Bound:
+    schema = _schema_of(rows.get_type())
+    source = _DataStreamSource.checked(columns=schema, **options)
+    job = Job([(MemorySink(take=print), pipeline(source))])
+    if [bound.sources for bound in job.inputs.values()] != [(source,)]:
+        raise WakelineError("apply_to_datastream: the pipeline may read nothing but the stream that it is given.")
+    job.address("datastream", 0, checkpointed=False, resumed=False)
+    (output,) = job.writes.values()
+    name = job.inputs[0].whole[0].roles.get("id")
+    return Bound(pickle.dumps(schema), pack(job), schema.names().index(name) if name else None, row_type(output.schema))
+
+
+def row_type(schema: pl.Schema) -> TypeInformation:
+    """Lists, structs and the like travel as Python objects."""
+    usual = {name: Types.LONG if dtype.is_integer() else Types.PICKLED_BYTE_ARRAY for name, dtype in schema.items()}
+    return Types.ROW_NAMED(schema.names(), [_TYPES.get(dtype, usual[name])() for name, dtype in schema.items()])
+
+
+def encode(rows: Sequence[Row], schema: pl.Schema) -> bytes:
+    columns = []
+    for (name, dtype), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
+        if dtype == TIMESTAMP:
+            values = tuple(each and each.seconds * 1_000_000 + each.nanos // 1000 for each in values)
+        columns.append(pl.Series(name, values, dtype))
+    return pl.DataFrame(columns).write_ipc_stream(None).getvalue()
+
+
+def _decode(batch: pl.DataFrame) -> Iterator[Row]:
+    def values(column: pl.Series) -> list[Any]:
+        if column.dtype != TIMESTAMP:
+            return column.to_list()
+        return [
+            None if each is None else Instant(each // 1_000_000, each % 1_000_000 * 1000)
+            for each in column.cast(pl.Int64)
+        ]
+
+    return (Row(*row) for row in zip(*map(values, batch.get_columns()), strict=True))
+
+
+def _schema_of(rows: Any) -> pl.Schema:
+    if not hasattr(rows, "get_field_names"):
+        raise WakelineError("apply_to_datastream: the DataStream's columns are not known. Type it as Types.ROW_NAMED.")
+    schema = {}
+    for name, given in zip(rows.get_field_names(), rows.get_field_types(), strict=True):
+        if not (found := [dtype for dtype, known in _TYPES.items() if known() == given]):
+            raise WakelineError(f"apply_to_datastream: column '{name}' is {given}. Make it text, a number or a time.")
+        schema[name] = found[0]
+    return pl.Schema(schema)
+
+
+class Pipeline:
+    """Flink may take a checkpoint between any two records, and a snapshot for each would cost too much.
+
+    So the state is a snapshot and a journal of the batches and watermarks since, which a restart plays again.
+    A new snapshot is taken once the journal is as large, so the work for each row does not grow with the state.
+    """
+
+    def __init__(self, job: Job, snapshot: Any, journal: Any, metrics: Any) -> None:
+        self._job, self._snapshot, self._journal, self._metrics = job, snapshot, journal, metrics
+        self._results: list[pl.DataFrame] = []
+        self._arrived: list[pl.DataFrame] = []
+        self._set_aside, self._counters = Counter[str](), dict[str, Any]()
+        self._place = {"counted": 0, "latest": BEGINNING}
+        self._journal_bytes, self._snapshot_bytes, self._restored = 0, 0, False
+        for output in job.writes.values():
+            output.sink = MemorySink(take=self._results.append)
+        self._closing = ExitStack()
+        scratch = self._closing.enter_context(TemporaryDirectory(prefix="wakeline-", ignore_cleanup_errors=True))
+        self._rounds = Rounds(job, Settings(parallelism=1), Path(scratch), self._account)
+        self._closing.callback(self._rounds.close)
+
+    def add(self, batch: bytes) -> None:
+        self._enter(batch)
+
+    def advance(self, milliseconds: int | None) -> Iterator[Row]:
+        """Flink's watermark is the last millisecond that is complete. None is the end."""
+        watermark = END if milliseconds is None else min(END - 1, max(BEGINNING, (milliseconds + 1) * 1000))
+        self._enter(watermark.to_bytes(8, signed=True))
+        if self._journal_bytes > max(_LEAST_JOURNAL_BYTES, self._snapshot_bytes):
+            self._store()
+        for reason in list(self._set_aside):
+            if reason not in self._counters:
+                self._counters[reason] = self._metrics.add_group("set_aside").counter(reason.replace(" ", "_"))
+            self._counters[reason].inc(self._set_aside.pop(reason))
+        while self._results:
+            yield from _decode(self._results.pop(0))
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _enter(self, entry: bytes) -> None:
+        if not self._restored:
+            self._restore()
+        self._journal.add(entry)
+        self._play(entry)
+
+    def _play(self, entry: bytes) -> None:
+        self._journal_bytes += max(len(entry), _ROUND_WEIGHS)
+        if len(entry) > 8:
+            self._arrived.append(pl.read_ipc_stream(entry))
+        elif (before := self._rounds.settled[0]) < END:
+            rows = self._admitted(before) if self._arrived else pl.DataFrame()
+            watermarks = {0: max(before, int.from_bytes(entry, signed=True))}
+            self._rounds.run([(0, rows)] if rows.height else [], watermarks, self._place["latest"])
+
+    def _admitted(self, watermark: int) -> pl.DataFrame:
+        bound, arrived, self._arrived = self._job.inputs[0], self._arrived, []
+        chunk, self._place["counted"] = stamp_origin(Chunk(stack(arrived).rechunk()), 0, self._place["counted"])
+        chunk = conform(bound.layouts[0], chunk)
+        rows = chunk.rows
+        for rejects in chunk.rejects:
+            self._account(self._job.steps[0], rejects)
+        if TIME in bound.schema:
+            self._place["latest"] = max(self._place["latest"], rows[TIME].max() or BEGINNING)  # type: ignore[assignment, type-var]
+            rows = attach(rows, (rows[TIME] < watermark).alias(LATE))
+        return only(rows, bound.schema.names())
+
+    def _account(self, step: Step, entry: Rejects | Count) -> None:
+        if isinstance(entry, Rejects):
+            self._set_aside[entry.reason] += entry.rows.height
+
+    def _store(self) -> None:
+        settled, tables = list(self._rounds.settled.values()), self._rounds.snapshot()
+        file = io.BytesIO()
+        Checkpoint("", 0, fingerprint(self._job), (), self._place, settled, {}, (), False, tables=tables).dump(file)
+        self._snapshot.update(file.getvalue())
+        self._journal.clear()
+        self._journal_bytes, self._snapshot_bytes = 0, file.getbuffer().nbytes
+
+    def _restore(self) -> None:
+        self._restored = True
+        if (stored := self._snapshot.value()) is None:
+            self._store()
+            return
+        saved = Checkpoint.load(io.BytesIO(stored))
+        refuse_changes(saved.fingerprint, fingerprint(self._job), "The savepoint")
+        self._rounds.restore(saved.tables, dict(enumerate(saved.settled)))
+        self._place, self._snapshot_bytes = saved.intake, len(stored)
+        for entry in self._journal.get() or ():
+            self._play(entry)
+            self._results.clear()
+        self._set_aside.clear()
