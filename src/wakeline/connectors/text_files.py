@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import polars as pl
 
@@ -19,6 +20,8 @@ from wakeline.formats.values import converted, wider
 
 if TYPE_CHECKING:
     from wakeline.connectors.files import FileSource
+
+Item = TypeVar("Item")
 
 EXTENSIONS = {
     extension: format
@@ -66,17 +69,17 @@ class TextFile:
         return decoder_for(_DECODED_AS.get(self._format, self._format), self._source, layout)
 
     def chunks(self, decoder: Decoder) -> Iterator[Chunk]:
-        """The file is closed before its last chunk is given."""
+        """Unpacking, decoding and the caller's own work each have a thread."""
+        return _ahead(self._decoded(decoder))
+
+    def _decoded(self, decoder: Decoder) -> Iterator[Chunk]:
         blocks, line = self._blocks(), 1
         if self._format == "json" and decoder.layout and (width := len(decoder.layout.columns)) > _MANY_KEYS:
             # A key that a row lacks takes no room in the file, but does in a batch.
             blocks = whole_lines(_cut(cast(Iterator[bytes], blocks), BLOCK * _MANY_KEYS // width))
-        block = next(blocks, None)
-        while block is not None:
-            following = next(blocks, None)
+        for block in _ahead(blocks):
             yield decoder.decode(block, line)
-            line += count_lines(block) if following is not None and isinstance(block, bytes) else 0
-            block = following
+            line += count_lines(block) if isinstance(block, bytes) else 0
         last = decoder.flush()
         if last.rows.height or last.rejects:
             yield last
@@ -152,6 +155,15 @@ class TextFile:
             if len(text := convert()) <= _LARGEST_KEPT:
                 _last_document[key] = text
         return whole_lines(_cut([text], BLOCK))
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, each made while the one before is in use."""
+    with ThreadPoolExecutor(1, "wakeline read") as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 def _cut(texts: Iterable[bytes], size: int) -> Iterator[bytes]:
