@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.api.windows import Window, as_grid
-from wakeline.api.zone_events import ZoneSource, _above_zero
+from wakeline.api.zone_options import ZoneSource, above_zero
 from wakeline.errors import WakelineError
 from wakeline.plan import Operation
 from wakeline.units import FOREVER, Distance, Duration, Speed, metres, metres_per_second, microseconds
@@ -96,7 +96,7 @@ class Proximity(Neighbours, TracksBase):
             raise WakelineError(
                 "encounters: `radius` widens the `outside` zones. For the objects' distance, use `within`."
             )
-        reach, fleets = _above_zero(within, "within"), [self] if other is None else [self, other]
+        reach, fleets = above_zero(within, "within"), [self] if other is None else [self, other]
         max_gap = max(fleet._max_gap for fleet in fleets)
         first, *others = (
             fleet._taking_part(slower_than, outside, radius, keep)._then(
@@ -104,7 +104,7 @@ class Proximity(Neighbours, TracksBase):
             )
             for number, fleet in enumerate(fleets)
         )
-        stretches = first._then(Meet(reach, max_gap, len(fleets), joined=not early), *others)
+        stretches = first._then(Meet(reach, max_gap, len(fleets), joins=not early), *others)
         least = microseconds(lasting, "lasting"), metres(moved, "moved")
         return stretches._then(Encounters(*least, max_gap, early, len(fleets)))
 
@@ -174,7 +174,7 @@ class Proximity(Neighbours, TracksBase):
             _span(every, "every"), False, min(ahead, self._max_gap), carried, None, self._max_gap, self._undelayed()
         )
         scenes = self._carrying(keep)._then(latest)._then(IntoScenes("approaches", None, (*carried, FIX_TIME)))
-        return scenes._then(Approaches(_above_zero(within, "within"), ahead, as_names(keep)))
+        return scenes._then(Approaches(above_zero(within, "within"), ahead, as_names(keep)))
 
     def _taking_part(
         self, slower_than: Speed | None, outside: ZoneSource | None, radius: Distance | None, keep: Names | None
@@ -188,7 +188,7 @@ class Proximity(Neighbours, TracksBase):
         from wakeline.operators.zones.layer import ZoneOptions
 
         speed = None if slower_than is None else metres_per_second(slower_than, "slower_than")
-        reach = Reach(within=None if radius is None else _above_zero(radius, "radius"))
+        reach = Reach(within=None if radius is None else above_zero(radius, "radius"))
         zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
         return self._carrying(keep)._then(Conditions(speed, zones, self._max_gap, as_names(keep)))
 

@@ -26,7 +26,7 @@ _ENDINGS = pl.Series("ended", ["left", "open", "silent"])
 
 def timestamps(name: str, times: Array) -> pl.Series:
     """Event times as a column that users see."""
-    return pl.Series(name, np.ascontiguousarray(times, np.int64).view("datetime64[us]"), TIMESTAMP)
+    return pl.Series(name, np.ascontiguousarray(times, np.int64)).cast(TIMESTAMP)
 
 
 def period_columns(start: Array, end: Array, ended: Array) -> list[pl.Series]:

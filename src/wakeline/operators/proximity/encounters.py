@@ -13,7 +13,7 @@ from wakeline.geometry.geodesy import distance
 from wakeline.kernel import Array, kernel
 from wakeline.operators.periods import LEFT, OPEN, PERIOD, SILENT, period_columns, timestamps, unseen_ending
 from wakeline.operators.proximity.pairs import NAMES, in_id_order, pair_schema
-from wakeline.operators.proximity.records import PAIR, RECORD, STRETCH, pack, unpack
+from wakeline.operators.proximity.records import PAIR, RECORD, STRETCH, joined, pack, unpack
 from wakeline.operators.proximity.stretches import OpenStretches, carry_on, link, load
 from wakeline.state.rows import RowStore
 from wakeline.units import BEGINNING, END
@@ -56,82 +56,81 @@ class Encounters(Operator):
         self._task = task
         self._rows = RowStore(self._labels)
         self._open = OpenStretches()
-        self._waiting = np.empty(0, STRETCH)
-        """Stretches that came before the one that they carry on from. `row_a` numbers the labels of both tracks."""
+        self._waiting = [np.empty(0, STRETCH)]
+        """Those that came before the stretch they carry on from, then the new. `row_a` numbers a pair's labels."""
         self._earliest = END
         """No open stretch ends before this, and no waiting one starts before it."""
         self._horizon = BEGINNING
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        stretches = self._numbered(batch)
-        return self._take(np.concatenate([self._waiting, stretches]) if len(self._waiting) else stretches)
+        self._hold(batch)
+        return self._emit(self._follow()) if sum(map(len, self._waiting[1:])) >= _ROWS_AT_ONCE else ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
         self._horizon = END if watermark >= END else watermark - self.max_gap
-        if self._earliest < self._horizon:
-            yield from self._take(self._waiting)
-            yield from self._expire()
-        if len(self._rows) > 4 * (self._open.count + len(self._waiting)) + 4096:
-            self._compact(0)
+        if len(self._waiting) > 1 or self._earliest < self._horizon:
+            ready = self._follow()
+            for expired in self._expire():
+                yield from self._emit(joined([ready, expired]))
+                ready = ready[:0]
+            yield from self._emit(ready)
+            if len(self._rows) > 3 * (np.count_nonzero(~self._open.rows["done"]) + len(self._waiting[0])) + 4096:
+                self._compact()
         yield Settled(max(self._horizon, BEGINNING))
 
     def snapshot(self) -> Tables:
-        unfinished = self._open.rows[~self._open.rows["done"]]
+        unfinished = self._open.unfinished()
         unfinished["opens"] = True
-        stretches = np.concatenate([unfinished, self._waiting], dtype=STRETCH)
+        stretches = joined([unfinished, *self._waiting])
         return {"stretches": attach(self._rows.take(stretches["row_a"]), pack(stretches))}
 
     def restore(self, tables: Tables) -> None:
-        self._waiting = self._numbered(tables["stretches"])
-        self._earliest = BEGINNING - 1
+        self._hold(tables["stretches"])
 
-    def _numbered(self, batch: pl.DataFrame) -> Array:
-        stretches = unpack(batch[RECORD], STRETCH).view(np.int64).copy().view(STRETCH)
-        first = self._rows.add(only(batch, self._labels.names()))
-        stretches["row_a"] = np.arange(first, first + batch.height)
-        return stretches
+    def _hold(self, batch: pl.DataFrame) -> None:
+        stretches = joined([unpack(batch[RECORD], STRETCH)])
+        stretches["row_a"] = self._rows.add(only(batch, self._labels.names())) + np.arange(batch.height)
+        self._waiting.append(stretches)
 
-    def _take(self, stretches: Array) -> list[pl.DataFrame]:
-        if not len(stretches):
-            return []
-        table = self._open
+    def _follow(self) -> Array:
+        """Join the waiting stretches to the open ones. Gives the encounters that are ready."""
+        stretches, table = joined(self._waiting), self._open
         if table.count + len(stretches) > len(table.room):
-            table.refill(table.rows.compress(~table.rows["done"]), len(stretches))
+            table.refill(table.unfinished(), len(stretches))
         order = (2 * stretches["start"] + ~stretches["opens"]).argsort()
         ready, waits = np.empty(len(stretches) * (1 + self.early), STRETCH), np.zeros(len(stretches), np.bool_)
         rule = (self.lasting, self.moved, self.early)
         table.count, count = _follow(
             stretches, order, table.room, table.count, table.heads, rule, self._horizon, ready, waits
         )
-        self._waiting = stretches.compress(waits)
-        self._earliest = min(self._earliest, int(stretches["start"][order[0]]))
-        return [self._periods(ready[:count], np.where(ready["closes"][:count], LEFT, OPEN))] if count else []
+        self._waiting = [stretches.compress(waits)]
+        self._earliest = int(stretches["start"].min(initial=self._earliest))
+        return ready[:count]
 
-    def _expire(self) -> Iterator[pl.DataFrame]:
-        """End the stretches that nothing can carry on from any more."""
+    def _expire(self) -> Iterator[Array]:
+        """The encounters that nothing can carry on from any more."""
+        if self._earliest >= self._horizon:
+            return
         rows = self._open.rows
         due = np.flatnonzero((rows["end"] < self._horizon) & ~rows["done"])
         rows["done"][due] = True
+        self._earliest = int(self._waiting[0]["start"].min(initial=rows["end"].min(where=~rows["done"], initial=END)))
         for first in range(0, len(due), _ROWS_AT_ONCE):
             ended = rows.take(due[first : first + _ROWS_AT_ONCE])
-            if len(ended := ended.compress(_qualifying(ended, self.lasting, self.moved))):
-                codes = np.full(len(ended), SILENT)
-                if self._horizon == END:
-                    codes = unseen_ending(ended["end"], self._task.last_time, self.max_gap)
-                yield self._periods(ended, codes)
-        self._earliest = int(
-            min(rows["end"].min(where=~rows["done"], initial=END), self._waiting["start"].min(initial=END))
-        )
-        if 4 * np.count_nonzero(~rows["done"]) + 64 < len(rows):
-            self._compact(0)
+            yield ended.compress(_qualifying(ended, self.lasting, self.moved))
 
-    def _compact(self, spare: int) -> None:
-        self._open.refill(self._open.rows.compress(~self._open.rows["done"]), spare)
-        numbers = np.concatenate([self._open.rows["row_a"], self._waiting["row_a"]])
+    def _compact(self) -> None:
+        self._open.refill(self._open.unfinished(), 0)
+        numbers = np.concatenate([self._open.rows["row_a"], self._waiting[0]["row_a"]])
         numbers = self._rows.restore(self._rows.take(numbers))
-        self._open.rows["row_a"], self._waiting["row_a"] = np.split(numbers, [self._open.count])
+        self._open.rows["row_a"], self._waiting[0]["row_a"] = np.split(numbers, [self._open.count])
 
-    def _periods(self, stretches: Array, ended: Array) -> pl.DataFrame:
+    def _emit(self, stretches: Array) -> Iterator[pl.DataFrame]:
+        if not len(stretches):
+            return
+        at_end = self._horizon == END
+        unseen = unseen_ending(stretches["end"], self._task.last_time, self.max_gap) if at_end else SILENT
+        ended = np.where(stretches["done"], np.where(stretches["closes"], LEFT, unseen), OPEN)
         closest, lon, lat, moved_a, moved_b = _measure(stretches)
         labels = self._rows.take(stretches["row_a"])
         if self.fleets == 1:
@@ -144,7 +143,7 @@ class Encounters(Operator):
             timestamps("closest_time", stretches["closest_time"]),
             *(pl.Series(name, values) for name, values in measures.items()),
         )
-        return only(rows, self._schema.names())
+        yield only(rows, self._schema.names())
 
 
 @kernel
@@ -197,7 +196,6 @@ def _follow(
         row = rows[at]
         if early and not row["announced"] and _qualifies(row, lasting, moved):
             row["announced"], ready[found] = True, row
-            ready[found]["closes"] = False
             found += 1
         if not row["closes"]:
             link(rows, heads, at)

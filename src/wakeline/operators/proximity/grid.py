@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.proximity.records import SECOND_FLEET
 from wakeline.units import BEGINNING
 
@@ -46,13 +46,13 @@ def grid_for(within: float) -> Grid:
     return Grid(finest, finest + steps * _LEVEL_STEP, margin)
 
 
-@inlined
+@borrowing_inlined
 def cube_name(x: int, y: int, z: int, level: int) -> int:
     """Never 0, which marks a free place in the table."""
     return (x * 0x2545F4914F6CDD1D + y * 0x5851F42D4C957F2D + z * 0x3C6EF372FE94F82B + level * 0x14057B7EF767814F) | 1
 
 
-@inlined
+@borrowing_inlined
 def _place_of(cubes: Array, name: int) -> int:
     mask = len(cubes) - 1
     at = name >> 32 & mask
@@ -61,7 +61,7 @@ def _place_of(cubes: Array, name: int) -> int:
     return np.uint64(at)  # type: ignore[return-value]
 
 
-@kernel
+@borrowing
 def move_cubes(old: Array, horizon: int, new: Array) -> None:
     """Copy the cubes that list a leg which reaches the horizon."""
     for at in range(len(old)):
@@ -69,14 +69,14 @@ def move_cubes(old: Array, horizon: int, new: Array) -> None:
             new[_place_of(new, old[at]["name"])] = old[at]
 
 
-@inlined
+@borrowing_inlined
 def _touched(centre: int, reach: int, upper: int, region: int, level: int) -> tuple[int, int]:
     """The first and last cube along one axis that a ball touches within its copy's region."""
     edge = ((centre - reach >> region) + upper) << region
     return max(centre - reach, edge) >> level, min(centre + reach, edge + (1 << region) - 1) >> level
 
 
-@kernel
+@borrowing
 def file_legs(
     legs: Array,
     counts: Array,

@@ -4,13 +4,14 @@ from collections.abc import Generator
 
 import polars as pl
 
-from wakeline.columns import LATE
+from wakeline.columns import LATE, where
 from wakeline.contracts.operator import Rejects
+from wakeline.kernel import view
 
 
 def on_time(batch: pl.DataFrame) -> Generator[Rejects, None, pl.DataFrame]:
     """Yields the marked rows as rejects, and gives the others: `batch = yield from on_time(batch)`."""
-    if LATE in batch and (late := batch.get_column(LATE)).any():
-        yield Rejects("late", batch.filter(late))
-        return batch.filter(~late)
+    if LATE in batch and (late := view(batch.get_column(LATE))).any():
+        yield Rejects("late", where(batch, late))
+        return where(batch, ~late)
     return batch

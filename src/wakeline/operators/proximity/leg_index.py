@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY
-from wakeline.kernel import Array, kernel, view
+from wakeline.columns import KEY, contiguous
+from wakeline.kernel import Array, borrowing, kernel, prefetch, view
 from wakeline.operators.proximity.grid import (
     CUBE,
     ENTRY,
@@ -17,7 +17,7 @@ from wakeline.operators.proximity.grid import (
     grid_for,
     move_cubes,
 )
-from wakeline.operators.proximity.records import LEG
+from wakeline.operators.proximity.records import LEG, joined
 from wakeline.state.rows import RowStore
 from wakeline.units import BEGINNING
 
@@ -43,14 +43,14 @@ class LegIndex:
     def add(self, batches: Sequence[Array], labels: pl.DataFrame, search: bool = True) -> Iterator[Array]:
         """Gives the new pairs, as places in `legs`, roughly in time order. Each array is overwritten by the next."""
         if (held := self._count - self._oldest + labels.height) > len(self.legs):
-            self._lengthen(1 << (held + held // 4).bit_length())
+            self._lengthen(1 << held.bit_length())
         # Taking a few regions at a time keeps their lists in the processor's cache.
         by_time = np.concatenate([legs["until"] for legs in batches]).argsort(kind="stable")
         order, places = _by_region(by_time, view(labels[KEY]), self._count, len(self.legs))
         for legs in batches:
             _write(self.legs, places, legs)
             places = places[len(legs) :]
-        self._labels.add(labels.rechunk()[order])
+        self._labels.add(contiguous(labels)[order])
         self._count += labels.height
         return self._file_new(search)
 
@@ -84,7 +84,7 @@ class LegIndex:
                 self._sweep_cubes()
             elif counts[_ENTRIES] >= limits[_ENTRIES]:
                 # With each entry in both halves, it is at its place in the longer ring.
-                self._entries = np.concatenate([self._entries.view(np.int64)] * 2).view(ENTRY)
+                self._entries = joined([self._entries] * 2)
             else:
                 found, latest = file_legs(
                     self.legs, counts, limits, self._cubes, self._entries, levels, search, self._two_fleets, self._pairs
@@ -130,7 +130,8 @@ def _by_region(rows: Array, keys: Array, count: int, ring: int) -> tuple[Array, 
     return order, places
 
 
-@kernel
+@borrowing
 def _write(ring: Array, places: Array, legs: Array) -> None:
     for row in range(len(legs)):
+        prefetch(ring, places[min(row + 16, len(legs) - 1)] + 1)
         ring[places[row]] = legs[row]

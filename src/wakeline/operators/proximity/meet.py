@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables
 from wakeline.kernel import Array
 from wakeline.operators.proximity.leg_index import LegIndex
 from wakeline.operators.proximity.pairs import SIDES, side_by_side
-from wakeline.operators.proximity.records import LEG, PAIR, RECORD, REGION, STRETCH, pack, packed_type, resized, unpack
+from wakeline.operators.proximity.records import LEG, PAIR, RECORD, REGION, STRETCH, joined, pack, packed_type, unpack
 from wakeline.operators.proximity.stretches import OpenStretches, trace
 
 _ROWS_AT_ONCE = 1 << 17
@@ -28,10 +27,8 @@ class Meet(Operator):
     within: float
     max_gap: int
     fleets: int = 1
-    joined: bool = True
+    joins: bool = True
     """Whether to join a round's stretches. That keeps a crowd's output as small as its number of pairs."""
-
-    takes_chunks: ClassVar[bool] = True
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey((REGION,)),) * self.fleets
@@ -64,8 +61,8 @@ class Meet(Operator):
             legs, self._new = self._new[1:], self._new[:1]
             stretches = OpenStretches()
             for traced in self._trace(self._file(legs, search=True)):
-                if not self.joined:
-                    yield self._labelled(resized(traced, len(traced)))
+                if not self.joins:
+                    yield self._labelled(joined([traced]))
                     continue
                 stretches.join(traced)
                 if stretches.count > self._most_stretches:

@@ -1,9 +1,11 @@
 """The records that the steps hand on, each packed into one column so that neither end has to copy them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from wakeline.kernel import Array
 
@@ -69,9 +71,18 @@ def unpack(column: pl.Series, record: np.dtype[Any]) -> Array:
     return records
 
 
+def recycled(count: int, kind: Any) -> Array:
+    """`np.empty`, from Arrow's pool. NumPy gives large arrays back to the system, and fresh pages are slow to touch."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(kind).itemsize), kind)
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """A copy of the records, end to end. It is made of words, since NumPy copies records field by field."""
+    return np.concatenate([records.view(np.int64) for records in parts]).view(parts[0].dtype)
+
+
 def resized(records: Array, capacity: int) -> Array:
     """The records at the front of a longer array."""
     longer = np.empty(capacity, records.dtype)
-    # As words, since NumPy copies records field by field.
     longer[: len(records)].view(np.int64)[:] = records.view(np.int64)
     return longer

@@ -11,7 +11,7 @@ from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach, only
 from wakeline.contracts.operator import Operator, Output, Task
 from wakeline.geometry.approach import earth_centred, longest_way
 from wakeline.geometry.geodesy import lon_step, place_along, wrap_lon
-from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.kernel import Array, borrowing_inlined, inlined, kernel, view
 from wakeline.operators.proximity.grid import UNITS_PER_METRE, cube_name, grid_for
 from wakeline.operators.proximity.lateness import on_time
 from wakeline.operators.proximity.records import (
@@ -23,6 +23,7 @@ from wakeline.operators.proximity.records import (
     SECOND_FLEET,
     pack,
     packed_type,
+    recycled,
 )
 from wakeline.state.keys import mix, shard_of
 
@@ -62,10 +63,8 @@ class Scatter(Operator):
         grid, labels = grid_for(self.within), only(batch, self._labels)
         done, room = 0, batch.height * 3 // 2 // self._shards + 64
         while (before := done) < batch.height:
-            piles = Piles(
-                *(np.empty((self._shards, room), kind) for kind in (LEG, np.int64, np.uint32)),
-                np.zeros(self._shards, np.int64),
-            )
+            arrays = (recycled(self._shards * room, kind).reshape(-1, room) for kind in (LEG, np.int64, np.uint32))
+            piles = Piles._make((*arrays, np.zeros(self._shards, np.int64)))
             done = _cut(segments, tracks, self.max_gap, grid.margin, grid.region, done, piles)
             for legs, regions, rows, count in zip(*piles, strict=True):
                 if count:
@@ -145,7 +144,7 @@ def _cut(
     return len(keys)
 
 
-@inlined
+@borrowing_inlined
 def _deal(leg: Array, row: int, region: int, piles: Piles) -> int:
     """Copy a leg for each region that its ball touches. Gives the height of the highest pile that got one."""
     x, y, z, reach = leg["x"], leg["y"], leg["z"], leg["reach"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from wakeline.geometry.approach import Places, offset, passage, squared, straight_steps
 from wakeline.geometry.geodesy import place_along
-from wakeline.kernel import Array, inlined, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined, prefetch
 from wakeline.operators.proximity.records import CEASES, INSTANT, SECOND_FLEET, STRETCH, resized
 from wakeline.state.keys import mix
 
@@ -22,6 +22,9 @@ class OpenStretches:
     def rows(self) -> Array:
         return self.room[: self.count]
 
+    def unfinished(self) -> Array:
+        return self.rows.compress(~self.rows["done"])
+
     def refill(self, rows: Array, spare: int) -> None:
         self.room, self.count = resized(rows, 2 * len(rows) + spare + 64), len(rows)
         self.heads = np.full(1 << len(self.room).bit_length(), -1, np.int32)
@@ -34,7 +37,7 @@ class OpenStretches:
         self.count = _join(stretches, self.room, self.count, self.heads)
 
 
-@inlined
+@borrowing_inlined
 def places_at(a: Array, b: Array, time: int) -> Places:
     """Where two legs' objects are. At the moment where one leg follows another, both give the same bits."""
     lon_a, lat_a = _place(a, time)
@@ -42,23 +45,23 @@ def places_at(a: Array, b: Array, time: int) -> Places:
     return lon_a, lat_a, lon_b, lat_b
 
 
-@inlined
+@borrowing_inlined
 def _place(leg: Array, time: int) -> tuple[float, float]:
     share = (time - leg["after"]) / (leg["until"] - leg["after"])
     return place_along(leg["lon0"], leg["lat0"], leg["lon1"], leg["lat1"], share)  # type: ignore[arg-type]
 
 
-@inlined
+@borrowing_inlined
 def _store(field: Array, places: Places) -> None:
     field[0], field[1], field[2], field[3] = places
 
 
-@inlined
+@borrowing_inlined
 def load(field: Array) -> Places:
     return field[0], field[1], field[2], field[3]
 
 
-@kernel
+@borrowing
 def trace(legs: Array, pairs: Array, first: int, within: float, stretches: Array) -> tuple[int, int]:
     """Write the stretches of pairs of legs until there is no room. Gives the pairs done and the stretches written."""
     count = 0
@@ -104,17 +107,17 @@ def trace(legs: Array, pairs: Array, first: int, within: float, stretches: Array
     return len(pairs), count
 
 
-@inlined
+@borrowing_inlined
 def _moment(start: int, end: int, share: float) -> int:
     return min(start + int((end - start) * min(max(share, 0.0), 1.0) + 0.5), end)
 
 
-@inlined
+@borrowing_inlined
 def _bucket(heads: Array, pair: int, time: int) -> int:
     return np.uint64(mix(pair + time) & (len(heads) - 1))  # type: ignore[return-value]
 
 
-@inlined
+@borrowing_inlined
 def link(rows: Array, heads: Array, at: int) -> None:
     """Make a row findable by its pair and end."""
     row = rows[np.uint64(at)]
@@ -122,7 +125,7 @@ def link(rows: Array, heads: Array, at: int) -> None:
     row["next"], heads[bucket] = heads[bucket], at
 
 
-@inlined
+@borrowing_inlined
 def carry_on(rows: Array, heads: Array, stretch: Array) -> int:
     """Add a stretch to the row that it follows. Gives that row, which is then not linked, or -1."""
     if stretch["opens"]:
@@ -147,10 +150,15 @@ def carry_on(rows: Array, heads: Array, stretch: Array) -> int:
     return at
 
 
-@kernel
+@borrowing
 def _join(stretches: Array, rows: Array, count: int, heads: Array) -> int:
+    last = len(stretches) - 1
     for index in range(len(stretches)):
-        stretch = stretches[index]
+        # In a crowd the table is far larger than the processor's cache, so it is read ahead.
+        stretch, soon, later = stretches[index], stretches[min(index + 6, last)], stretches[min(index + 12, last)]
+        prefetch(heads, _bucket(heads, later["pair"], later["start"]))
+        prefetch(heads, _bucket(heads, later["pair"], later["end"]))
+        prefetch(rows, max(0, heads[_bucket(heads, soon["pair"], soon["start"])]))
         at = carry_on(rows, heads, stretch)
         if at < 0:
             at, rows[count] = count, stretch
@@ -160,7 +168,7 @@ def _join(stretches: Array, rows: Array, count: int, heads: Array) -> int:
     return count
 
 
-@kernel
+@borrowing
 def _link_all(rows: Array, count: int, heads: Array) -> None:
     for at in range(count):
         if not rows[at]["closes"]:
