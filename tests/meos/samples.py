@@ -163,9 +163,10 @@ def choices(function, value, theme):
         return [made(f"{kind.lower()}_in", _TEXTS[kind.lower()].replace("FLOAT", "INT" if theme == "int" else "FLOAT"))]
     if kind in RECORDS:
         return [{name: 0 if type == "int" else 1.0 + ("max" in name) for name, type in RECORDS[kind].items()}]
+    times = tuple(datetime(2000, 1, day + later, tzinfo=UTC) for day in (1, 2, 9))
     return {
         **dict.fromkeys(INTEGERS, (1 + later, 2, 9)),
-        **dict.fromkeys(["TimestampTz", "Timestamp"], [datetime(2000, 1, d + later, tzinfo=UTC) for d in (1, 2, 9)]),
+        **dict.fromkeys(["TimestampTz", "Timestamp"], times),
         **dict.fromkeys(["char", "text"], ("a", "z")),
         "double": (1.0 + later, 9.0),
         "bool": (True, False),

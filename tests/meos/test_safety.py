@@ -18,7 +18,7 @@ import wakeline as wl
 from wakeline.meos import catalogue
 from wakeline.meos.columns import dtype_of, result_dtype
 from wakeline.meos.pool import Worker
-from wakeline.meos.protocol import Call, Column, Constant, Request
+from wakeline.meos.protocol import Call, NextColumn
 
 meos = wl.meos
 x = pl.col("x")
@@ -208,17 +208,18 @@ def test_an_expression_can_be_pickled_and_works_row_by_row():
     assert times.select(call).to_series().to_list() == [True, False]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def worker():
     yield (worker := Worker(most_seconds=0.05))
     worker.close()
 
 
 def test_a_row_that_takes_too_long_is_stopped(worker):
-    values = [f"[{', '.join(f'{n % 7}@{2000 + n}-01-01' for n in range(size))}]".encode() for size in (2, 6000, 2)]
-    parsed = Call("tfloat_in", (Column(),))
-    reply = worker.answer(Request(Call("temporal_hausdorff_distance", (parsed, parsed)), [values, values], 3))
-    assert reply == ([0.0, None, 0.0], {1: "temporal_hausdorff_distance: MEOS was stopped after 0.05 s"})
+    texts = pl.Series([f"[{', '.join(f'{n % 7}@{2000 + n}-01-01' for n in range(size))}]" for size in (2, 7000, 2)])
+    parsed = Call("tfloat_in", (NextColumn(),))
+    results, failures = worker.answer(Call("temporal_hausdorff_distance", (parsed, parsed)), [texts.to_arrow()] * 2, 3)
+    assert results.to_pylist() == [0, None, 0]
+    assert failures == {1: "temporal_hausdorff_distance: MEOS was stopped after 0.05 s"}
 
 
 def _serving(worker):
@@ -230,26 +231,20 @@ def _serving(worker):
 
 
 def test_a_worker_that_is_killed_from_outside_is_replaced(worker):
-    request = Request(Call("text_upper", (Constant(b"a"),)), [], 1)
-    assert worker.answer(request).values == ["A"]
+    request = Call("text_upper", (NextColumn(),)), [pl.Series(["a"]).to_arrow()], 1
+    assert worker.answer(*request).results.to_pylist() == [b"A"]
     os.kill(int(_serving(worker).name), 9)
-    assert worker.answer(request).values == ["A"]
+    assert worker.answer(*request).results.to_pylist() == [b"A"]
 
 
-def test_native_memory_is_freed():
-    worker, rows = Worker(), 4000
-    request = Request(
-        Call("tfloat_out", (Call("temporal_copy", (Column(),)), Constant(3))),
-        [[made("tfloat_in", text_of("tfloat"))] * rows],
-        rows,
-    )
+def test_native_memory_is_freed(worker):
+    call, values = Call("tint_out", (Call("temporal_copy", (NextColumn(),)),)), [made("tint_in", "1@2000-01-01")] * 2000
     sizes = []
-    for _ in range(15):
-        assert not worker.answer(request).failures
+    for _ in range(60):
+        assert not worker.answer(call, [pl.Series(values).to_arrow()], len(values)).failures
         sizes.append((_serving(worker).name, int((_serving(worker) / "statm").read_text().split()[1])))
-    worker.close()
-    # Leaking the smallest of a row's three allocations would add over 1,000 pages.
-    assert sizes[-1][0] == sizes[3][0] and sizes[-1][1] - sizes[3][1] < 300
+    # Leaking the smallest of a row's three allocations would add 780 pages.
+    assert sizes[-1][0] == sizes[9][0] and sizes[-1][1] - sizes[9][1] < 300
 
 
 def test_workers_do_not_run_the_users_script_again_or_heed_another_proj(tmp_path):

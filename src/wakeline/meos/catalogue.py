@@ -6,7 +6,7 @@ The names and tiers in `functions.csv` are MobilityFlink's (commit 9f200c1). Not
 import csv
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -25,7 +25,8 @@ TIERS = {
 }
 """Where a stream usually has the arguments of each tier's functions at hand."""
 
-INTEGERS = ("int", "int16", "int64", "uint8", "uint32", "uint64", "size_t")
+INTEGERS = {"int": "int32", **{name: name for name in ("int16", "int64", "uint8", "uint32", "uint64")}}
+"""C's integer types, and NumPy's names for them."""
 ENUMS = ("interpType", "meosType", "meosOper", "tempSubtype")
 _CORNERS = dict.fromkeys(["xmin", "ymin", "zmin", "xmax", "ymax", "zmax"], "double")
 RECORDS = {
@@ -37,7 +38,7 @@ RECORDS = {
 }
 """The structures that have no WKB. They are Polars structs."""
 
-_NUMBERS = frozenset({*INTEGERS, *ENUMS, "bool", "double", "TimestampTz", "Timestamp", "DateADT"})
+_NUMBERS = frozenset({*INTEGERS, *ENUMS, "bool", "double", "size_t", "TimestampTz", "Timestamp", "DateADT"})
 _SUBTYPES = {"TInstant": "Temporal", "TSequence": "Temporal", "TSequenceSet": "Temporal"}
 _NOT_OFFERED = {
     "meos_": "it sets up or reads the state of the process, which wakeline's workers look after",
@@ -106,7 +107,7 @@ class Function:
     length_from: str | None
     """The function of the first argument that gives the length of the array returned."""
 
-    @property
+    @cached_property
     def inputs(self) -> list[Value]:
         return [value for value in self.parameters if value.role == "input"]
 
@@ -119,14 +120,14 @@ class Function:
         """What is returned only says whether the output parameters were filled."""
         return self.returned.kind == "bool" and bool(self.outputs)
 
-    @property
+    @cached_property
     def results(self) -> list[Value]:
         """Several make a struct."""
         if self.is_predicate:
             return [replace(self.returned, declared="bool")]
         return self.outputs if self.tells_success else [self.returned, *self.outputs]
 
-    @property
+    @cached_property
     def is_predicate(self) -> bool:
         """It returns 1, 0, or -1 for unknown."""
         return self.returned.kind == "int" and bool(_PREDICATE.match(self.name))

@@ -1,16 +1,16 @@
-"""Polars columns as the plain values that a worker takes, and its results as columns."""
+"""The Polars type of each kind of argument and result."""
 
-from collections.abc import Callable
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from wakeline.columns import TIMESTAMP
 from wakeline.errors import WakelineError
 from wakeline.meos.catalogue import ENUMS, INTEGERS, RECORDS, Function, Value
 
 _DTYPES: dict[str, Any] = {
-    **dict(zip(INTEGERS, (pl.Int32, pl.Int16, pl.Int64, pl.UInt8, pl.UInt32, pl.UInt64, pl.UInt64), strict=True)),
+    **dict(zip(INTEGERS, (pl.Int32, pl.Int16, pl.Int64, pl.UInt8, pl.UInt32, pl.UInt64), strict=True)),
     **dict.fromkeys(["char", "text", *ENUMS], pl.String),
     "bool": pl.Boolean,
     "double": pl.Float64,
@@ -33,44 +33,43 @@ def result_dtype(function: Function) -> pl.DataType:
     return pl.Struct(fields) if len(fields) > 1 else fields.popitem()[1]
 
 
-def as_results(values: list[Any], dtype: pl.DataType) -> pl.Series:
-    if not dtype.is_nested():
-        return pl.Series(values, dtype=dtype)
-    return pl.Series(values, dtype=pl.Series(dtype=dtype).to_physical().dtype).cast(dtype)
-
-
-def as_argument(column: pl.Series, function: str, value: Value) -> pl.Series:
-    """The column in the form whose `to_list` a worker takes. One of the wrong type is refused."""
+def as_argument(column: pl.Series, function: str, value: Value) -> pa.Array:
+    """The column as this parameter's type is stored, or as any integer. One of another type is refused."""
     dtype = column.dtype
-    if dtype == pl.Null:
-        return column
-    is_list = isinstance(dtype, pl.List)
-    convert = _conversion(value.kind, dtype.inner if isinstance(dtype, pl.List) else dtype)
-    if convert is None or (is_list != value.many and not value.folded):
+    is_list = isinstance(dtype, pl.List) or (dtype == pl.Null and value.many)
+    wanted = _fitting(value.kind, dtype.inner if isinstance(dtype, pl.List) else dtype)
+    if wanted is None or (is_list != value.many and not value.folded):
         advice = ""
         if value.many and not is_list:
             advice = " In agg, add .implode() to the column."
         elif dtype == pl.String and dtype_of(value) == pl.Binary:
             advice = " Parse text first, with the type's _in function."
         raise WakelineError(f"{function}: '{value.name}' takes {value.description}, not {dtype}.{advice}")
-    return column.list.eval(convert(pl.element())) if is_list else convert(column)
+    wanted = pl.List(wanted) if is_list else wanted
+    return (column if dtype == wanted else column.cast(wanted)).to_physical().rechunk().to_arrow()
 
 
-def _conversion(kind: str, given: Any) -> Callable[[Any], Any] | None:
-    """It works on a column and on an expression alike."""
+def as_results(pieces: list[pa.Array], dtype: pl.DataType) -> pl.Series:
+    parts = [pl.Series(piece) for piece in pieces]
+    parts = [part if part.dtype == dtype else part.cast(dtype, strict=False) for part in parts]
+    for part in parts[1:]:
+        parts[0].append(part)
+    return parts[0]
+
+
+def _fitting(kind: str, given: Any) -> Any:
+    """The type to cast to, or None if the given one will not do."""
     wanted = _DTYPES.get(kind, pl.Binary)
-    is_text = given in (pl.String, pl.Categorical, pl.Enum)
-    if given == pl.Null or (kind in INTEGERS and given.is_integer()):
-        return lambda column: column
-    if wanted == pl.String and (is_text or (kind in ENUMS and given.is_integer())):
-        return lambda column: column.cast(pl.String).cast(pl.Binary)
+    if given == pl.Null:
+        return wanted
+    if kind in INTEGERS:
+        return given if given.is_integer() and given not in (pl.Int128, pl.UInt128) else None
     if kind in RECORDS:
-        fits = isinstance(given, pl.Struct) and set(given.to_schema()) == set(RECORDS[kind])
-        return (lambda column: column.cast(wanted)) if fits else None
-    if (
+        return wanted if isinstance(given, pl.Struct) and set(given.to_schema()) == set(RECORDS[kind]) else None
+    fits = (
         given.base_type() == wanted.base_type()
-        or (kind == "double" and given.is_numeric())
+        or (wanted == pl.String and (given in (pl.Categorical, pl.Enum) or (kind in ENUMS and given.is_integer())))
+        or (wanted == pl.Float64 and given.is_numeric())
         or (wanted == pl.Datetime and given == pl.Date)
-    ):
-        return lambda column: column.cast(wanted).to_physical()
-    return None
+    )
+    return wanted if fits else None

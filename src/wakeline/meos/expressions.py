@@ -16,14 +16,15 @@ from wakeline.errors import WakelineError, first_line
 from wakeline.meos import catalogue
 from wakeline.meos.catalogue import Function, Value
 from wakeline.meos.columns import as_argument, as_results, dtype_of, result_dtype
+from wakeline.meos.plain import to_plain
 from wakeline.meos.pool import CORES, library_folder, pool
-from wakeline.meos.protocol import Argument, Call, Column, Constant, Request
+from wakeline.meos.protocol import Argument, Call, Constant, NextColumn
 from wakeline.meos.search import describe
-from wakeline.meos.value_types import WKB_KINDS, wkb_test
+from wakeline.meos.value_types import WKB_HEADS, is_wkb_of
 
-_PIECE_ROWS = 4096
-_PIECE_BYTES = 256 << 10
-_LEAST_SHARED_BYTES = 8 << 10
+_PIECE_ROWS = 8192
+_PIECE_BYTES = 1 << 20
+_LEAST_SHARED_BYTES = 32 << 10
 _PARSERS = {"TBox": "tbox_in", "STBox": "stbox_in", "Npoint": "npoint_in", "Nsegment": "nsegment_in"}
 _PARSERS |= {"GSERIALIZED": "geom_in"}
 _PARTICULARS = re.compile(r'(?<=.)(: |").*', re.DOTALL)
@@ -45,7 +46,7 @@ class _Calling(pl.Expr):
     inputs: Sequence[_Input] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Evaluation:
     """What Polars calls with a batch. It holds nothing but names and constants, so it can be pickled."""
 
@@ -60,22 +61,17 @@ class _Evaluation:
         columns = [as_argument(field, *parameter) for field, parameter in zip(fields, self.parameters, strict=False)]
         if not rows:
             return pl.Series(dtype=self.dtype)
-        size = sum(int(column.estimated_size()) for column in columns)
+        size = sum(column.nbytes for column in columns)
         count = max(rows // _PIECE_ROWS, size // _PIECE_BYTES) + 1
         step = -(-rows // (1 if size < _LEAST_SHARED_BYTES else count + -count % CORES))
         pieces = [([column.slice(at, step) for column in columns], min(step, rows - at)) for at in range(0, rows, step)]
-        each = pool(os.getpid()).threads.map if len(pieces) > 1 else map
-        results, failures = zip(*each(self._piece, pieces), strict=True)
-        if not self.reasons:
-            _report([reason for reasons in failures for reason in reasons])
-        return pl.concat(results) if len(results) > 1 else results[0]
-
-    def _piece(self, piece: tuple[list[pl.Series], int]) -> tuple[pl.Series, list[str]]:
-        columns, rows = piece
-        values, failures = pool(os.getpid()).answer(Request(self.call, [column.to_list() for column in columns], rows))
+        workers = pool(os.getpid())
+        each = workers.threads.map if len(pieces) > 1 else map
+        answers = list(each(lambda piece: workers.answer(self.call, *piece), pieces))
         if self.reasons:
-            values = [failures.get(row) for row in range(rows)]
-        return as_results(values, self.dtype), list(failures.values())
+            return pl.Series([why.get(row) for results, why in answers for row in range(len(results))], dtype=pl.String)
+        _report([reason for answer in answers for reason in answer.failures.values()])
+        return as_results([answer.results for answer in answers], self.dtype)
 
 
 def expression_maker(name: str) -> Callable[..., pl.Expr]:
@@ -132,32 +128,32 @@ def _argument(function: Function, value: Value, given: Any, inputs: list[_Input]
         if is_own and not value.many and value.kind == result.kind:
             inputs += given.inputs
             return given.call
-        if is_own and not (value.kind == "bytes" and result.kind in WKB_KINDS):
+        if is_own and not (value.kind == "bytes" and result.kind in WKB_HEADS):
             problem = f"'{value.name}' takes {value.description}, and {given.call.function} gives {result.description}"
             raise WakelineError(f"{function.name}: {problem}.{' In agg, add .implode() to it.' * value.many}")
     if isinstance(given, list | tuple) and any(isinstance(element, pl.Expr) for element in given):
         one = replace(value, many=False)
-        given = pl.concat_list(x if isinstance(x, pl.Expr) else pl.lit(_plain(function, one, x)) for x in given)
+        given = pl.concat_list(x if isinstance(x, pl.Expr) else pl.lit(_as_held(function, one, x)) for x in given)
     if isinstance(given, pl.Series):
         given = pl.lit(given)
     elif isinstance(given, pl.Expr) and given.meta.is_literal(allow_aliasing=True):
         given = pl.select(given).to_series().to_list()[0]
     if isinstance(given, pl.Expr):
         inputs.append(_Input(given, function.name, value))
-        return Column()
-    plain = _plain(function, value, given)
+        return NextColumn()
+    plain = _as_held(function, value, given)
     try:
         column = pl.Series([plain], dtype=pl.UInt64 if value.kind == "uint64" and isinstance(plain, int) else None)
     except (TypeError, OverflowError) as error:
         raise WakelineError(f"{function.name}: '{value.name}' takes {value.description}: {first_line(error)}") from None
-    return Constant(as_argument(column, function.name, value).to_list()[0])
+    return Constant(to_plain(as_argument(column, function.name, value)))
 
 
-def _plain(function: Function, value: Value, given: Any) -> Any:
+def _as_held(function: Function, value: Value, given: Any) -> Any:
     """A constant as a column of this parameter would hold it."""
     where = f"{function.name}: '{value.name}'"
     if isinstance(given, list | tuple):
-        elements = [_plain(function, replace(value, many=False), element) for element in given]
+        elements = [_as_held(function, replace(value, many=False), element) for element in given]
         return [float(x) if value.kind == "double" and type(x) is int else x for x in elements]
     if value.kind == "Interval" and isinstance(given, str):
         return timedelta(microseconds=units.microseconds(given, where))
@@ -166,7 +162,7 @@ def _plain(function: Function, value: Value, given: Any) -> Any:
             return (date if value.kind == "DateADT" else datetime).fromisoformat(given)
         except ValueError:
             raise WakelineError(f"{where}: {given!r:.40} is not an ISO time. For a column, use pl.col.") from None
-    if isinstance(given, str) and (value.kind in WKB_KINDS or value.kind in _PARSERS):
+    if isinstance(given, str) and (value.kind in WKB_HEADS or value.kind in _PARSERS):
         return _parsed(where, value, given)
     if hasattr(given, "as_wkb"):  # One of PyMEOS's objects.
         given = given.as_wkb()
@@ -174,7 +170,11 @@ def _plain(function: Function, value: Value, given: Any) -> Any:
         import shapely
 
         given = shapely.to_wkb(given, include_srid=True)
-    if isinstance(given, bytes) and value.kind in WKB_KINDS and not wkb_test(value.kind, value.types)(given):
+    if (
+        isinstance(given, bytes)
+        and value.kind in WKB_HEADS
+        and not is_wkb_of(value.kind, value.types, given, len(given))
+    ):
         raise WakelineError(f"{where} is not the WKB of a {value.description}.")
     return given
 
@@ -186,12 +186,14 @@ def _parsed(where: str, value: Value, text: str) -> Any:
             f"{where}: text does not say which {value.declared} it is. Parse it with the type's _in function, "
             "or, for a column, use pl.col."
         )
-    arguments = (Constant(text.encode()), Constant(-1))[: len(catalogue.function(parser).inputs)]
-    values, failures = pool(os.getpid()).answer(Request(Call(parser, arguments), [], 1))
-    if values[0] is None:
+    arguments = tuple(Constant(to_plain(pl.Series([each]).to_arrow())) for each in (text, -1))[
+        : len(catalogue.function(parser).inputs)
+    ]
+    values, failures = pool(os.getpid()).answer(Call(parser, arguments), [], 1)
+    if not values[0].is_valid:
         reason = failures.get(0, parser)[:200].rstrip(".")
         raise WakelineError(f"{where}: cannot read {text!r:.40} ({reason}). For a column, use pl.col.")
-    return values[0]
+    return values[0].as_py()
 
 
 def _report(messages: list[str]) -> None:

@@ -1,4 +1,7 @@
-"""The worker processes: started when first needed, given pieces of a batch, and replaced when they end."""
+"""The worker processes: started when first needed, given pieces of a batch, and replaced when they end.
+
+Nothing here may call Polars: all its threads can be in an expression, waiting for this code.
+"""
 
 import os
 import socket
@@ -10,15 +13,25 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import LifoQueue
-from typing import Any
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
 
 import wakeline
 from wakeline.errors import WakelineError, import_extra
-from wakeline.meos.protocol import EVERY_ROW, Death, Reply, Request
+from wakeline.meos.plain import from_plain, to_plain
+from wakeline.meos.protocol import EVERY_ROW, Call, Death, Reply, Request
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 MOST_SECONDS = 60.0
 """Of processor time, for one row."""
+
+
+class Answer(NamedTuple):
+    results: pa.Array
+    failures: dict[int, str]
+    """The reason, by row number."""
 
 
 @cache
@@ -38,29 +51,32 @@ class Worker:
         self._most_seconds = most_seconds
         self._process: subprocess.Popen[bytes] | None = None
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, call: Call, columns: list[pa.Array], count: int) -> Answer:
         """A row is blamed for a death only if it causes one alone, in a process that has done nothing else."""
-        reply = Reply([None] * request.rows, {})
-        waiting = [list(range(request.rows))]
+        waiting, parts = [np.arange(count)], []
+        places = np.full(count, -1)
+        failures: dict[int, str] = {}
         while waiting:
             rows = waiting.pop()
-            whole = len(rows) == request.rows
-            columns = request.columns if whole else [[column[row] for row in rows] for column in request.columns]
-            outcome = self._ask(Request(request.call, columns, len(rows)))
+            given = [to_plain(column if len(rows) == count else column.take(rows)) for column in columns]
+            outcome = self._ask(Request(call, given, len(rows)))
             if isinstance(outcome, Reply):
-                if whole:
-                    return outcome
-                for row, value in zip(rows, outcome.values, strict=True):
-                    reply.values[row] = value
-                reply.failures.update({rows[place]: reason for place, reason in outcome.failures.items()})
+                results = from_plain(outcome.results)
+                places[rows] = sum(map(len, parts)) + np.arange(len(results))
+                parts.append(results)
+                for place, reason in outcome.failures.items():
+                    failures |= dict.fromkeys(rows.tolist() if place == EVERY_ROW else [int(rows[place])], reason)
             elif len(rows) > 1 and outcome.row != EVERY_ROW:
-                suspect, half = rows.pop(outcome.row), len(rows) // 2
-                waiting += filter(None, [rows[half:], rows[:half], [suspect]])
+                others = np.array_split(np.delete(rows, outcome.row), min(2, len(rows) - 1))
+                waiting += [*others, rows[[outcome.row]]]
             elif outcome.fresh:
-                reply.failures.update(dict.fromkeys(rows, outcome.reason))
+                failures |= dict.fromkeys(rows.tolist(), outcome.reason)
             else:
                 waiting.append(rows)
-        return reply
+        if parts and len(parts[0]) == count:
+            return Answer(parts[0], failures)
+        results = pa.concat_arrays(parts).take(pa.array(places, mask=places < 0)) if parts else pa.nulls(count)
+        return Answer(results, failures)
 
     def close(self) -> None:
         if self._process:
@@ -69,7 +85,7 @@ class Worker:
             self._process.wait()
             self._process = None
 
-    def _ask(self, request: Request) -> Any:
+    def _ask(self, request: Request) -> Reply | Death:
         """A worker that was ended from outside is started again."""
         for _ in range(3):
             try:
@@ -91,7 +107,7 @@ class Worker:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "wakeline.meos.worker", str(theirs.fileno()), str(self._most_seconds)],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
@@ -108,10 +124,10 @@ class Pool:
         for _ in range(CORES):
             self._idle.put(Worker())
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, call: Call, columns: list[pa.Array], count: int) -> Answer:
         worker = self._idle.get()
         try:
-            return worker.answer(request)
+            return worker.answer(call, columns, count)
         finally:
             self._idle.put(worker)
 

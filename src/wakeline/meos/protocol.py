@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 EVERY_ROW = -1
 """The row number of work on constants, which is done once for all rows."""
 
 
+class Plain(NamedTuple):
+    """A column as NumPy arrays, laid out as in Arrow. Times are integers, and text is bytes."""
+
+    valid: Any
+    values: Any = None
+    """Numbers, or the bytes of all rows, or the `Plain` elements of all lists."""
+    offsets: Any = None
+    """Where each row's bytes or elements start, and then where the last row's end."""
+    fields: Mapping[str, Plain] | None = None
+
+
 class Constant(NamedTuple):
-    value: Any
+    value: Plain
 
 
-class Column(NamedTuple):
+class NextColumn(NamedTuple):
     """The next of the request's columns, counting from the left of the whole call."""
 
 
@@ -23,19 +35,18 @@ class Call(NamedTuple):
     arguments: tuple[Argument, ...]
 
 
-Argument: TypeAlias = Call | Constant | Column
+Argument: TypeAlias = Call | Constant | NextColumn
 
 
 class Request(NamedTuple):
-    """Values are plain Python ones: bytes for text and WKB, and integers for times, as Polars stores them."""
-
     call: Call
-    columns: list[list[Any]]
+    columns: list[Plain]
     rows: int
 
 
 class Reply(NamedTuple):
-    values: list[Any]
+    results: Plain
+    """One for each row, or one for them all."""
     failures: dict[int, str]
     """The reason, by row number."""
 

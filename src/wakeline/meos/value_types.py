@@ -1,9 +1,6 @@
 """MEOS's types: what one C type can hold, what a function's name says of its arguments, and how WKB shows it."""
 
-import re
-from collections.abc import Callable, Iterable
-from functools import cache
-from itertools import product
+from typing import Literal
 
 CODES = {
     "Temporal": {
@@ -33,7 +30,12 @@ CODES = {
 }
 """The C types that hold several MEOS types, and the number that stands for each of those in memory and in WKB."""
 
-WKB_KINDS = frozenset({*CODES, "TBox", "STBox", "GSERIALIZED", "Npoint"})
+WKB_HEADS = {"Temporal": 4, "Set": 3, "Span": 3, "SpanSet": 3, "TBox": 4, "STBox": 2, "GSERIALIZED": 5, "Npoint": 2}
+"""The C types that have WKB, and how many of its first bytes `is_wkb_of` looks at."""
+LONGEST_FIXED_WKB = 73
+
+_SPAN_SIZES = {13: 19, 19: 11, 23: 19, 6: 11, 39: 19}
+_NUMBER_SPANS, _PERIOD = (13, 19, 23), 39
 
 _POINTS = ("tgeompoint", "tgeogpoint")
 _WORDS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -59,50 +61,34 @@ def named_types(function: str, kind: str, count: int) -> list[tuple[str, ...]]:
     return named if len(named) == count else named * count if len(named) == 1 else [()] * count
 
 
-@cache
-def wkb_test(kind: str, types: tuple[str, ...] = ()) -> Callable[[bytes], object]:
+def is_wkb_of(kind: str, types: tuple[str, ...], head: bytes, size: int) -> bool:
     """Whether bytes start as the WKB of this kind does, and are as long where that is fixed.
 
     MEOS does not look, and would read one kind's bytes as another's.
     """
-    return re.compile(b"\x01(?:%b)|\x00(?:%b)" % (_shape(kind, types, 1), _shape(kind, types, -1)), re.DOTALL).match
-
-
-def _shape(kind: str, types: tuple[str, ...], byte_order: int) -> bytes:
-    def code(names: Iterable[str], of: str) -> bytes:
-        return _any(re.escape(bytes([CODES[of][name], 0])[::byte_order]) for name in names)
-
-    def span(*names: str) -> bytes:
-        width = {name: 8 if name in ("intspan", "datespan") else 16 for name in names}
-        return _any(code([name], "Span") + b"[\0-\3].{%d}" % width[name] for name in names)
-
-    numbers, period = span("intspan", "floatspan", "bigintspan"), span("tstzspan")
+    if size < 8 or head[0] > 1:
+        return False
+    order: Literal["little", "big"] = "little" if head[0] else "big"
+    flags, code = head[1], int.from_bytes(head[1:3], order)
     match kind:
-        case "Span":
-            return span(*(types or CODES[kind])) + rb"\Z"
         case "TBox":
-            return _any([b"\1" + numbers, b"\2" + period, b"\3" + period + numbers]) + rb"\Z"
+            first = int.from_bytes(head[2:4], order)
+            if flags == 1:
+                return first in _NUMBER_SPANS and size == 2 + _SPAN_SIZES[first]
+            return first == _PERIOD and size in {2: (21,), 3: (32, 40)}.get(flags, ())
         case "STBox":
-            return _any(
-                re.escape(bytes([x | t << 1 | z << 4 | geodetic << 5 | srid << 6]))
-                + b".{%d}%b.{%d}" % (4 * srid, period * t, x * (32 + 16 * z))
-                for x, t, z, geodetic, srid in product((0, 1), repeat=5)
-                if x or t
-            ) + rb"\Z"  # fmt: skip
+            space, time, height, srid = (bool(flags & bit) for bit in (0x01, 0x02, 0x10, 0x40))
+            return not flags & 0x8C and size == 2 + 4 * srid + _SPAN_SIZES[_PERIOD] * time + space * (32 + 16 * height)
         case "Npoint":
-            return rb"(?:[\0\1].{16}|[@A].{20})\Z"
+            return size == {0x00: 18, 0x40: 22}.get(flags & ~1)
         case "GSERIALIZED":
-            # Extended WKB has its flags in the highest byte, and ISO's adds thousands for Z and M.
-            numbered = (thousands + shape for thousands in (0, 1000, 2000, 3000) for shape in range(1, 18))
-            low = _any(re.escape(number.to_bytes(3, "little")[::byte_order]) for number in numbered)
-            # A box's can start just like a point's, and bytes after the end of a geometry are ignored.
-            not_a_box = b"(?!%b)" % _shape("STBox", (), byte_order)
-            return not_a_box + b"".join([low, b"[\0\x20\x40\x60\x80\xa0\xc0\xe0]"][::byte_order])
-        case "Temporal":
-            subtypes = bytes(flags for flags in range(128) if flags & 3 == 1 or (flags & 3 and flags & 12))
-            return code(types or CODES[kind], kind) + b"[%b]" % re.escape(subtypes)
-    return code(types or CODES[kind], kind) + b".{5}"
-
-
-def _any(patterns: Iterable[bytes]) -> bytes:
-    return b"(?:%b)" % b"|".join(patterns)
+            # Extended WKB has three flags in the highest bits, and ISO's adds thousands for Z and M.
+            thousands, shape = divmod(int.from_bytes(head[1:5], order) & 0x1FFFFFFF, 1000)
+            # A box can start just as a point does, and bytes after the end of a geometry are ignored.
+            return thousands < 4 and 0 < shape < 18 and not (shape == 1 and is_wkb_of("STBox", (), head, size))
+    if code not in [CODES[kind][name] for name in types or CODES[kind]]:
+        return False
+    if kind == "Temporal":
+        subtype, interpolation = head[3] & 3, head[3] >> 2 & 3
+        return subtype == 1 or bool(subtype and interpolation)
+    return kind != "Span" or size == 1 + _SPAN_SIZES[code]

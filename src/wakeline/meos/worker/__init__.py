@@ -1,1 +1,1 @@
-"""The process that holds MEOS. It imports the standard library and MEOS alone, so it starts and forks quickly."""
+"""The process that holds MEOS. It imports neither Polars nor anything else that starts threads, so it can fork."""

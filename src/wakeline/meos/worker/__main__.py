@@ -1,4 +1,4 @@
-"""Starts MEOS once, and serves requests from a fork of itself. When MEOS ends that, another takes a millisecond."""
+"""Starts MEOS once, and serves requests from a fork of itself. When MEOS ends that, another takes milliseconds."""
 
 import gc
 import os
@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 
 from wakeline.meos import catalogue
 from wakeline.meos.protocol import EVERY_ROW, Death
-from wakeline.meos.worker import library
+from wakeline.meos.worker import columns, library
 from wakeline.meos.worker.evaluation import answer
 from wakeline.meos.worker.library import BUSY, ROW, SERVED, progress
 
@@ -25,6 +25,7 @@ _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 def supervise(connection: Connection, most_seconds: float) -> None:
     library.start()
     catalogue.entries()
+    columns.release()  # This loads the kernel, so that no fork has to.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # It is lower already, or this is macOS.
         resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, resource.getrlimit(resource.RLIMIT_AS)[1]))
@@ -55,7 +56,7 @@ def _serve(connection: Connection, most_seconds: float) -> int:
             progress[ROW], progress[BUSY] = EVERY_ROW, 1
             signal.setitimer(signal.ITIMER_PROF, most_seconds)
             reply = pickle.dumps(answer(request))
-            library.release()
+            columns.release()
             signal.setitimer(signal.ITIMER_PROF, 0)
             progress[BUSY] = 0
             progress[SERVED] += 1

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wakeline.meos.catalogue import Function
-from wakeline.meos.worker.library import NULL, Pointer, Refusal, allocate, ffi, lib, needed, owned_states, temporal
+from wakeline.meos.worker.library import NULL, Pointer, Refusal, allocate, ffi, lib, needed, temporal
 
 _FORMAT = b"MEOS 1.3 state"
 _SIZE = struct.Struct("<I")
@@ -23,15 +23,10 @@ def write_state(state: Pointer) -> bytes:
     return _seal(body) + body
 
 
-def read_state(stored: bytes) -> Pointer:
-    owned_states.append(state := _build(stored))
-    return state
-
-
 def copy(kind: str, value: Pointer) -> Pointer:
     """A copy for MEOS to change or free. Nobody owns it."""
     if kind == "SkipList":
-        return _build(write_state(value))
+        return read_state(write_state(value))
     return getattr(lib, "geo_copy" if kind == "GSERIALIZED" else f"{kind.lower()}_copy")(value)
 
 
@@ -57,7 +52,7 @@ def _seal(body: bytes) -> bytes:
     return _FORMAT + _SIZE.pack(zlib.crc32(body))
 
 
-def _build(stored: bytes) -> Pointer:
+def read_state(stored: bytes) -> Pointer:
     at = len(_FORMAT) + _SIZE.size
     if stored[:at] != _seal(stored[at:]):
         raise Refusal("'state' is not the result of a transition function")

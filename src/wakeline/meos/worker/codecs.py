@@ -1,182 +1,190 @@
-"""Plain Python values to MEOS's and back, for each kind of value."""
+"""Plain columns to MEOS's values and back, for each kind of value."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeAlias
+from itertools import pairwise
+from typing import Any
 
-from wakeline.meos.catalogue import ENUMS, RECORDS, Value
-from wakeline.meos.value_types import CODES, WKB_KINDS, wkb_test
+import numpy as np
+
+from wakeline.meos.catalogue import ENUMS, INTEGERS, RECORDS, Value
+from wakeline.meos.protocol import Plain
+from wakeline.meos.value_types import CODES, LONGEST_FIXED_WKB, WKB_HEADS, is_wkb_of
 from wakeline.meos.worker import aggregates
-from wakeline.meos.worker.library import Pointer, Refusal, ffi, lib, needed, own, owned
+from wakeline.meos.worker.columns import Column, column_of, places, start_of
+from wakeline.meos.worker.frames import geographies
+from wakeline.meos.worker.library import Refusal, ffi, lib
+from wakeline.meos.worker.native import Array
 from wakeline.units import DAY, END
 
-Convert: TypeAlias = Callable[[Any], Any]
-
-MEOS_EPOCH = 10_957 * DAY
-GEODETIC_SHAPE = 0x08
-_GEOGRAPHY_MARK = b"G"
-_EXTENDED_LITTLE_ENDIAN = 0x0C
-_SINCE_1970 = {"TimestampTz": MEOS_EPOCH, "Timestamp": MEOS_EPOCH, "DateADT": MEOS_EPOCH // DAY}
+_YEAR_2000 = 10_957
+_SINCE_1970 = {"TimestampTz": _YEAR_2000 * DAY, "Timestamp": _YEAR_2000 * DAY, "DateADT": _YEAR_2000}
+_MOST_DAYS = 2**31 - 1 - _YEAR_2000
 _SUBTYPES = {"TInstant": lib.TINSTANT, "TSequence": lib.TSEQUENCE}
 _TYPE_FIELDS = {"Temporal": "temptype", "Set": "settype", "Span": "spantype", "SpanSet": "spansettype"}
-_size = ffi.new("size_t *")
+_EXTENDED_LITTLE_ENDIAN = 0x0C
+_LITTLE_ENDIAN = np.frombuffer(b"NDR\0", np.uint8)
+# A geography's EWKB is that of a geometry, so it carries this after its end, where other readers do not look.
+_GEOGRAPHY_MARK = ord("G")
 
 
-@cache
-def reader(value: Value) -> Convert | None:
-    """What turns a plain value into this argument. None if it is passed as it is."""
-    if value.many or value.folded:
-        one = reader(replace(value, many=False, folded=False)) or _same
-        return lambda plain: [x if x is None else one(x) for x in plain] if isinstance(plain, list) else one(plain)
-    kind = value.kind
-    if kind in WKB_KINDS:
-        read, narrow = _wkb_reader(value), narrower(replace(value, types=()))
-        return (lambda wkb: narrow(read(wkb))) if narrow else read
-    if kind in _SINCE_1970:
-        return lambda time: time - _SINCE_1970[kind]
+def read(plain: Plain, value: Value, rows: Array) -> Column:
+    kind, column = value.kind, Column(plain.values, plain.valid, rows)
+    if isinstance(plain.values, Plain):
+        elements = read(plain.values, replace(value, many=False), rows.repeat(np.diff(plain.offsets)))
+        return Column(plain.offsets, plain.valid, rows, elements)
+    if kind in WKB_HEADS:
+        return narrowed(_read_wkb(plain, value, column), replace(value, types=()))
+    if kind in ("char", "text"):
+        strings = _read_strings(plain, column)
+        return strings if kind == "char" else strings.made("cstring2text", strings.values)
+    if kind == "bytes":
+        return column_of(_pieces(plain), value, rows).where(plain.valid)
+    if kind == "SkipList":
+        return column_of(column.each(aggregates.read_state, _pieces(plain)), value, rows).owned("skiplist_free")
     if kind in ENUMS:
-        return _enum_reader(kind)
+        return column_of(column.each(lambda name: _enum_number(kind, name), _pieces(plain)), value, rows)
     if kind in RECORDS:
-        return lambda fields: ffi.new(f"{kind} *", fields)
-    return _READERS.get(kind)
+        return _read_records(kind, {name: field.values for name, field in (plain.fields or {}).items()}, column)
+    if kind == "Interval":
+        time = np.fmod(plain.values, DAY)
+        return _read_records(kind, {"time": time, "day": (plain.values - time) // DAY}, column)
+    if kind in INTEGERS:
+        limits = np.iinfo(INTEGERS[kind])
+        column.refuse((plain.values < limits.min) | (plain.values > limits.max), f"'{value.name}' does not fit {kind}")
+    return (
+        column if kind == "double" else replace(column, values=plain.values.astype(np.int64) - _SINCE_1970.get(kind, 0))
+    )
 
 
-@cache
-def narrower(value: Value) -> Convert | None:
-    """What checks that another function's result has the type and subtype of this argument."""
-    subtype = _SUBTYPES.get(value.declared)
-    if not value.types and not subtype:
-        return None
-    codes, field = {CODES[value.kind][name] for name in value.types}, _TYPE_FIELDS[value.kind]
-
-    def narrow(pointer: Pointer) -> Pointer:
-        if (codes and getattr(pointer, field) not in codes) or (subtype and pointer.subtype != subtype):
-            raise Refusal(f"'{value.name}' is not a {value.description}")
-        return ffi.cast(f"{value.declared} *", pointer) if subtype else pointer
-
-    return narrow
+def narrowed(column: Column, value: Value) -> Column:
+    """Refuse the values that do not have the type and the subtype of this argument."""
+    reason = f"'{value.name}' is not a {value.description}"
+    if value.types:
+        codes = column.peek(np.uint8, ffi.offsetof(value.kind, _TYPE_FIELDS[value.kind]))
+        column.refuse(np.logical_and.reduce([codes != CODES[value.kind][name] for name in value.types]), reason)
+    if value.declared in _SUBTYPES:
+        column.refuse(column.peek(np.uint8, ffi.offsetof("Temporal", "subtype")) != _SUBTYPES[value.declared], reason)
+    return column
 
 
-@cache
-def writer(value: Value) -> Convert | None:
-    """What turns this result into a plain value. None if it is one."""
+def write(column: Column, value: Value) -> Plain:
     kind = value.kind
-    if value.many:
-        one = writer(replace(value, many=False))
-        return one and (lambda values: [one(x) for x in values])
-    if kind in WKB_KINDS:
-        return _write_geometry if kind == "GSERIALIZED" else _wkb_writer(kind)
-    if kind in _SINCE_1970:
-        return lambda time: _finite(time, _SINCE_1970[kind])
+    if column.elements:
+        return Plain(column.valid, write(column.elements, value), column.values)
+    if kind in WKB_HEADS:
+        return _write_wkb(column, kind)
+    if kind in ("char", "text"):
+        strings = column if kind == "char" else column.made("text2cstring", column.values)
+        return _gathered(strings, strings.call("strlen", strings.values))
+    if kind == "bytes":
+        return _joined(column.values.tolist(), column)
+    if kind == "SkipList":
+        return _joined(column.each(aggregates.write_state, column.objects(value)), column)
     if kind in ENUMS:
-        return {number: name for name, number in _enum_names(kind).items()}.get
+        return _joined([_enum_names(kind).get(number, b"") for number in column.values.tolist()], column)
     if kind in RECORDS:
-        return lambda record: {field: getattr(record, field) for field in RECORDS[kind]}
-    return _WRITERS.get(kind)
+        records = column.peek(_layout(kind))
+        return Plain(column.valid, fields={name: Plain(column.valid, records[name].copy()) for name in RECORDS[kind]})
+    if kind == "Interval":
+        parts = column.peek(_layout(kind))
+        uneven = (parts["month"] != 0) | (abs(parts["day"]) > END // DAY)
+        column.refuse(uneven, "an interval of months has no fixed length. Pass it to a function, or to pg_interval_out")
+        return Plain(column.valid, parts["time"] + parts["day"].astype(np.int64) * DAY)
+    if kind in _SINCE_1970:
+        most = _MOST_DAYS if kind == "DateADT" else END
+        column.refuse((column.values >= most) | (column.values <= -most), "the time is infinite")
+        return Plain(column.valid, (column.values + _SINCE_1970[kind]).astype(np.int32 if kind == "DateADT" else int))
+    return Plain(column.valid, column.values.astype(INTEGERS.get(kind, bool if kind == "bool" else float)))
 
 
-def _same(value: Any) -> Any:
-    return value
+def _read_wkb(plain: Plain, value: Value, column: Column) -> Column:
+    sizes, starts = np.diff(plain.offsets), start_of(plain.values) + plain.offsets[:-1]
+    # Rows have few distinct heads and sizes, so each is judged once.
+    shapes = np.zeros(len(sizes), "<i8")
+    column.call("memcpy", places(shapes), starts, np.minimum(sizes, WKB_HEADS[value.kind]))
+    shapes |= np.minimum(sizes, LONGEST_FIXED_WKB + 1) << 56
+    misfits = [
+        shape
+        for shape in np.unique(shapes).tolist()
+        if not is_wkb_of(value.kind, value.types, shape.to_bytes(8, "little"), shape >> 56)
+    ]
+    reason = f"'{value.name}' is not the WKB of a {value.description}"
+    if misfits:
+        column.refuse(np.isin(shapes, misfits), reason)
+    if value.kind != "GSERIALIZED":
+        parsed = column.made(f"{value.kind.lower()}_from_wkb", starts, sizes)
+    else:
+        parsed = column.made("geo_from_ewkb", starts, sizes, 0)
+        marked = parsed.where(replace(parsed, values=starts + sizes - 1).peek(np.uint8) == _GEOGRAPHY_MARK)
+        marked = marked.where(_as_wkb(marked, value.kind)[1] == sizes - 1)
+        parsed = parsed.patched(marked.made("geom_to_geog", marked.values))
+    column.refuse(~parsed.valid, reason)
+    return parsed
 
 
-def _wkb_reader(value: Value) -> Convert:
-    fits, complaint = wkb_test(value.kind, value.types), f"'{value.name}' is not the WKB of a {value.description}"
-    parse = _parse_geometry if value.kind == "GSERIALIZED" else getattr(lib, f"{value.kind.lower()}_from_wkb")
-    keep = owned.append
-
-    def read(wkb: bytes) -> Pointer:
-        if not (fits(wkb) and (pointer := parse(wkb, len(wkb)))):
-            raise Refusal(complaint)
-        keep(pointer)
-        return pointer
-
-    return read
+def _write_wkb(column: Column, kind: str) -> Plain:
+    wkb, sizes = _as_wkb(column, kind)
+    column.refuse(~wkb.valid, "the result has no WKB")
+    return _gathered(wkb, sizes, geographies(column) if kind == "GSERIALIZED" else 0)
 
 
-def _wkb_writer(kind: str) -> Convert:
-    as_wkb, keep, buffer = getattr(lib, f"{kind.lower()}_as_wkb"), owned.append, ffi.buffer
-
-    def write(pointer: Pointer) -> bytes:
-        if not (wkb := as_wkb(pointer, _EXTENDED_LITTLE_ENDIAN, _size)):
-            raise Refusal("the result has no WKB")
-        keep(wkb)
-        return buffer(wkb, _size[0])[:]
-
-    return write
+def _as_wkb(column: Column, kind: str) -> tuple[Column, Array]:
+    sizes = np.zeros(len(column.valid), np.int64)
+    if kind == "GSERIALIZED":
+        return column.made("geo_as_ewkb", column.values, start_of(_LITTLE_ENDIAN), places(sizes)), sizes
+    return column.made(f"{kind.lower()}_as_wkb", column.values, _EXTENDED_LITTLE_ENDIAN, places(sizes)), sizes
 
 
-def _parse_geometry(wkb: bytes, size: int) -> Pointer:
-    """A geography's EWKB is that of a geometry, so it carries a mark after its end, which other readers ignore."""
-    shape = lib.geo_from_ewkb(wkb, size, 0)
-    if shape and wkb.endswith(_GEOGRAPHY_MARK) and len(_ewkb(shape)) == size - 1:
-        return lib.geom_to_geog(own(shape))
-    return shape
+def _read_strings(plain: Plain, column: Column) -> Column:
+    """C's strings end in a zero byte, so each moves along by one more than the last."""
+    sizes, starts = np.diff(plain.offsets), plain.offsets[:-1]
+    strings = start_of(np.zeros(len(plain.values) + len(sizes), np.uint8)) + starts + np.arange(len(sizes))
+    column.call("memcpy", strings, start_of(plain.values) + starts, sizes)
+    column.refuse(column.call("strlen", strings) != sizes, "the text has a zero byte")
+    return column.pointing(strings)
 
 
-def _write_geometry(shape: Pointer) -> bytes:
-    return _ewkb(shape) + _GEOGRAPHY_MARK if shape.gflags & GEODETIC_SHAPE else _ewkb(shape)
+def _gathered(pieces: Column, sizes: Array, marked: Array | int = 0) -> Plain:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum((sizes + marked) * pieces.live, out=offsets[1:])
+    content = np.full(offsets[-1], _GEOGRAPHY_MARK, np.uint8)
+    pieces.call("memcpy", start_of(content) + offsets[:-1], pieces.values, sizes)
+    return Plain(pieces.valid, content, offsets)
 
 
-def _ewkb(shape: Pointer) -> bytes:
-    return ffi.buffer(needed(lib.geo_as_ewkb(shape, b"NDR", _size)), _size[0])[:]
+def _pieces(plain: Plain) -> list[bytes]:
+    content = plain.values.tobytes()
+    return [content[start:end] for start, end in pairwise(plain.offsets.tolist())]
 
 
-def _finite(time: int, shift: int) -> int:
-    if abs(time) >= (END if shift == MEOS_EPOCH else 2**31 - 1 - shift):
-        raise Refusal("the time is infinite")
-    return time + shift
+def _joined(pieces: list[Any], column: Column) -> Plain:
+    pieces = [piece or b"" for piece in pieces]
+    return Plain(column.valid, np.frombuffer(b"".join(pieces), np.uint8), np.cumsum([0, *map(len, pieces)]))
 
 
-def _enum_names(kind: str) -> dict[str, int]:
-    elements = ffi.typeof(kind).elements
-    return {name.lower().removeprefix("t_").removeprefix("interp_"): number for number, name in elements.items()}
+def _read_records(kind: str, fields: dict[str, Array], column: Column) -> Column:
+    records = np.zeros(len(column.valid), _layout(kind))
+    for name, values in fields.items():
+        records[name] = values
+    return column.pointing(places(records))
 
 
-def _enum_reader(kind: str) -> Convert:
-    names = _enum_names(kind)
-    numbers = {spelling.encode(): number for name, number in names.items() for spelling in (name, str(number))}
-
-    def read(name: bytes) -> int:
-        if name.lower() not in numbers:
-            raise Refusal(f"there is no such {kind}. Choose from {', '.join(reversed(names))}")
-        return numbers[name.lower()]
-
-    return read
+@cache
+def _layout(structure: str) -> np.dtype[Any]:
+    fields = ffi.typeof(structure).fields
+    formats = {name: "f8" if field.type.cname == "double" else f"i{ffi.sizeof(field.type)}" for name, field in fields}
+    return np.dtype(list(formats.items()), align=True)
 
 
-def _read_string(text: bytes) -> bytes:
-    if 0 in text:
-        raise Refusal("the text has a zero byte")
-    return text
+@cache
+def _enum_names(kind: str) -> dict[int, bytes]:
+    elements = sorted(ffi.typeof(kind).elements.items())
+    return {number: name.lower().removeprefix("t_").removeprefix("interp_").encode() for number, name in elements}
 
 
-def _read_interval(length: int) -> Pointer:
-    days = abs(length) // DAY * (1 if length > 0 else -1)
-    return ffi.new("Interval *", (length - days * DAY, days, 0))
-
-
-def _write_interval(interval: Pointer) -> int:
-    if interval.month or abs(length := interval.time + interval.day * DAY) >= END:
-        raise Refusal(
-            "an interval of months has no fixed length. Pass it straight to a function, or to pg_interval_out"
-        )
-    return length
-
-
-def _write_string(text: Pointer) -> str:
-    return ffi.string(text).decode(errors="replace")
-
-
-_READERS: dict[str, Convert] = {
-    "char": _read_string,
-    "text": lambda text: needed(lib.cstring2text(_read_string(text))),
-    "Interval": _read_interval,
-    "SkipList": aggregates.read_state,
-}
-_WRITERS: dict[str, Convert] = {
-    "char": _write_string,
-    "text": lambda text: _write_string(needed(lib.text2cstring(text))),
-    "Interval": _write_interval,
-    "SkipList": aggregates.write_state,
-}
+def _enum_number(kind: str, given: bytes) -> int:
+    for number, name in _enum_names(kind).items():
+        if given.lower() in (name, b"%d" % number):
+            return number
+    raise Refusal(f"there is no such {kind}. Choose from {b', '.join(_enum_names(kind).values()).decode()}")

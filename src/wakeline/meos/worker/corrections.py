@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from wakeline.meos.catalogue import Function
-from wakeline.meos.value_types import wkb_test
+from wakeline.meos.value_types import is_wkb_of
 from wakeline.meos.worker import aggregates, globe
-from wakeline.meos.worker.codecs import GEODETIC_SHAPE
-from wakeline.meos.worker.frames import has_space, is_geodetic, moves
+from wakeline.meos.worker.frames import GEODETIC_SHAPE, has_space, is_geodetic, moves
 from wakeline.meos.worker.library import NULL, Pointer, Refusal, ffi, lib, needed, own, owned, temporal
 
 Native: TypeAlias = Callable[..., Any]
@@ -19,10 +18,20 @@ _POSITIONS = "(over)?(left|right|above|below)|overlaps|contains|contained|same|a
 
 
 def corrected(function: Function, call: Native) -> Native:
-    for names, correct in _CORRECTIONS:
-        if re.fullmatch(names, function.name):
-            call = correct(function, call)
+    for correct in _corrections(function):
+        call = correct(function, call)
     return call
+
+
+def wrong_for(function: Function) -> Literal["no rows", "the globe", "all rows"]:
+    """Which rows need the corrected function. The others can go straight to MEOS."""
+    on_the_globe = {_within_on_the_globe, _planar_only, _with_true_boxes}
+    corrections = set(_corrections(function))
+    return "no rows" if not corrections else "the globe" if corrections <= on_the_globe else "all rows"
+
+
+def _corrections(function: Function) -> list[Callable[[Function, Native], Native]]:
+    return [correct for names, correct in _CORRECTIONS if names.fullmatch(function.name)]
 
 
 def _places(function: Function, kind: str) -> list[int]:
@@ -56,14 +65,14 @@ def _minus_a_span(function: Function, call: Native) -> Native:
 
 
 def _checking_wkb(function: Function, call: Native) -> Native:
-    fits, is_hex = wkb_test(function.returned.kind), "hex" in function.name
+    is_hex = "hex" in function.name
 
-    def checked(given: bytes, *rest: Any) -> Any:
+    def checked(given: Any, *rest: Any) -> Any:
         try:
-            wkb = bytes.fromhex(given.decode()) if is_hex else given
+            wkb = bytes.fromhex(ffi.string(given).decode()) if is_hex else given
         except ValueError:
             wkb = b""
-        if not fits(wkb):
+        if not is_wkb_of(function.returned.kind, (), wkb, len(wkb)):
             raise Refusal(f"this is not the {'hex ' * is_hex}WKB of a {function.returned.description}")
         return call(given, *rest)
 
@@ -185,19 +194,22 @@ def _no_boxes_of_arcs(function: Function, call: Native) -> Native:
 
 
 # Each wraps those before it.
-_CORRECTIONS: list[tuple[str, Callable[[Function, Native], Native]]] = [
-    (r"\w+_from_(hex)?e?wkb", _checking_wkb),
-    (r"\w+_transform(_pipeline)?|tgeo_(scale|affine)", _on_a_copy),
-    (r"geom_azimuth", _points_only),
-    (r"temporal_minus_timestamptz", _minus_a_span),
-    (r"temporal_append_t(instant|sequence)", _never_in_place),
-    (rf"t(geo|point)_(at|minus)_geom|{_RELATIONS}_(geo_tgeo|tgeo_geo)", _segment_by_segment),
-    (r"tnpoint_(at|minus)_geom", _by_its_points),
-    (r"tdistance_(tgeo_geo|tnpoint_point)", _with_closest_approach),
-    (r"[eat]dwithin_tgeo_tgeo|[at]dwithin_(tgeo_geo|geo_tgeo)", _within_on_the_globe),
-    (rf"t(geo|point)_(at|minus)_(geom|stbox)|{_RELATIONS}_\w+", _planar_only),
-    (rf"({_POSITIONS})_\w*tspatial\w*|tspatial_(to_stbox|extent_transfn)|nad_tgeo_stbox", _with_true_boxes),
-    (r"t?geo_(\w*stboxes|space_\w+|(\w+_)?to_stbox)", _no_boxes_of_arcs),
-    (r"\w+_transfn", aggregates.folding),
-    (r"\w+_finalfn", aggregates.finishing),
+_CORRECTIONS = [
+    (re.compile(names), correct)
+    for names, correct in [
+        (r"\w+_from_(hex)?e?wkb", _checking_wkb),
+        (r"\w+_transform(_pipeline)?|tgeo_(scale|affine)", _on_a_copy),
+        (r"geom_azimuth", _points_only),
+        (r"temporal_minus_timestamptz", _minus_a_span),
+        (r"temporal_append_t(instant|sequence)", _never_in_place),
+        (rf"t(geo|point)_(at|minus)_geom|{_RELATIONS}_(geo_tgeo|tgeo_geo)", _segment_by_segment),
+        (r"tnpoint_(at|minus)_geom", _by_its_points),
+        (r"tdistance_(tgeo_geo|tnpoint_point)", _with_closest_approach),
+        (r"[eat]dwithin_tgeo_tgeo|[at]dwithin_(tgeo_geo|geo_tgeo)", _within_on_the_globe),
+        (rf"t(geo|point)_(at|minus)_(geom|stbox)|{_RELATIONS}_\w+", _planar_only),
+        (rf"({_POSITIONS})_\w*tspatial\w*|tspatial_(to_stbox|extent_transfn)|nad_tgeo_stbox", _with_true_boxes),
+        (r"t?geo_(\w*stboxes|space_\w+|(\w+_)?to_stbox)", _no_boxes_of_arcs),
+        (r"\w+_transfn", aggregates.folding),
+        (r"\w+_finalfn", aggregates.finishing),
+    ]
 ]

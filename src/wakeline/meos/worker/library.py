@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,9 +21,6 @@ from _meos_cffi import ffi, lib  # noqa: E402
 NULL = ffi.NULL
 _ERROR_LEVEL = 21
 _MOST_ERRORS_IN_A_ROW = 200
-_libc = ctypes.CDLL(None)
-_free = ffi.cast("void(*)(void *)", ctypes.cast(_libc.free, ctypes.c_void_p).value)
-allocate = ffi.cast("void *(*)(size_t)", ctypes.cast(_libc.malloc, ctypes.c_void_p).value)
 
 _shared = memoryview(mmap.mmap(-1, 128))
 progress = _shared[:24].cast("q")
@@ -32,8 +30,7 @@ _function = _shared[24:]
 
 failures: dict[int, str] = {}
 owned: list[Pointer] = []
-owned_states: list[Pointer] = []
-_errors: dict[int, int] = {}
+error_counts: dict[int, int] = {}
 
 
 class Refusal(Exception):
@@ -46,7 +43,20 @@ def start() -> None:
     lib.meos_initialize_error_handler(lib.py_error_handler)
     lib.meos_set_spatial_ref_sys_csv(os.fsencode(_DATA / "meos_data" / "spatial_ref_sys.csv"))
     # The first geography opens PROJ's database. Done here, it is not done again after each crash.
-    _free(lib.geog_in(b"Point(0 0)", -1))
+    lib.geog_in(b"Point(0 0)", -1)
+
+
+@cache
+def address(function: str) -> int:
+    """Of a function of MEOS, or else of the C library."""
+    if hasattr(lib, function):
+        return int(ffi.cast("uintptr_t", ffi.addressof(lib, function)))
+    return ctypes.cast(getattr(ctypes.CDLL(None), function), ctypes.c_void_p).value or 0
+
+
+def allocate(size: int) -> Pointer:
+    """Memory that MEOS will free."""
+    return ffi.cast("void *(*)(size_t)", address("malloc"))(size)
 
 
 def begin(function: str) -> None:
@@ -57,8 +67,8 @@ def function_at_work() -> str:
     return _function.tobytes().decode().rstrip(" \0")
 
 
-def fail(reason: str) -> None:
-    failures.setdefault(progress[ROW], f"{function_at_work()}: {reason}")
+def fail(row: int, reason: str) -> None:
+    failures.setdefault(row, f"{function_at_work()}: {reason}")
 
 
 def own(pointer: Pointer) -> Pointer:
@@ -79,15 +89,6 @@ def temporal(pointer: Pointer) -> Pointer:
     return ffi.cast("Temporal *", pointer)
 
 
-def release() -> None:
-    for pointer in set(owned):
-        _free(pointer)
-    for state in set(filter(None, owned_states)):
-        lib.skiplist_free(state)
-    for used in (owned, owned_states, failures, _errors):
-        used.clear()
-
-
 @ffi.def_extern()
 def py_error_handler(level: int, code: int, message: Pointer) -> None:
     """MEOS goes on after this returns, often to more errors and sometimes to a crash. The first is the cause."""
@@ -98,8 +99,8 @@ def py_error_handler(level: int, code: int, message: Pointer) -> None:
     if row not in failures:
         text = ffi.string(message)
         os.write(2, text + b"\n")
-        fail(text.decode(errors="replace"))
-    _errors[row] = _errors.get(row, 0) + 1
-    if _errors[row] > _MOST_ERRORS_IN_A_ROW:
+        fail(row, text.decode(errors="replace"))
+    error_counts[row] = error_counts.get(row, 0) + 1
+    if error_counts[row] > _MOST_ERRORS_IN_A_ROW:
         # A damaged count in WKB has it report the same error billions of times.
         os._exit(1)
