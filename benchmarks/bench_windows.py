@@ -1,7 +1,8 @@
 """Keyed windows beside Bytewax and Polars' batch `group_by_dynamic`, and how evenly skewed keys are shared.
 
 Each tool counts a vessel's fixes in a window, and takes their mean longitude and highest latitude. The clock
-runs from opening the Parquet file to holding the result. Run by the peers' interpreter, this file times Bytewax.
+runs from opening the Parquet file to holding the result, but Bytewax is spared the reading. Run by the peers'
+interpreter, this file times it.
 """
 
 import subprocess

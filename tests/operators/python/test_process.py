@@ -49,6 +49,12 @@ def test_a_repeating_timer_stops_with_the_input_and_a_cancelled_one_never_fires(
     assert (found["name"].to_list(), seconds(found["time"])) == (["tick"] * 3, [10, 20, 30])
 
 
+def test_the_input_has_not_ended_for_a_key_whose_rows_are_dated_after_it(run):
+    later = wl.read(at(0, 10)).with_columns(pl.col("time") + timedelta(days=1))
+    found = run(later.key_by().process(Silence(), {"time": "time", "rows": int, "ended": bool}))
+    assert found["ended"].to_list() == [False, True]
+
+
 def test_state_expires_after_a_silence(run):
     def count(row, context):
         context.state["n"] = context.state.get("n", 0) + 1

@@ -54,6 +54,7 @@ class Process(InOrder):
         self._task, self._scope, self._logic = task, Scope(), copy(self.logic)
         self._contexts: dict[int, Context] = {}
         self._events: list[tuple[int, int, int, Any]] = []
+        self._last_rows: dict[int, int] = {}
         self._most_events, self._swept = 1024, BEGINNING
         self._broadcasts = TimeBuffer(self._notices)
         self._results = Results(self._made)
@@ -72,6 +73,10 @@ class Process(InOrder):
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
+        if watermark == END and self._timed:
+            # Rows may be dated after the input's last, as windows are. For their keys it has not ended till then.
+            beyond = self._waiting.snapshot().filter(pl.col(TIME) > self._task.last_time)
+            self._last_rows = dict(beyond.group_by(KEY).agg(pl.col(TIME).max()).iter_rows())
         rows = self._broadcasts.release(watermark)
         for number, (time, row) in enumerate(zip(rows[TIME], rows_of(rows), strict=True)):
             heapq.heappush(self._events, (time, _BROADCAST, number, row))
@@ -115,7 +120,7 @@ class Process(InOrder):
                     self._logic.on_broadcast(what, self._scope.shared)
                 elif context and context._timers.get(what) == time:
                     del context._timers[what]
-                    self._scope.ended = time > self._task.last_time
+                    self._scope.ended = time > self._last_rows.get(key, self._task.last_time)
                     self._call(self._logic.on_timer, what, key, context, (time, key | _NO_ORIGIN, False))
                     self._scope.ended = False
             except Exception as error:
