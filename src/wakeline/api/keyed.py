@@ -80,10 +80,10 @@ class KeyedStream:
         from wakeline.operators.running import Fold
 
         lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("fold")
-        if len(aggregates) == 1 and callable(aggregates[0]):
+        if aggregates and callable(aggregates[0]):
             from wakeline.operators.python.folds import PythonFold, Step
 
-            step = Step.checked(aggregates[0], **named)
+            step = Step.checked(*aggregates, **named)
             return self._stream._then(PythonFold(self._keys, step, step.schema, lifetime, live=live))
         aggregation = Aggregation(as_aggregates(aggregates, named, "fold"))
         return self._stream._then(Fold(self._keys, aggregation, lifetime, live=live))
