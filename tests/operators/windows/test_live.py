@@ -110,6 +110,10 @@ def test_a_late_row_does_not_make_a_key_look_silent():
 
 def test_without_late_rows_each_window_has_just_its_first_revision(run):
     rows = by_time(table(3, rows=40))
-    found = run(feed(rows, each=5).key_by("key").window(wl.sliding(20, 10), revise_for="1min").agg(**FEW), close=True)
+    found = run(
+        feed(rows, each=5).key_by("key").window(wl.sliding(20, 10), revise_for="1min").agg(**FEW),
+        close=True,
+        any_order=True,
+    )
     assert (found["revision"] == 0).all()
     assert_same(found.drop("revision"), aggregated(in_sliding_windows(rows, 20, 10), FEW))
