@@ -63,6 +63,12 @@ def test_a_key_that_comes_late_in_json_is_a_column(tmp_path):
     assert wl.read(saved(tmp_path / "a.jsonl", text)).collect()["draught"].drop_nulls().to_list() == [3.5]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_encoding_that_shows_only_at_the_end(tmp_path, encoding):
+    path = saved(tmp_path / "a.csv", ("n,name\n" + f"1,{'x' * 1000}\n" * 3000 + "2,Læsø\n").encode(encoding))
+    assert wl.read(path).collect().row(-1) == (2, "Læsø")
+
+
 def test_lines_are_numbered_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(packing, "HEAD", 1000)
     monkeypatch.setattr(packing, "BLOCK", 70_000)

@@ -1,6 +1,7 @@
 """s3:// against a real server."""
 
 import gzip
+import os
 
 import polars as pl
 import pytest
@@ -26,7 +27,8 @@ def test_files_patterns_and_folders_are_read(s3):
     with s3.open_output_stream("fleet/in/b.parquet") as file:
         TABLE.reverse().write_parquet(file, row_group_size=1)
     assert wl.read("s3://fleet/in/a #1.csv.gz").collect().rows() == ROWS
-    assert wl.read("s3://fleet/in/*.parquet").collect().rows() == ROWS
+    endpoint = os.environ["AWS_ENDPOINT_URL"].replace("127.0.0.1", "localhost")
+    assert wl.read(f"s3://fleet/in/*.parquet?endpoint={endpoint}").collect().rows() == ROWS
     assert wl.read("s3://fleet/in").collect().rows() == [row for row in ROWS for _ in range(2)]
 
 

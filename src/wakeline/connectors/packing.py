@@ -94,9 +94,9 @@ class Packed:
         """The file as UTF-8, cut anywhere."""
         decoder = None
         for data in self._reads(BLOCK):
-            if encoding is None:
-                encoding = "utf-8" if data.isascii() else _encoding_of(data)
-            if decoder is None and codecs.lookup(encoding).name != "utf-8":
+            if encoding is None and not data.isascii():
+                encoding = _encoding_of(data)
+            if encoding and decoder is None and codecs.lookup(encoding).name != "utf-8":
                 decoder = codecs.getincrementaldecoder(encoding)("replace")
             yield decoder.decode(data).encode(errors="replace") if decoder else data
 
@@ -135,10 +135,10 @@ class Packed:
                 yield data
 
 
-def _encoding_of(head: bytes) -> str:
+def _encoding_of(text: bytes) -> str:
     import chardet
 
-    return chardet.detect(head, max_bytes=HEAD, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    return chardet.detect(text, max_bytes=len(text), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def joined(parts: Iterator[bytes]) -> bytes:
