@@ -62,8 +62,7 @@ class _Evaluation:
         if not rows:
             return pl.Series(dtype=self.dtype)
         size = sum(column.nbytes for column in columns)
-        count = max(rows // _PIECE_ROWS, size // _PIECE_BYTES) + 1
-        step = -(-rows // (1 if size < _LEAST_SHARED_BYTES else count + -count % CORES))
+        step = -(-rows // _piece_count(rows, size))
         pieces = [([column.slice(at, step) for column in columns], min(step, rows - at)) for at in range(0, rows, step)]
         workers = pool(os.getpid())
         each = workers.threads.map if len(pieces) > 1 else map
@@ -72,6 +71,12 @@ class _Evaluation:
             return pl.Series([why.get(row) for results, why in answers for row in range(len(results))], dtype=pl.String)
         _report([reason for answer in answers for reason in answer.failures.values()])
         return as_results([answer.results for answer in answers], self.dtype)
+
+
+def _piece_count(rows: int, size: int) -> int:
+    """Enough pieces for each to fit the caches, and as many for each core, unless that makes them tiny."""
+    least = max(rows // _PIECE_ROWS, size // _PIECE_BYTES) + 1
+    return max(least, min(least + -least % CORES, size // _LEAST_SHARED_BYTES))
 
 
 def expression_maker(name: str) -> Callable[..., pl.Expr]:
@@ -137,7 +142,8 @@ def _argument(function: Function, value: Value, given: Any, inputs: list[_Input]
     if isinstance(given, pl.Series):
         given = pl.lit(given)
     elif isinstance(given, pl.Expr) and given.meta.is_literal(allow_aliasing=True):
-        given = pl.select(given).to_series().to_list()[0]
+        literal = pl.select(given).to_series()
+        given = literal.to_list()[0] if len(literal) == 1 else given
     if isinstance(given, pl.Expr):
         inputs.append(_Input(given, function.name, value))
         return NextColumn()

@@ -4,10 +4,12 @@ Nothing here may call Polars: all its threads can be in an expression, waiting f
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
@@ -81,7 +83,8 @@ class Worker:
     def close(self) -> None:
         if self._process:
             self._connection.close()
-            self._process.kill()
+            with suppress(OSError):  # It has ended by itself.
+                os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
             self._process = None
 
