@@ -50,8 +50,7 @@ def all_operators():
     while waiting:
         found.add(kind := waiting.pop())
         waiting += kind.__subclasses__()
-    ours = (kind for kind in found if kind.__module__.startswith("wakeline.") and ".engines." not in kind.__module__)
-    return {kind for kind in ours if not inspect.isabstract(kind)}
+    return {kind for kind in found if kind.__module__.startswith("wakeline.operators") and not inspect.isabstract(kind)}
 
 
 def operators_in(stream):

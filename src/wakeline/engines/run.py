@@ -63,8 +63,8 @@ class Run(ABC):
             self._closing = stack.pop_all()
         return self
 
-    def __exit__(self, *failure: object) -> None:
-        self._closing.close()
+    def __exit__(self, *failure: Any) -> None:
+        self._closing.__exit__(*failure)
 
     @property
     def over(self) -> bool:

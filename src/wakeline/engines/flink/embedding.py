@@ -13,7 +13,7 @@ from pyflink.common import Row, Types
 from pyflink.datastream import DataStream, KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ListStateDescriptor, ValueStateDescriptor
 
-from wakeline.engines.flink.functions import bytes_type, importing
+from wakeline.engines.flink.functions import bytes_type, importing, stored_bytes_type
 
 _LANES = 128
 _BATCH_ROWS = 4096
@@ -77,8 +77,8 @@ class _Run(KeyedProcessFunction):
         self._packed_job = packed_job
 
     def open(self, runtime_context: RuntimeContext) -> None:
-        snapshot = runtime_context.get_state(ValueStateDescriptor("snapshot", bytes_type()))
-        journal = runtime_context.get_list_state(ListStateDescriptor("journal", bytes_type()))
+        snapshot = runtime_context.get_state(ValueStateDescriptor("snapshot", stored_bytes_type()))
+        journal = runtime_context.get_list_state(ListStateDescriptor("journal", stored_bytes_type()))
         with importing():
             start = resolve_name(f"{_PIPELINE}:Pipeline")
             self._pipeline = start(

@@ -14,6 +14,7 @@ from pyflink.common import Row, TypeInformation, Types
 from pyflink.datastream import KeyedProcessFunction, OutputTag, ProcessFunction, RuntimeContext
 from pyflink.datastream.state import ListStateDescriptor
 
+from wakeline import __version__
 from wakeline.engines.flink.link import Link, Peer, Rendezvous, in_one_line
 from wakeline.engines.flink.rest import ClusterError
 
@@ -22,12 +23,16 @@ _importing = threading.Lock()
 
 def releases() -> str:
     """What has to be the same on both sides for a pickled job to mean the same."""
-    python = "Python {}.{}".format(*sys.version_info)
-    return ", ".join([python, *(f"{name} {version(name)}" for name in ("wakeline", "polars"))])
+    return f"Python {sys.version_info[0]}.{sys.version_info[1]}, wakeline {__version__}, Polars {version('polars')}"
 
 
 def bytes_type() -> TypeInformation:
     return Types.PRIMITIVE_ARRAY(Types.BYTE())
+
+
+def stored_bytes_type() -> TypeInformation:
+    """The one type under which thread mode can keep bytes in state. The pickle is only a wrapper around them."""
+    return Types.PICKLED_BYTE_ARRAY()
 
 
 def letter_type() -> TypeInformation:
@@ -101,7 +106,7 @@ class ReaderFunction(_Worker, ProcessFunction):
 
 class StageFunction(_Worker, KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
-        state = runtime_context.get_list_state(ListStateDescriptor("snapshot", bytes_type()))
+        state = runtime_context.get_list_state(ListStateDescriptor("snapshot", stored_bytes_type()))
         self._start("wakeline.engines.flink.task:FlinkTask", self._stage, state)
 
     def process_element(self, letter: tuple[bytes, bytes], context: Any) -> Iterator[Any]:
