@@ -89,6 +89,7 @@ def test_the_distance_to_a_point_has_its_closest_approach():
         lambda track: meos.tdisjoint_tgeo_tgeo(track, track, False, False),
         lambda track: meos.tgeo_at_stbox(track, meos.tspatial_to_stbox(track), True),
         lambda track: meos.tgeo_stboxes(track),
+        lambda track: meos.tpoint_at_value(track, "Point(0 0)"),
     ],
 )
 def test_what_is_wrong_on_the_globe_is_refused_and_works_on_the_plane(call):

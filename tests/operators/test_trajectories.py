@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
+from feeds import Posing
 from harness import EPOCH, fixes, fleet, seconds, track
 
 import wakeline as wl
@@ -107,3 +108,13 @@ def test_a_groups_fixes_become_a_sequence_in_time_order():
         "c": wkb("[5 5@60]"),
     }
     assert rows.clear().group_by("id").agg(meos.sequence()).height == 0
+
+
+def test_a_late_fix_is_set_aside_and_cuts_the_trajectory(run):
+    rows = pl.concat(fixes(*((t, lon, 0) for t in range(0, 601, 60)), id=id) for lon, id in enumerate("abcde"))
+    minute = pl.col("time").dt.minute()
+    arrival = pl.when((pl.col("id") == "a") & minute.is_between(3, 5)).then(5.5).otherwise(minute)
+    live = wl.read(Posing(rows=rows.sort(arrival, "time"), each=8, lateness="1s"))
+    found = run(live.tracks().trajectories("1h"), any_order=True).filter(id="a")
+    assert run.summary.set_aside == {"late": 2}
+    assert found.select(meos.temporal_duration(pl.col("trajectory"), False)).item() == timedelta(minutes=8)

@@ -49,8 +49,8 @@ def _fix(lon: pl.Expr | str, lat: pl.Expr | str, time: pl.Expr | str) -> pl.Expr
 
 
 def _instants(geodetic: bool, inputs: Sequence[pl.Series], **_: Any) -> pl.Series:
-    usable, *fixes = _arrays(inputs[0], "instant")
-    return pl.Series(moving_points.instants(*fixes, geodetic=geodetic)).scatter(np.flatnonzero(~usable), None)
+    usable, time, lon, lat = _arrays(inputs[0], "instant")
+    return pl.Series(moving_points.instants(time, lon, lat, geodetic)).scatter(np.flatnonzero(~usable), None)
 
 
 def _sequences(geodetic: bool, max_gap: int, inputs: Sequence[pl.Series], **_: Any) -> pl.Series:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -95,7 +95,7 @@ def expression_maker(name: str) -> Callable[..., pl.Expr]:
         call = Call(
             name, tuple(_argument(function, *pair, inputs) for pair in zip(function.inputs, given, strict=True))
         )
-        calling = _Calling._from_pyexpr(_expression(call, inputs)._pyexpr)
+        calling = cast(_Calling, _Calling._from_pyexpr(_expression(call, inputs)._pyexpr))
         calling.call, calling.inputs = call, inputs
         return calling
 

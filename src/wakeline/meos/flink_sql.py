@@ -63,6 +63,9 @@ class _Scalar(_flink.ScalarFunction):  # type: ignore[name-defined]
             if isinstance(each, pd.DataFrame):
                 arguments[place] = _from_sql(pl.from_pandas(each).to_struct(), value)
             elif not isinstance(each, str):
+                # PyFlink labels UTC times with the session's zone, and takes naive ones back as UTC.
+                if isinstance(getattr(each, "dtype", None), pd.DatetimeTZDtype):
+                    each = each.dt.tz_localize(None)
                 column = pa.array(each if isinstance(each, pd.Series) else [each], from_pandas=True)
                 arguments[place] = _from_sql(pl.Series(column), value)
         result = pl.select(getattr(meos, self._name)(*arguments)).to_series()
@@ -110,4 +113,4 @@ def _to_pandas(result: pl.Series) -> Any:
     result = result.cast(dtype, wrap_numerical=True)
     if isinstance(dtype, pl.Struct):
         return pd.DataFrame({field.name: pd.Series(field.to_list(), dtype=object) for field in result.struct.unnest()})
-    return result.to_pandas() if dtype == pl.Datetime else pd.Series(result.to_list(), dtype=object)
+    return pd.Series(result.to_numpy()) if dtype == pl.Datetime else pd.Series(result.to_list(), dtype=object)

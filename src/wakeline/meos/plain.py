@@ -16,11 +16,10 @@ def to_plain(array: pa.Array) -> Plain:
         numbers = array.fill_null(pa.scalar(0).cast(array.type)) if array.null_count else array
         return Plain(valid, numbers.to_numpy(zero_copy_only=False))
     offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
+    used = slice(offsets[0], offsets[-1])
     if pa.types.is_large_list(array.type):
-        values = to_plain(array.values[offsets[0] : offsets[-1]])
-    else:
-        values = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-    return Plain(valid, values, offsets - offsets[0])
+        return Plain(valid, to_plain(array.values[used]), offsets - offsets[0])
+    return Plain(valid, np.frombuffer(array.buffers()[2] or b"", np.uint8)[used], offsets - offsets[0])
 
 
 def from_plain(plain: Plain) -> pa.Array:

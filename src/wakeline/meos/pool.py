@@ -55,8 +55,8 @@ class Worker:
 
     def answer(self, call: Call, columns: list[pa.Array], count: int) -> Answer:
         """A row is blamed for a death only if it causes one alone, in a process that has done nothing else."""
-        waiting, parts = [np.arange(count)], []
-        places = np.full(count, -1)
+        waiting, places = [np.arange(count)], np.full(count, -1)
+        parts: list[pa.Array] = []
         failures: dict[int, str] = {}
         while waiting:
             rows = waiting.pop()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from wakeline.units import BEGINNING, END
 
 _WINDOW = "wl:window"
 _WAY = (TIME0, LON0, LAT0, TIME, "lon", "lat")
-_OWN = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, "trajectory": pl.Binary}
+_OWN: dict[str, Any] = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, "trajectory": pl.Binary}
 
 
 @dataclass

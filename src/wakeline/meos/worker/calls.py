@@ -23,7 +23,9 @@ def _with_pointers(function: Function) -> Callable[..., Any]:
     c_types = ffi.typeof(call).args
     roles = [value.role for value in function.parameters]
     # The places that the call fills are made once, and read out before the next row.
-    arguments = [ffi.new(t) if role in ("output", "count") else None for role, t in zip(roles, c_types, strict=True)]
+    arguments: list[Any] = [
+        ffi.new(t) if role in ("output", "count") else None for role, t in zip(roles, c_types, strict=True)
+    ]
     inputs = [place for place, role in enumerate(roles) if role == "input"]
     outputs = [(v, arguments[place]) for place, v in enumerate(function.parameters) if v.role == "output"]
     count = arguments[roles.index("count")] if "count" in roles else [0]

@@ -25,7 +25,8 @@ _TYPE_FIELDS = {"Temporal": "temptype", "Set": "settype", "Span": "spantype", "S
 _EXTENDED_LITTLE_ENDIAN = 0x0C
 _LITTLE_ENDIAN = np.frombuffer(b"NDR\0", np.uint8)
 # A geography's EWKB is that of a geometry, so it carries this after its end, where other readers do not look.
-_GEOGRAPHY_MARK = ord("G")
+# With one byte and not two, a point with a height would be as long as a box.
+_MARK, _MARK_SIZE = ord("G"), 2
 
 
 def read(plain: Plain, value: Value, rows: Array) -> Column:
@@ -116,8 +117,8 @@ def _read_wkb(plain: Plain, value: Value, column: Column) -> Column:
         parsed = column.made(f"{value.kind.lower()}_from_wkb", starts, sizes)
     else:
         parsed = column.made("geo_from_ewkb", starts, sizes, 0)
-        marked = parsed.where(replace(parsed, values=starts + sizes - 1).peek(np.uint8) == _GEOGRAPHY_MARK)
-        marked = marked.where(_as_wkb(marked, value.kind)[1] == sizes - 1)
+        marked = parsed.where(replace(parsed, values=starts + sizes - 1).peek(np.uint8) == _MARK)
+        marked = marked.where(_as_wkb(marked, value.kind)[1] == sizes - _MARK_SIZE)
         parsed = parsed.patched(marked.made("geom_to_geog", marked.values))
     column.refuse(~parsed.valid, reason)
     return parsed
@@ -126,7 +127,7 @@ def _read_wkb(plain: Plain, value: Value, column: Column) -> Column:
 def _write_wkb(column: Column, kind: str) -> Plain:
     wkb, sizes = _as_wkb(column, kind)
     column.refuse(~wkb.valid, "the result has no WKB")
-    return _gathered(wkb, sizes, geographies(column) if kind == "GSERIALIZED" else 0)
+    return _gathered(wkb, sizes, _MARK_SIZE * geographies(column) if kind == "GSERIALIZED" else 0)
 
 
 def _as_wkb(column: Column, kind: str) -> tuple[Column, Array]:
@@ -145,10 +146,10 @@ def _read_strings(plain: Plain, column: Column) -> Column:
     return column.pointing(strings)
 
 
-def _gathered(pieces: Column, sizes: Array, marked: Array | int = 0) -> Plain:
+def _gathered(pieces: Column, sizes: Array, marks: Array | int = 0) -> Plain:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum((sizes + marked) * pieces.live, out=offsets[1:])
-    content = np.full(offsets[-1], _GEOGRAPHY_MARK, np.uint8)
+    np.cumsum((sizes + marks) * pieces.live, out=offsets[1:])
+    content = np.full(offsets[-1], _MARK, np.uint8)
     pieces.call("memcpy", start_of(content) + offsets[:-1], pieces.values, sizes)
     return Plain(pieces.valid, content, offsets)
 

@@ -56,9 +56,10 @@ class Column:
         floats = [each for each in arguments if isinstance(each, np.ndarray) and each.dtype.kind == "f"]
         integers = [each for each in arguments if not (isinstance(each, np.ndarray) and each.dtype.kind == "f")]
         banks = np.empty((len(integers) or 1, size), np.int64), np.empty((len(floats) or 1, size))
-        for bank, given in zip(banks, (integers, floats), strict=True):
-            for place, each in enumerate(given):
-                bank[place] = each
+        for place, integer in enumerate(integers):
+            banks[0][place] = integer
+        for place, number in enumerate(floats):
+            banks[1][place] = number
         whole, real = np.zeros(size, np.int64), np.zeros(size)
         call_each(address(function), *banks, self.live, self.rows, _AT_WORK, whole, real)
         return real if gives_float else whole
@@ -98,6 +99,7 @@ class Column:
 
     def objects(self, value: Value) -> list[Any]:
         """The values as Python functions take them, with None for null."""
+        found: list[Any]
         if self.elements:
             elements = self.elements.objects(value)
             found = [elements[start:end] for start, end in pairwise(self.values.tolist())]

@@ -139,7 +139,8 @@ def _staying(point: Pointer, during: Pointer) -> Pointer:
 
 def _within_on_the_globe(function: Function, call: Native) -> Native:
     """MEOS compares degrees with metres."""
-    within = {"e": globe.ever_within, "a": globe.always_within, "t": globe.when_within}[function.name[0]]
+    ways: dict[str, Native] = {"e": globe.ever_within, "a": globe.always_within, "t": globe.when_within}
+    within = ways[function.name[0]]
     tracks = _places(function, "Temporal")
 
     def dwithin(*arguments: Any) -> Any:
@@ -159,7 +160,8 @@ def _planar_only(function: Function, call: Native) -> Native:
     track, boxes = _places(function, "Temporal")[0], _places(function, "STBox")
 
     def planar(*arguments: Any) -> Any:
-        if is_geodetic(arguments[track]) and all(has_space(arguments[place]) for place in boxes):
+        interpolates = moves(arguments[track]) or "value" not in function.name
+        if is_geodetic(arguments[track]) and interpolates and all(has_space(arguments[place]) for place in boxes):
             raise Refusal(f"MEOS gets this wrong on the globe. {_PLANAR}, or use geofence")
         return call(*arguments)
 
@@ -206,7 +208,7 @@ _CORRECTIONS = [
         (r"tnpoint_(at|minus)_geom", _by_its_points),
         (r"tdistance_(tgeo_geo|tnpoint_point)", _with_closest_approach),
         (r"[eat]dwithin_tgeo_tgeo|[at]dwithin_(tgeo_geo|geo_tgeo)", _within_on_the_globe),
-        (rf"t(geo|point)_(at|minus)_(geom|stbox)|{_RELATIONS}_\w+", _planar_only),
+        (rf"t(geo|point|emporal)_(at|minus)_(geom|stbox|values?)|{_RELATIONS}_\w+", _planar_only),
         (rf"({_POSITIONS})_\w*tspatial\w*|tspatial_(to_stbox|extent_transfn)|nad_tgeo_stbox", _with_true_boxes),
         (r"t?geo_(\w*stboxes|space_\w+|(\w+_)?to_stbox)", _no_boxes_of_arcs),
         (r"\w+_transfn", aggregates.folding),

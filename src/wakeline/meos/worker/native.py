@@ -16,7 +16,7 @@ Array = np.ndarray[Any, np.dtype[Any]]
 REGISTERS = 8
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True)
 def call_each(
     address: int, integers: Array, floats: Array, live: Array, rows: Array, at_work: Array, whole: Array, real: Array
 ) -> None:
@@ -24,10 +24,10 @@ def call_each(
     for at in range(len(live)):
         if live[at]:
             at_work[0] = rows[at]
-            whole[at], real[at] = _call(address, _bank(integers, at), _bank(floats, at))
+            whole[at], real[at] = _call(address, _bank(integers, at), _bank(floats, at))  # type: ignore[call-arg]
 
 
-@njit(forceinline=True, _nrt=False)
+@njit(inline="always")
 def _bank(arguments: Array, at: int) -> tuple[Any, ...]:
     last = len(arguments) - 1
     return (
