@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING
 
-from wakeline.api.base import Names, StreamBase, TracksBase, as_names
+from wakeline.api.base import Names, as_names
+from wakeline.api.zone_options import WithZones, ZoneSource, above_zero, reach_of, stay_rules, with_zone_options
 from wakeline.errors import WakelineError
 from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds
 
@@ -14,38 +13,10 @@ if TYPE_CHECKING:
     import polars as pl
 
     from wakeline.api.stream import Stream
-    from wakeline.geometry.zones import Reach
-    from wakeline.operators.zones.step import ZoneStep
-
-ZoneSource: TypeAlias = Any
-"""A path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list, or a dict by name."""
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-_ZONES = "zones: The zones: GeoJSON, a Shapefile, a GeoPackage or GeoParquet, in any projection."
-_RADIUS = "radius: Makes zones of points and lines. If there are only polygons, it widens those."
-_SHARED = """keep: Input columns to carry, each with its latest value that is not null.
-            zone_name: The attribute that names each zone, if it is not `name`.
-            zone_keep: Attributes of the zones to carry.
-            valid_from: The attribute with the time from which each zone holds.
-            valid_until: The attribute with the time at which each zone stops holding.
-            valid_for: The attribute with the ids for which each zone holds. Where it is empty, it holds for all.
-            changes: A stream with `zone`, `geometry` and a time. Each row adds or redraws a zone, or removes it."""
 
 
-def _with_zone_options(method: Method) -> Method:
-    """Fill in the docstring's lines that these methods share, however this Python indents docstrings."""
-    lines = []
-    for line in (method.__doc__ or "").splitlines():
-        shared = {"{zones}": _ZONES, "{radius}": _RADIUS, "{shared}": _SHARED}.get(line.strip())
-        indent = line.removesuffix(line.lstrip())
-        lines += [indent + each.strip() for each in shared.splitlines()] if shared else [line]
-    method.__doc__ = "\n".join(lines)
-    return method
-
-
-class ZoneEvents(TracksBase):
-    @_with_zone_options
+class ZoneEvents(WithZones):
+    @with_zone_options
     def geofence(
         self,
         zones: ZoneSource | Stream,
@@ -72,9 +43,9 @@ class ZoneEvents(TracksBase):
         from wakeline.operators.zones.geofence import Geofence
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        return self._in_zones(Geofence, zones, _reach(radius), *shared)
+        return self._in_zones(Geofence, zones, reach_of(radius), shared)
 
-    @_with_zone_options
+    @with_zone_options
     def visits(
         self,
         zones: ZoneSource | Stream,
@@ -109,10 +80,13 @@ class ZoneEvents(TracksBase):
         from wakeline.operators.zones.visits import Visits
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        rules = _stay(lasting, min_absence) | {"leave_margin": metres(leave_margin, "leave_margin"), "early": early}
-        return self._in_zones(Visits, zones, _reach(radius), *shared, **rules)
+        rules = stay_rules(lasting, min_absence) | {
+            "leave_margin": metres(leave_margin, "leave_margin"),
+            "early": early,
+        }
+        return self._in_zones(Visits, zones, reach_of(radius), shared, **rules)
 
-    @_with_zone_options
+    @with_zone_options
     def near(
         self,
         zones: ZoneSource | Stream,
@@ -146,10 +120,10 @@ class ZoneEvents(TracksBase):
         from wakeline.operators.zones.visits import Near
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        reach = Reach(within=_above_zero(within, "within"))
-        return self._in_zones(Near, zones, reach, *shared, **_stay(lasting, min_absence), early=early)
+        reach = Reach(within=above_zero(within, "within"))
+        return self._in_zones(Near, zones, reach, shared, **stay_rules(lasting, min_absence), early=early)
 
-    @_with_zone_options
+    @with_zone_options
     def overstays(
         self,
         zones: ZoneSource | Stream,
@@ -181,10 +155,10 @@ class ZoneEvents(TracksBase):
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
         return self._in_zones(
-            Overstays, zones, _reach(radius), *shared, **_stay(longer_than, min_absence, "longer_than")
+            Overstays, zones, reach_of(radius), shared, **stay_rules(longer_than, min_absence, "longer_than")
         )
 
-    @_with_zone_options
+    @with_zone_options
     def speeding(
         self,
         zones: ZoneSource | Stream,
@@ -215,10 +189,10 @@ class ZoneEvents(TracksBase):
         from wakeline.operators.zones.visits import Speeding
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        rules = _stay(over, 0, "over") | {"faster_than": metres_per_second(faster_than, "faster_than")}
-        return self._in_zones(Speeding, zones, _reach(radius), *shared, **rules)
+        rules = stay_rules(over, 0, "over") | {"faster_than": metres_per_second(faster_than, "faster_than")}
+        return self._in_zones(Speeding, zones, reach_of(radius), shared, **rules)
 
-    @_with_zone_options
+    @with_zone_options
     def gates(
         self,
         zones: ZoneSource | Stream,
@@ -245,9 +219,9 @@ class ZoneEvents(TracksBase):
         from wakeline.operators.zones.geofence import Gates
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        return self._in_zones(Gates, zones, Reach(filled=False), *shared)
+        return self._in_zones(Gates, zones, Reach(filled=False), shared)
 
-    @_with_zone_options
+    @with_zone_options
     def port_visits(
         self,
         zones: ZoneSource,
@@ -279,8 +253,9 @@ class ZoneEvents(TracksBase):
 
         if confidence not in (1, 2, 3, 4):
             raise WakelineError(f"port_visits: confidence cannot be {confidence!r:.40}. Give 1, 2, 3 or 4.")
-        rules = _stay(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
-        return self._in_zones(PortVisits, zones, Reach(within=3000.0), keep, zone_name, zone_keep, **rules)
+        shared = keep, zone_name, zone_keep, None, None, None, None
+        rules = stay_rules(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
+        return self._in_zones(PortVisits, zones, Reach(within=3000.0), shared, **rules)
 
     def density(
         self,
@@ -301,53 +276,17 @@ class ZoneEvents(TracksBase):
         >>> harbour.tracks().density("500m").collect().columns
         ['lon', 'lat', 'west', 'south', 'east', 'north', 'distance_m', 'duration_s']
         """
-        import polars as pl
-
-        from wakeline.api.windows import tumbling
-        from wakeline.operators.density import CELL, MICROMETRES, MICROSECONDS, CellPieces, Cells, CellTotals
+        from wakeline.geometry.grid_pieces import Cells
+        from wakeline.operators.density import CellPieces, Density
 
         if (cell is None) == (degrees is None):
             raise WakelineError("density: give the size of the cells once, such as cell='1km' or degrees=0.01.")
         cells = Cells.of_degrees(degrees) if cell is None else Cells.of_metres(metres(cell, "cell"))
-        window = None if every is None else tumbling(every)
-        pieces = CellPieces(cells, microseconds(every, "every"), as_names(by), self._max_gap)
-        keyed = (
-            self._carrying([name for name in as_names(by) if name not in ("id", "track")])
-            ._then(pieces)
-            .key_by(*as_names(by), CELL)
-        )
-        sums = pl.col(MICROMETRES).sum(), pl.col(MICROSECONDS).sum()
-        return (keyed if window is None else keyed.window(window)).agg(*sums)._then(CellTotals(cells))
-
-    def _in_zones(
-        self,
-        step: Callable[..., ZoneStep],
-        zones: Any,
-        reach: Reach,
-        keep: Names | None,
-        zone_name: str | None,
-        zone_keep: Names | None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Any = None,
-        **rules: Any,
-    ) -> Stream:
-        from wakeline.api.stream import read
-        from wakeline.formats.zones import read_zones
-        from wakeline.operators.zones.layer import ZoneOptions
-
-        if isinstance(zones, StreamBase) and changes is not None:
-            raise WakelineError(
-                "The zones are a stream already, so there can be no `changes`. Make one of the two streams."
-            )
-        load, changes = (None, zones) if isinstance(zones, StreamBase) else (partial(read_zones, zones), changes)
-        streams = [] if changes is None else [changes if isinstance(changes, StreamBase) else read(changes)]
-        options = ZoneOptions(
-            load, reach, zone_name, as_names(zone_keep), valid_from, valid_until, valid_for, bool(streams)
-        )
-        operator = step(options, as_names(keep), self._max_gap, self._forget_after, **rules)
-        return self._carrying(keep)._then(operator, *streams)
+        length, groups = microseconds(every, "every"), as_names(by)
+        if not length:
+            raise WakelineError("every: it has to be above zero, such as 1h.")
+        tracks = self._carrying([name for name in groups if name not in ("id", "track")])
+        return tracks._then(CellPieces(cells, length, groups, self._max_gap))._then(Density(cells, length, groups))
 
 
 def inside(
@@ -370,19 +309,3 @@ def inside(
 
     reach = Reach(within=None if radius is None else metres(radius, "radius"))
     return inside_expression(read_zones(zones), reach, lon, lat)
-
-
-def _reach(radius: Distance | None) -> Reach:
-    from wakeline.geometry.zones import Reach
-
-    return Reach(radius=None if radius is None else _above_zero(radius, "radius"))
-
-
-def _above_zero(distance: Distance, option: str) -> float:
-    if not (length := metres(distance, option)):
-        raise WakelineError(f"{option}: it has to be above zero, such as 50m.")
-    return length
-
-
-def _stay(lasting: Duration, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:
-    return {"lasting": microseconds(lasting, option), "min_absence": microseconds(min_absence, "min_absence")}

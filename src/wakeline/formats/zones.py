@@ -13,7 +13,8 @@ import shapely
 from wakeline.errors import WakelineError, first_line, suggest
 from wakeline.formats.zones_geojson import Features, geojson_features, read_geojson
 from wakeline.geometry.outlines import check_polygons, pieces_in
-from wakeline.geometry.zones import Zones, parse_shapes
+from wakeline.geometry.parsing import parse_shapes
+from wakeline.geometry.zones import Zones
 from wakeline.kernel import Array
 
 _GEOMETRY_NAMES = ("geometry", "geom", "wkt", "wkb", "wkb_geometry", "the_geom")

@@ -67,7 +67,8 @@ def geojson_features(document: Any) -> Features:
 
 
 def _shapes(geometries: list[Mapping[str, Any] | None]) -> Array:
-    shapes, by_kind = np.full(len(geometries), None, object), defaultdict(dict)
+    shapes = np.full(len(geometries), None, object)
+    by_kind: dict[str, dict[int, Any]] = defaultdict(dict)
     for position, geometry in enumerate(geometries):
         if geometry and geometry["type"] == "GeometryCollection":
             shapes[position] = shapely.GeometryCollection(list(_shapes(geometry["geometries"])))

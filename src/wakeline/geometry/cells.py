@@ -5,6 +5,7 @@ A cell is named by the grid coordinates of its south-west corner and by `shift`:
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,11 @@ _OVERLAP = 1e-12
 
 
 @extending.intrinsic
-def count_bits(_context: Any, _mask: Any) -> Any:
+def _population(_context: Any, _mask: Any) -> Any:
     return types.int64(types.int64), lambda _target, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+count_bits: Callable[[int], int] = _population  # type: ignore[assignment]
 
 
 @inlined

@@ -31,7 +31,7 @@ the number of crossings to its left, less those to its right."""
 
 _WHOLE = 1 << 53
 _DEEPEST_STACK = 10 * 64
-_MARGIN_SOURCES = 1 << 32
+_COVERED_SOURCES, _SOLVED_SOURCES = 1 << 32, 1 << 48
 _SHAPE, _SHARE, _STEP, _SOURCE, _TURN = range(5)
 
 
@@ -83,15 +83,15 @@ def _trace(
             seam_lat, verdicts[row] = lat if lon == -seam else lat0 + cut * (lat - lat0), WANTED
         for number in range(legs):
             begin, end = (cut, 1.0) if number else (0.0, cut)
-            head, tail = (-seam, seam_lat) if number else (lon0, lat0), (seam, seam_lat)
-            leg = head + ((lon, lat) if number == legs - 1 else tail)
+            x0, y0 = (-seam, seam_lat) if number else (lon0, lat0)
+            leg = (x0, y0, lon, lat) if number == legs - 1 else (x0, y0, seam, seam_lat)
             marked = _mark_contacts(index, margins, leg, stack, marks)
             if not marked and verdicts[row] < WANTED:
                 break
             verdicts[row] = WANTED
             held = parts_at(index, None, leg[0], leg[1], False, holders)
             if marked + held >= min(len(marks), len(spans) - count):
-                return np.int64(at), written
+                return int(np.int64(at)), written
             for holder in range(held):
                 marked = _mark(marks, marked, index.shapes[holders[holder]], 0.0, 1, -1 - holder, 0)
             sort_rows(marks, 0, marked)
@@ -136,7 +136,7 @@ def _mark_edges(index: ZoneIndex, first: int, end: int, leg: Line, marks: Array,
         # Gathered in a mask, the few edges that need a closer look cost no wrong guess at a branch each.
         close = 0
         for at in range(start, min(start + np.uint64(32), np.uint64(end))):
-            close |= int(boxes_meet(edge_at(index.edges, index.listed[at] >> 1), leg)) << np.int64(at - start)
+            close |= int(boxes_meet(edge_at(index.edges, index.listed[at] >> 1), leg)) << int(np.int64(at - start))
         while close:
             number, close = index.listed[start + np.uint64(lowest_bit(close))] >> 1, close & (close - 1)
             low, high, turn = contact(edge_at(index.edges, number), leg)
@@ -162,7 +162,7 @@ def _mark_margins(
     marks: Array,
     marked: int,
 ) -> int:
-    """Mark the stretches of the leg that are in this cell's margins. Each has a source of its own."""
+    """Mark the stretches of the leg that are in this cell's margins."""
     x, y, shift = place
     if cell.child:
         for at in range(np.uint64(cell.first), np.uint64(cell.end)):
@@ -170,11 +170,11 @@ def _mark_margins(
             while tiles:
                 tile, tiles = lowest_bit(tiles), tiles & (tiles - 1)
                 low, high = shares_within(leg, x + ((tile & 7) << shift), y + ((tile >> 3) << shift), shift)
-                marked = _mark_stretch(marks, marked, shape, low, high, _MARGIN_SOURCES + marked, 0)
+                marked = _mark_stretch(marks, marked, shape, low, high, _COVERED_SOURCES + marked, 0)
         return marked
     (enters, leaves), pieces = shares_within(leg, x, y, shift + 3), pieces_of(leg)
     for piece in range(int(enters * pieces), min(int(leaves * pieces) + 1, pieces) if enters <= leaves else 0):
-        start, end, first = max(piece / pieces, enters), min((piece + 1) / pieces, leaves), np.int64(cell.first)
+        start, end, first = max(piece / pieces, enters), min((piece + 1) / pieces, leaves), int(cell.first)
         (x0, y0), (x1, y1) = place_on(leg, start), place_on(leg, end)
         while first < cell.end:
             last, near, covered = part_end(index.parts, index.listed, first, cell.end), 0, False
@@ -182,16 +182,28 @@ def _mark_margins(
             for at in range(first, last if margins[index.listed[first] >> 1].radius > 0.0 else first):
                 number = index.listed[np.uint64(at)] >> 1
                 may, must = flat_contact(edge_at(index.edges, number), margins[number], (x0, y0, x1, y1))
-                near, covered = near | np.int64(may) << min(at - first, 62), covered | must
+                near, covered = near | int(may) << min(at - first, 62), covered | must
             if covered:
-                marked = _mark_stretch(marks, marked, shape, start, end, _MARGIN_SOURCES + marked, 0)
+                marked = _mark_stretch(marks, marked, shape, start, end, _COVERED_SOURCES + marked, 0)
             for at in range(first, last if near and not covered else first):
-                if (near >> min(at - first, 62)) & 1:
-                    number = index.listed[np.uint64(at)] >> 1
-                    low, high = margin_contact(edge_at(index.edges, number), margins[number], leg, start, end)
-                    marked = _mark_stretch(marks, marked, shape, low, high, _MARGIN_SOURCES + marked, 0)
+                number = index.listed[np.uint64(at)] >> 1
+                source = _SOLVED_SOURCES + (piece << 32) + number
+                if (near >> min(at - first, 62)) & 1 and not _is_marked(marks, marked, source):
+                    # Over the whole piece: its last digits must not depend on cells, which move as zones change.
+                    edge, since, until = edge_at(index.edges, number), piece / pieces, (piece + 1) / pieces
+                    low, high = margin_contact(edge, margins[number], leg, since, until)
+                    marked = _mark_stretch(marks, marked, shape, low, high, source, 0)
             first = last
     return marked
+
+
+@borrowing_inlined
+def _is_marked(marks: Array, marked: int, source: int) -> bool:
+    """Among the latest marks. Missing an earlier one costs only time."""
+    found, end = False, min(marked, len(marks))
+    for at in range(np.uint64(max(end - 48, 0)), np.uint64(end)):
+        found |= marks[at, _SOURCE] == source
+    return found
 
 
 @borrowing_inlined
@@ -219,7 +231,7 @@ def _sweep(marks: Array, marked: int, row: int, begin: float, end: float, spans:
     for at in range(np.uint64(marked)):
         if at and marks[at, _SHAPE] != marks[at - one, _SHAPE]:
             depth = 0
-        elif at and not _sorts_before(marks, at - one, at):  # type: ignore[arg-type]
+        elif at and not _sorts_before(marks, at - one, at):
             continue
         share = begin + (end - begin) * (marks[at, _SHARE] / _WHOLE)
         before, depth = depth, depth - marks[at, _STEP]

@@ -29,6 +29,8 @@ LONGEST_EDGE = 0.25
 """In degrees. Edges and pieces of segments are kept so short that the distance between them has one minimum."""
 
 _LONGEST_PIECE = 1.0
+_FLAT = 5e-4
+"""Within this share of the way to the pole, the nearest point on a flat map gives the distance to a millionth."""
 _FEWEST_METRES_PER_DEGREE = 110_574.0
 _GOLDEN = 0.5 * (math.sqrt(5.0) - 1.0)
 
@@ -71,6 +73,8 @@ def distance_to_edge(edge: Line, x: float, y: float) -> float:
     """Metres along the geodesic to the nearest point of a short edge."""
     ax, ay, bx, by = edge
     share = _flat_foot(edge, *metres_per_degree(0.5 * (y + ay)), x, y)
+    if max(abs(x - ax), abs(y - ay), abs(bx - ax), abs(by - ay)) < _FLAT * (90.0 - abs(y)):
+        return short_step(ax + share * (bx - ax), ay + share * (by - ay), x, y)[0]
     for _ in range(8):
         lon, lat = wrap_lon(ax + share * (bx - ax)), ay + share * (by - ay)
         metres, bearing = short_step(lon, lat, x, y) if is_short(lon, lat, x, y) else long_step(lon, lat, x, y)

@@ -57,7 +57,9 @@ def index_outlines(outlines: Outlines) -> tuple[ZoneIndex, Array]:
     listed = np.arange(0, 2 * len(edges), 2, dtype=np.uint32)
     by_degree = np.full((181, 361), -1, np.int32)
     levels: list[Array] = []
-    leaf_lists, cover_lists, screened = [], [], []
+    leaf_lists: list[Array] = []
+    cover_lists: list[Array] = []
+    screened = []
     for shift in range(ROOT_SHIFT, -1, -3):
         done = sum(map(len, levels))
         if shift == DEGREE_SHIFT - 3:

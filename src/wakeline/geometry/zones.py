@@ -1,12 +1,11 @@
 """Named shapes, and the same made ready for kernels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,23 +19,6 @@ from wakeline.geometry.zone_index import ZoneIndex, index_outlines
 from wakeline.kernel import Array, view
 
 LONGEST_RADIUS = 5_000_000.0
-
-
-def parse_shapes(written: Sequence[Any]) -> Array:
-    """Shapely shapes from the same, or from WKB, its hexadecimal, WKT or GeoJSON text. Anything else gives None."""
-    given, shapes = np.fromiter(written, object, len(written)), np.full(len(written), None, object)
-    readers = np.array([_reader(each) for each in written], object)
-    for read in set(readers) - {None}:
-        shapes[readers == read] = read(given[readers == read], on_invalid="ignore")
-    ready = shapely.is_geometry(given)
-    shapes[ready] = given[ready]
-    return shapes
-
-
-def _reader(written: Any) -> Any:
-    if isinstance(written, str):
-        return {"{": shapely.from_geojson, "0": shapely.from_wkb}.get(written.lstrip()[:1], shapely.from_wkt)
-    return shapely.from_wkb if isinstance(written, bytes) else None
 
 
 @dataclass(frozen=True)
@@ -75,7 +57,7 @@ class Zones:
         """A few characters that change when a shape, a name or an attribute does."""
         digest = blake2b(digest_size=6)
         for values in (self.paths.vertices, self.paths.starts, self.paths.shapes[self.paths.pieces]):
-            digest.update(np.ascontiguousarray(values, np.float64))
+            digest.update(np.ascontiguousarray(values, np.float64).data)
         digest.update(repr(self.table.rows()).encode())
         return f"{self.table.height} zones, {digest.hexdigest()}"
 

@@ -23,7 +23,7 @@ class Chains:
 
     def __init__(self, fields: Mapping[str, Any], track_fields: Mapping[str, Any] | None = None) -> None:
         self.tracks = StateTable({"head": "i4", **(track_fields or {})}, head=-1)
-        self.records = np.zeros(0, np.dtype(list({**_LINKS, **fields}.items()), align=True))
+        self.records: Array = np.zeros(0, np.dtype(list({**_LINKS, **fields}.items()), align=True))
         self.used = 0
 
     @property

@@ -88,6 +88,30 @@ def test_a_bad_change_is_set_aside_and_the_zone_stands(run):
     assert run.summary.set_aside == {"invalid zone": 5}
 
 
+@pytest.mark.parametrize(
+    ("opening", "core", "closing"),
+    [
+        ("GEOMETRYCOLLECTION (", strip(0, 1).wkt, ")"),
+        ("010700000001000000", strip(0, 1).wkb_hex, ""),
+        ('{"type": "GeometryCollection", "geometries": [', shapely.to_geojson(strip(0, 1)), "]}"),
+    ],
+    ids=["wkt", "wkb", "json"],
+)
+def test_a_shape_nested_without_end_is_set_aside(run, opening, core, closing):
+    drawn = changes(*((10, str(depth), opening * depth + core + closing * depth) for depth in (20, 100_000)))
+    assert run(track(*PARKED).geofence(drawn))["zone"].to_list() == ["20"]
+    assert run.summary.set_aside == {"invalid zone": 1}
+
+
+def test_moving_circles_give_the_same_microseconds_in_any_batches(run):
+    random = np.random.default_rng(6)
+    lon, lat = 2e-4 * random.normal(0, 1, (2, 600)).cumsum(1)
+    centres = np.c_[lon, lat][::4] + random.normal(0, 5e-4, (150, 2))
+    drawn = changes(*((4000 * n, str(n % 40), shapely.Point(centre)) for n, centre in enumerate(centres)))
+    events = run(track(*zip(range(0, 600_000, 1000), lon, lat, strict=True)).geofence(drawn, radius="60m"))
+    assert events["crossed"].sum() > 1000
+
+
 def test_moving_zones_agree_with_testing_each_moment(run):
     random, times = np.random.default_rng(5), np.arange(0, 6000, 60)
     lon, lat = 0.02 * np.sin(random.normal(0, 0.4, (2, 100)).cumsum(1))

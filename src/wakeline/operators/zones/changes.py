@@ -9,7 +9,8 @@ import shapely
 from wakeline.columns import ORDER, TIME, require, stack, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.errors import WakelineError
-from wakeline.geometry.zones import Zones, parse_shapes
+from wakeline.geometry.parsing import parse_shapes
+from wakeline.geometry.zones import Zones
 from wakeline.kernel import Array, view
 from wakeline.operators.zones.layer import Layer, ZoneOptions
 from wakeline.state.keys import hash_rows
@@ -19,8 +20,8 @@ from wakeline.units import END
 def labels_of_changes(schema: pl.Schema, options: ZoneOptions, step: str) -> dict[str, pl.Expr]:
     """How the columns of a zone table come from a stream of changes."""
     named = (name for wanted in ("zone", "name") for name in visible(schema) if name.lower() == wanted)
-    name = options.name if options.name in schema else next(named, options.name or "zone")
-    require(schema, [name, "geometry"], f"{step}, zone changes")
+    name = options.name if options.name and options.name in schema else next(named, options.name or "zone")
+    require(schema, [name, "geometry", *(() if options.read else options.attributes)], f"{step}, zone changes")
     if TIME not in schema:
         raise WakelineError(
             f"{step}: zone changes need a time column, to say from when each holds. Name it with time=."
@@ -34,7 +35,9 @@ class Changes:
 
     def __init__(self, options: ZoneOptions, labels: dict[str, pl.Expr], table: pl.Schema, ids: pl.DataType) -> None:
         self._options, self._ids = options, ids
-        self._labels = [label.cast(table[name], strict=False).alias(name) for name, label in labels.items()]
+        fitted = {name: label.cast(table[name], strict=False) for name, label in labels.items()}
+        lost = pl.any_horizontal(fitted[name].is_null() & label.is_not_null() for name, label in labels.items())
+        self._labels = fitted | {"usable": labels["zone"].is_not_null() & ~lost}
         self.rows = pl.DataFrame(schema={**table, "geometry": pl.Binary, TIME: pl.Int64, ORDER: pl.Int64})
         self.unused_from = END
         """The time of the earliest change that `layer` has not yet been given."""
@@ -42,9 +45,9 @@ class Changes:
     def add(self, batch: pl.DataFrame, watermark: int) -> Iterator[Rejects]:
         """A change from before the watermark holds from the watermark: what was said of earlier times stands."""
         written = batch["geometry"].to_list()
-        shapes, table = parse_shapes(written), batch.with_columns(self._labels).select(self._names)
+        shapes, table = parse_shapes(written), batch.select(**self._labels)
         removed = np.array([each in (None, "") for each in written])
-        good = (removed | ~shapely.is_missing(shapes)) & view(table["zone"].is_not_null())
+        good = (removed | ~shapely.is_missing(shapes)) & view(table.drop_in_place("usable"))
         good[self._faulty(shapes, table, np.arange(batch.height))] = False
         rows = table.with_columns(
             pl.Series("geometry", shapely.to_wkb(shapes).tolist(), pl.Binary), batch[TIME].clip(watermark), batch[ORDER]

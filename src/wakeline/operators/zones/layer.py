@@ -103,7 +103,7 @@ class Layer:
         rows = np.flatnonzero(verdicts != 0)
         if len(self.indexes) > 1:
             verdicts[rows] = WANTED
-        found = [np.zeros(0, SPAN)]
+        found: list[Array] = [np.zeros(0, SPAN)]
         for first, zones in self.indexes:
             found.append(trace(zones.index, zones.margins, segments, max_gap, rows, verdicts))
             found[-1]["shape"] += first

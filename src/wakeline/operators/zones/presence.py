@@ -148,10 +148,10 @@ def _compare(
     """
     (tracks, stays, hints), count, next_span = state, 0, 0
     for at in range(len(rows)):
-        row, slot, first_event = rows[at], np.int64(slots[at]), count
+        row, slot, first_event = rows[at], slots[at], count
         track, time0, time = tracks[slot], segments.time0[row], segments.time[row]
         known = time - time0 <= max_gap
-        begin, track.time, number = time0 if known else time, time, np.int64(track.head)
+        begin, track.time, number = time0 if known else time, time, track.head
         while number >= 0:
             stay = stays[number]
             stay.reach, stay.crosses, hints[stay.zone & (_HINTS - 1)] = max(begin, stay.since + 1), known, number

@@ -80,14 +80,17 @@ def follow_visits(
     (tracks, visits), count = state, 0
     row, passage, used = cursors[0], cursors[1], cursors[2]
     while row < len(slots):
-        slot, last_passage, at = np.int64(slots[np.uint64(row)]), passage, np.uint64(row)
+        slot, last_passage, at = slots[np.uint64(row)], passage, np.uint64(row)
         track = tracks[np.uint64(slot)]
         while last_passage < len(passages.row) and passages.row[np.uint64(last_passage)] == row:
             last_passage += 1
         if track.head < 0 and last_passage == passage:
             row += 1
             continue
-        if count + 3 * (used + last_passage - passage) > len(found):
+        number, concerned = track.head, last_passage - passage
+        while number >= 0:
+            number, concerned = visits[np.uint64(number)].next, concerned + 1
+        if count + 4 * concerned > len(found):
             break
         time0, lon0, lat0 = segments.time0[at], segments.lon0[at], segments.lat0[at]
         time, lon, lat, who = segments.time[at], segments.lon[at], segments.lat[at], first_numbers[0] + row

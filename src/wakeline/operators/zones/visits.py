@@ -80,8 +80,9 @@ class Visits(ZoneStep):
         slots = visits.tracks.slots(batch[KEY], batch["track"])
         visits.reserve(int(passages.entering.sum()))
         cursors, state = np.array([0, 0, visits.used]), (visits.tracks.rows, visits.records)
+        room = len(passages.row) + 256
         while cursors[0] < batch.height:
-            found = np.empty(4 * (visits.used + len(passages.row)) + 1024, visits.records.dtype)
+            found, room = np.empty(room, visits.records.dtype), 2 * room
             count = follow_visits(state, cursors, segments, slots, passages, firsts, self.rules(), found)
             visits.used = int(cursors[2])
             yield from self._report(found[:count])
@@ -93,7 +94,7 @@ class Visits(ZoneStep):
         if watermark >= self._next_look:
             # The more visits there are to look through, the less often it is done.
             self._next_look = watermark + min(visits.used * _PAUSE_PER_VISIT, _LONGEST_PAUSE)
-            last, found = watermark == END, np.empty(2 * visits.used, visits.records.dtype)
+            last, found = watermark == END, np.empty(visits.used, visits.records.dtype)
             time, state = self.task.last_time if last else watermark, (visits.tracks.rows, visits.records)
             yield from self._report(found[: wait_for_visits(state, visits.used, time, self.rules(), last, found)])
             self._settled = self.settled(max(watermark - self.max_gap, BEGINNING))
@@ -186,6 +187,7 @@ class Speeding(Overstays):
 def _fix(visits: Array, fix: str, time: str, lon: str, lat: str) -> list[pl.Series]:
     """One of a visit's FIXES as three columns, null where there is no such fix."""
     missing = visits[f"{fix}_time"] == BEGINNING
-    times = timestamps(time, np.where(missing, np.iinfo(np.int64).min, visits[f"{fix}_time"]))
+    times = timestamps(time, visits[f"{fix}_time"] * ~missing)
+    times = times.scatter(np.flatnonzero(missing), None) if missing.any() else times
     places = ((name, np.where(missing, np.nan, visits[f"{fix}_{axis}"])) for name, axis in ((lon, "lon"), (lat, "lat")))
     return [times, *(pl.Series(name, values, nan_to_null=True) for name, values in places)]
