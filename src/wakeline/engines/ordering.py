@@ -20,6 +20,7 @@ from wakeline.state.buffer import TimeBuffer
 from wakeline.units import BEGINNING, END
 
 _SPILLED_PIECE_ROWS = 32_768
+_MOST_CELLS = 3_000_000  # a batch is copied a few times on its way, so a wide one has fewer rows
 
 
 class OrderedFeed:
@@ -45,7 +46,8 @@ class OrderedFeed:
         self._resumed_at = self._before
         self._rejects_delivered: dict[str, int] = dict(position["rejects"])
         self._columns, self._timed = schema.names(), TIME in schema
-        self._batch_rows, self._memory, self._scratch = batch_rows, memory, scratch
+        self._batch_rows = min(batch_rows, max(1000, _MOST_CELLS // len(schema)))
+        self._memory, self._scratch = memory, scratch
         self._held = pl.Schema({**schema, TIME: pl.Int64})
         self._waiting = TimeBuffer(self._held)
         self._splits = [_SplitRun(split, self._timed) for split in splits] if self._before < END else []

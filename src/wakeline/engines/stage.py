@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from wakeline import failed_rows
-from wakeline.columns import KEY, ORDER, TIME, attach, only
+from wakeline.columns import KEY, ORDER, TIME, attach, only, where
 from wakeline.contracts.operator import Broadcast, ByKey, Count, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Stage, Step, blaming
@@ -17,7 +17,7 @@ from wakeline.engines.outputs import Write
 from wakeline.engines.summary import GAVE_NULL
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
-from wakeline.state.keys import hash_rows, rows_by_shard
+from wakeline.state.keys import hash_rows, masks_by_shard, rows_by_shard
 from wakeline.units import BEGINNING, END
 
 Emitted = tuple[Step, pl.DataFrame | Rejects | Count]
@@ -28,14 +28,14 @@ class Parcel(NamedTuple):
     """Some rows of a batch. The receiver copies them out, so that this is done on all cores."""
 
     batch: pl.DataFrame
+    height: int
     rows: Array | None = None
-
-    @property
-    def height(self) -> int:
-        return self.batch.height if self.rows is None else len(self.rows)
+    """Their numbers, or a Boolean for each of the batch's."""
 
     def unpack(self) -> pl.DataFrame:
-        return self.batch if self.height == self.batch.height else self.batch[self.rows]
+        if self.rows is None or self.height == self.batch.height:
+            return self.batch
+        return where(self.batch, self.rows) if self.rows.dtype == bool else self.batch[self.rows]
 
 
 def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[tuple[int, Parcel]]:
@@ -44,11 +44,12 @@ def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[
         keys = hash_rows(batch, edge.routing.columns)
         batch = only(attach(batch, keys), edge.columns)
         if tasks > 1:
-            yield from (
-                (task, Parcel(batch, rows)) for task, rows in enumerate(rows_by_shard(keys, tasks)) if len(rows)
-            )
+            # Among a few tasks, filtering the whole batch for each is quicker than gathering.
+            for task, rows in enumerate((masks_by_shard if tasks <= 4 else rows_by_shard)(keys, tasks)):
+                if height := int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows):
+                    yield task, Parcel(batch, height, rows)
             return
-    parcel = Parcel(only(batch, edge.columns))
+    parcel = Parcel(only(batch, edge.columns), batch.height)
     if isinstance(edge.routing, Broadcast):
         yield from ((task, parcel) for task in range(tasks))
     else:

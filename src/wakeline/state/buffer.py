@@ -33,7 +33,9 @@ class TimeBuffer:
     @property
     def size(self) -> int:
         """In bytes."""
-        return sum(int(run.estimated_size()) for run in self._runs)
+        texts = sum(dtype in (pl.String, pl.Binary) for dtype in self._empty.dtypes)
+        # Polars' estimate leaves out the 16 bytes that point to each text.
+        return sum(int(run.estimated_size()) + 16 * texts * run.height for run in self._runs)
 
     def add(self, batch: pl.DataFrame) -> None:
         if batch.height:

@@ -45,6 +45,12 @@ def rows_by_shard(keys: pl.Series, shards: int) -> list[Array]:
     return share(np.arange(len(values), dtype=np.uint32), 0, shards)
 
 
+def masks_by_shard(keys: pl.Series, shards: int) -> list[Array]:
+    """For each of up to 256 shards, which rows are its own."""
+    owners = _owners(view(keys), shards)
+    return [owners == shard for shard in range(shards)]
+
+
 def _as_words(column: pl.Series) -> Array:
     dtype = column.dtype
     if dtype.is_float():
@@ -96,6 +102,14 @@ def _fold(hashes: Array, words: Array) -> None:
 def shard_of(key: int, shards: int) -> int:
     """From the high bits, since state tables use the low ones."""
     return (((key >> 32) & 0xFFFFFFFF) * shards) >> 32
+
+
+@kernel
+def _owners(keys: Array, shards: int) -> Array:
+    owners = np.empty(len(keys), np.uint8)
+    for row in range(len(keys)):
+        owners[row] = shard_of(keys[row], shards)
+    return owners
 
 
 @kernel
