@@ -12,13 +12,14 @@ import wakeline as wl
 meos = wl.meos
 ROWS = 1_000_000
 PEER_ROWS = 20_000
+BAY = "SRID=4326;STBOX X((-74.08, 40.64), (-74.0, 40.7))"
 QUERY = "TBOXFLOAT XT([40.5, 40.7], [2000-01-01, 2100-01-01])"
 
 
 def main(bench):
     pymeos.pymeos_initialize("UTC")
     fixes = wl.read(pl.read_parquet(bench.positions, n_rows=ROWS)).tracks().select("id", "time", "lon", "lat").collect()
-    for tier in (stateless, bounded_state, windowed, cross_stream, trajectories):
+    for tier in (stateless, stateless_on_text, bounded_state, windowed, cross_stream, trajectories):
         rows, ours, theirs = tier(fixes)
         sample = rows.head(PEER_ROWS)
         rate = rows.height / bench.seconds(lambda ours=ours, rows=rows: ours(wl.read(rows)).collect())
@@ -28,6 +29,23 @@ def main(bench):
 
 
 def stateless(fixes):
+    """stateless: the fixes in a box"""
+
+    def ours(stream):
+        return stream.filter(meos.overlaps_tspatial_stbox(meos.instant(geodetic=False), BAY))
+
+    def theirs(rows):
+        bay, instant = pymeos.STBox(BAY), pymeos.TGeomPointInst
+        return [
+            id
+            for id, at, *place in rows.iter_rows()
+            if instant(point=tuple(place), timestamp=at, srid=4326).overlaps(bay)
+        ]
+
+    return fixes, ours, theirs
+
+
+def stateless_on_text(fixes):
     """stateless: parse a box, test it, write hex WKB"""
     moment = pl.col("time").dt.to_string("%F %T")
     text = pl.format("TBOXFLOAT XT([{}, {}], [{}, {}])", "lat", pl.col("lat") + 0.5, moment, moment)

@@ -10,6 +10,7 @@ from itertools import product
 import polars as pl
 
 import wakeline as wl
+from wakeline import failed_rows
 from wakeline.meos import catalogue
 from wakeline.meos.catalogue import INTEGERS, RECORDS
 from wakeline.meos.columns import dtype_of
@@ -181,12 +182,10 @@ def attempts(function):
     words = set(function.name.split("_"))
     is_spatial = any(v.kind in ("GSERIALIZED", "STBox") or "tgeompoint" in v.types for v in function.inputs)
     named = [theme for theme in THEMES if any(re.match(f"t?{theme}", word) for word in words)]
-    options = [
-        [[[one] if value.many else one for one in choices(function, value, theme)] for value in function.inputs]
-        for theme in dict.fromkeys([*named, *(_SPATIAL if is_spatial else THEMES)])
-    ]
-    for each in options:
-        yield [first for first, *_ in each]
+    options = []
+    for theme in dict.fromkeys([*named, *(_SPATIAL if is_spatial else THEMES)]):
+        options.append([[[one] if v.many else one for one in choices(function, v, theme)] for v in function.inputs])
+        yield [first for first, *_ in options[-1]]
     for each in options:
         yield from product(*each)
 
@@ -196,8 +195,9 @@ def run(function, arguments):
     *constants, last = arguments or [None]
     row = pl.DataFrame([pl.Series("last", [last] * 2, dtype_of(function.inputs[-1]) if arguments else None)])
     call = getattr(wl.meos, function.name)(*([*constants, pl.col("last")] if arguments else []))
-    why = row.with_columns(result=wl.meos.failure(call))["result"].to_list()
-    return [None, None] if any(why) else row.with_columns(result=call)["result"].to_list(), why[0] or why[1]
+    with failed_rows.counted() as reasons:
+        results = row.with_columns(result=call)["result"].to_list()
+    return results, next(iter(reasons), None)
 
 
 def outcome(name):

@@ -113,7 +113,12 @@ def test_a_box_holds_a_track_across_the_antimeridian():
     assert one(meos.overlaps_stbox_tspatial("GEODSTBOX X((175, -1), (176, 1))", way((170, 0), (-170, 0)))) is True
 
 
-def test_a_track_that_doubles_back_loses_no_visit():
+def test_a_track_that_ends_on_its_own_way_loses_no_visit():
+    track = flat((2e-5, 2e-5), (0, 2e-5), (0, 0), (1e-5, 0), (1e-5, 2e-5))
+    assert periods(meos.temporal_time(meos.tgeo_at_geom(track, shapely.box(-2, -2, 2, 2)))) == [(0, 400)]
+
+
+def test_a_visit_of_several_segments_is_one_period():
     track, zone = flat((0, 0), (0, 1), (1, 1), (1, 0), (0, 0), (0, -9)), shapely.box(-2, -2, 2, 2)
     inside = [pytest.approx((0, 400 + 200 / 9))]
     assert periods(meos.temporal_time(meos.tgeo_at_geom(track, zone))) == inside
