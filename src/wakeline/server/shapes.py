@@ -1,0 +1,36 @@
+"""Zones and other geometry, as the pages draw them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+_MOST_VERTICES = 200_000
+_NO_ZONES = pl.DataFrame(schema={"zone": pl.String, "geometry": pl.Binary})
+
+
+def drawn_zones(outlines: Iterable[pl.DataFrame | None]) -> list[dict[str, Any]]:
+    """The zones of several steps, each once."""
+    zones = pl.concat([_NO_ZONES, *(each for each in outlines if each is not None)]).unique(maintain_order=True)
+    return [{"name": name, **shape} for name, shape in zip(zones["zone"], drawn(zones["geometry"]), strict=True)]
+
+
+def drawn(wkb: pl.Series) -> list[dict[str, Any]]:
+    """Each shape's `paths`, as lon, lat, lon, ..., and whether they bound an `area`. Too many vertices are thinned."""
+    shapes = shapely.from_wkb(wkb.to_numpy(), on_invalid="ignore")
+    west, south, east, north = shapely.bounds(shapes).T
+    tolerance = np.nan_to_num(np.hypot(east - west, north - south))
+    for share in (1e-4, 1e-3, 1e-2, 1e-1):
+        if shapely.get_num_coordinates(shapes).sum() > _MOST_VERTICES:
+            shapes = shapely.simplify(shapes, tolerance * share)
+    return [{"area": bool(shapely.get_dimensions(shape) == 2), "paths": _paths(shape)} for shape in shapes]
+
+
+def _paths(shape: shapely.Geometry | None) -> list[list[float]]:
+    if hasattr(shape, "geoms"):
+        return [path for part in shapely.get_parts(shape) for path in _paths(part)]
+    lines = shapely.get_rings(shape) if isinstance(shape, shapely.Polygon) else [shape]
+    paths = (shapely.get_coordinates(line).round(6) for line in lines)
+    return [path.ravel().tolist() for path in paths if path.size and np.isfinite(path).all()]
