@@ -17,8 +17,13 @@ _log = logging.getLogger("wakeline")
 T = TypeVar("T")
 
 
-class Unreachable(Exception):  # noqa: N818
+class Unreachable(Exception):
     """Trouble that may pass, in a few words. A connector raises it for those of its client's errors."""
+
+    def __init__(self, words: str, wait: float = 0.0) -> None:
+        """`wait` is how many seconds the server asked to be left alone."""
+        super().__init__(words)
+        self.wait = wait
 
 
 class Patient(Options):
@@ -40,7 +45,7 @@ class Patient(Options):
             try:
                 return action()
             except Unreachable as trouble:
-                time.sleep(outage.failed(str(trouble)))
+                time.sleep(outage.failed(str(trouble), trouble.wait))
 
 
 class Outage:
@@ -55,19 +60,22 @@ class Outage:
         self._began: float | None = None
         self._pauses, self._next_try = pauses(), 0.0
 
-    def failed(self, trouble: str) -> float:
+    def failed(self, trouble: str, wait: float = 0.0) -> float:
         """The seconds until the next try. It raises once the outage has lasted too long."""
         now, trouble = time.monotonic(), trouble.rstrip(".")
         first, self._began = self._began is None, self._began or now
         if (left := self._began + self._retry_for - now) <= 0:
-            raise WakelineError(
-                f"{self._where}: gave up after {self._retry_for:g} s: {trouble}. "
-                "Check the address and that the server runs, or raise retry_for."
-            ) from None
+            raise self.given_up(trouble) from None
         if first:
             _log.warning("%s: %s. Trying again for %g s.", self._where, trouble, self._retry_for)
-        self._next_try = now + min(next(self._pauses), left)
+        self._next_try = now + min(max(wait, next(self._pauses)), left)
         return self._next_try - now
+
+    def given_up(self, trouble: str) -> WakelineError:
+        return WakelineError(
+            f"{self._where}: gave up after {self._retry_for:g} s: {trouble}. "
+            "Check the address and that the server runs, or raise retry_for."
+        )
 
     def due(self) -> bool:
         """Whether it is time to try again, after waiting for that no longer than a live reader may."""

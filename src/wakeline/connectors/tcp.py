@@ -1,7 +1,6 @@
 """TCP: dial a server and stay connected, or listen for any number of senders."""
 
 import logging
-import random
 import selectors
 import socket
 import time
@@ -12,12 +11,12 @@ from itertools import count
 from pydantic import Field
 
 from wakeline.connectors.byte_streams import TICK, Arrival, Arrivals, ByteSource, Closed
+from wakeline.connectors.outages import pauses
 from wakeline.errors import WakelineError
 from wakeline.sockets import bound, problem
 
 MOST_SENDERS = 500
 _CONNECT_TIMEOUT = 10
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
 _READ = 2**20
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 _log = logging.getLogger("wakeline")
@@ -42,14 +41,14 @@ class TcpSource(ByteSource):
         return self._dial()
 
     def _dial(self) -> Arrivals:
-        pause, reported = _FIRST_PAUSE, False
+        backoff, reported = pauses(), False
         while True:
             try:
                 with socket.create_connection((self.host, self.port), _CONNECT_TIMEOUT) as connection:
                     _watch(connection)
                     while (data := _receive(connection)) != b"":
                         if data:
-                            pause, reported = _FIRST_PAUSE, False
+                            backoff, reported = pauses(), False
                         yield (0, data) if data else None
                 trouble = "the peer closed the connection"
             except (OSError, UnicodeError) as error:
@@ -61,8 +60,8 @@ class TcpSource(ByteSource):
                 return
             if not reported:
                 _log.warning("%s: %s. Trying again until it answers.", self, trouble)
-            yield from _wait(pause * random.uniform(0.5, 1))
-            pause, reported = min(2 * pause, _LONGEST_PAUSE), True
+            yield from _wait(next(backoff))
+            reported = True
 
     def _accept(self, server: socket.socket) -> Arrivals:
         numbers = count()

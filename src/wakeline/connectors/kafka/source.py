@@ -1,0 +1,237 @@
+"""A topic as a source: each partition is a split, and its position is the next offset."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import polars as pl
+from pydantic import PrivateAttr, field_validator
+
+from wakeline.columns import ORDER
+from wakeline.connectors.kafka.client import Client, KafkaOptions, consumer, kafka
+from wakeline.connectors.outages import Unreachable
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.errors import WakelineError
+from wakeline.formats.messages import decoder_for, unparsed
+
+_BATCH = 50_000
+_SAMPLE = 1000
+_TICK = 0.1
+_RECOUNT_AFTER = 2.0
+
+
+@dataclass
+class _Survey:
+    """What the broker last said of the topic."""
+
+    partitions: list[int] = field(default_factory=list)
+    counted_at: float = 0.0
+    offsets: dict[str, list[int]] = field(default_factory=dict)
+    """Where each partition starts and ends, as the job found it."""
+
+
+class KafkaSource(KafkaOptions, Source):
+    """A Kafka topic. The offsets are in the job's checkpoints, so no message is lost or read twice."""
+
+    format: Literal["json", "csv", "nmea", "gtfs", "text"] = "json"
+    """What the messages hold: `json`, `csv`, `nmea`, `gtfs` or `text`."""
+    start: Literal["earliest", "latest"] | datetime = "earliest"
+    """Where a new job starts: `earliest`, `latest`, or at the first message with this timestamp or a later one."""
+    stop: Literal["latest"] | None = None
+    """`latest` ends at the offsets found at the start, which makes the input finite."""
+
+    _survey: _Survey = PrivateAttr(default_factory=_Survey)
+
+    @field_validator("start", mode="wrap")
+    @classmethod
+    def _check_start(cls, start: Any, parse: Any) -> Any:
+        try:
+            start = parse(start)
+        except ValueError:
+            raise ValueError("write earliest, latest or a time such as 2024-06-01T12:00:00Z") from None
+        return start.replace(tzinfo=start.tzinfo or UTC) if isinstance(start, datetime) else start
+
+    @property
+    def finite(self) -> bool:
+        return self.stop is not None
+
+    def sample(self) -> pl.DataFrame | None:
+        """A new job begins here, so this is also when `latest` is."""
+        stored = self.retried(self._find_offsets)
+        if (known := decoder_for(self.format, self, None).sample()) is not None:
+            return known
+        for partition, (low, high) in stored.items():
+            start = self._survey.offsets[str(partition)][0]
+            first = start if start < high else max(low, high - _SAMPLE)
+            with closing(PartitionReader(self, partition, {"offset": first}, high, None, _SAMPLE)) as reader:
+                while (chunk := reader.poll()) is not None:
+                    if chunk.rows.height:
+                        return chunk.rows.drop(ORDER)
+                    if reader.position()["offset"] > first + 100 * _SAMPLE:
+                        break
+        return None
+
+    def narrow(self, layout: Layout) -> Layout:
+        return replace(layout, notes={**layout.notes, "offsets": self._survey.offsets})
+
+    def splits(self) -> Sequence[str]:
+        survey = self._survey
+        if not survey.partitions:
+            self.retried(self._count_partitions)
+        elif not self.finite and time.monotonic() - survey.counted_at > _RECOUNT_AFTER:
+            # The engine asks between rounds, which must not wait for a broker.
+            survey.counted_at = float("inf")
+            threading.Thread(target=self._recount, name=f"wakeline {self}").start()
+        return [f"{self}#{partition}" for partition in survey.partitions]
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        partition = split.rpartition("#")[2]
+        offsets = (layout.notes if layout else {}).get("offsets", self._survey.offsets)
+        start, end = offsets.get(partition, (0, 0))  # all of a partition that was added is new
+        return PartitionReader(
+            self, int(partition), position or {"offset": start}, end if self.finite else None, layout
+        )
+
+    @contextmanager
+    def _surveying(self) -> Iterator[Client]:
+        client = consumer(self)
+        with closing(client.handle):
+            if (partitions := client.partitions(self.topic)) is None:
+                raise WakelineError(f"{self}: there is no such topic. Check its name, or create it first.")
+            self._survey.partitions, self._survey.counted_at = partitions, time.monotonic()
+            yield client
+
+    def _count_partitions(self) -> None:
+        with self._surveying():
+            pass
+
+    def _recount(self) -> None:
+        with suppress(Unreachable, WakelineError):  # the readers report those
+            self._count_partitions()
+        self._survey.counted_at = time.monotonic()
+
+    def _find_offsets(self) -> dict[int, tuple[int, int]]:
+        """Note where the job starts and ends, and give the offsets that the broker has."""
+        place = kafka().TopicPartition
+        with self._surveying() as client, client.asking() as handle:
+            stored = {
+                partition: handle.get_watermark_offsets(place(self.topic, partition), timeout=client.timeout)
+                for partition in self._survey.partitions
+            }
+            starts = {partition: low if self.start == "earliest" else high for partition, (low, high) in stored.items()}
+            if isinstance(self.start, datetime):
+                moments = [place(self.topic, partition, int(self.start.timestamp() * 1000)) for partition in stored]
+                found = handle.offsets_for_times(moments, timeout=client.timeout)
+                starts |= {each.partition: each.offset for each in found if each.offset >= 0}
+        self._survey.offsets = {str(partition): [starts[partition], high] for partition, (_, high) in stored.items()}
+        return stored
+
+
+class PartitionReader(Reader):
+    """It connects at its first poll, so a finite job, which opens every split at once, has one consumer at a time."""
+
+    def __init__(
+        self,
+        source: KafkaSource,
+        partition: int,
+        position: Position,
+        end: int | None,
+        layout: Layout | None,
+        most: int = _BATCH,
+    ) -> None:
+        self._source, self._partition, self._end, self._most = source, partition, end, most
+        self._first = self._next = position["offset"]
+        self._decoder = decoder_for(source.format, source, layout)
+        if "decoder" in position:
+            self._decoder.restore(position["decoder"])
+        self._client: Client | None = None
+        self._outage, self._in_doubt = source.outage(), False
+        self._at_end = self._flushed = False
+
+    def poll(self) -> Chunk | None:
+        if self._end is not None and self._next >= self._end:
+            flushed, self._flushed = self._flushed, True
+            return None if flushed else self._decoder.flush()
+        client = self._client = self._client or self._connect()
+        if not (messages := client.handle.consume(self._most, 0)):
+            # `consume` would wait for a full batch, where `poll` returns with the first message.
+            if (first := client.handle.poll(_TICK)) is None:
+                self._check_broker(client)
+                return Chunk()
+            messages = [first, *client.handle.consume(self._most, 0)]
+        self._at_end, reached = False, self._next
+        if any(map(kafka().Message.error, messages)):
+            messages, reached = self._without_events(client, messages)
+        if messages:
+            self._outage.over()
+            reached = max(reached, messages[-1].offset() + 1)
+        else:
+            self._check_broker(client)
+        if self._end is not None and reached > self._end:
+            messages = [each for each in messages if each.offset() < self._end]
+        self._next = reached
+        return self._decoded(messages) if messages else Chunk()
+
+    def position(self) -> Position:
+        return {"offset": self._next, "decoder": self._decoder.state()}
+
+    def progress(self) -> float | None:
+        return None if self._end is None else min(1.0, (self._next - self._first) / max(1, self._end - self._first))
+
+    def caught_up(self) -> bool:
+        return self._at_end and not self._in_doubt
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.handle.close()
+
+    def _connect(self) -> Client:
+        client = consumer(self._source, enable_partition_eof=True)
+        client.handle.assign([kafka().TopicPartition(self._source.topic, self._partition, self._next)])
+        return client
+
+    def _without_events(self, client: Client, messages: list[Any]) -> tuple[list[Any], int]:
+        """Also the offset that was reached: transactions leave gaps, so the last message does not tell the end."""
+        real, reached = [], self._next
+        for each in messages:
+            if (error := each.error()) is None:
+                real.append(each)
+            elif error.name() == "_PARTITION_EOF":
+                reached, self._at_end = max(reached, each.offset()), each is messages[-1]
+            elif error.name() != "GROUP_AUTHORIZATION_FAILED":  # the group is not used
+                client.trouble(error)
+                client.reported.append(error)
+        return real, reached
+
+    def _check_broker(self, client: Client) -> None:
+        """Silence after an error may be an outage or a quiet topic. Only a request can tell."""
+        if not client.reported and not self._in_doubt:
+            return
+        try:
+            with client.asking() as handle:
+                place = kafka().TopicPartition(self._source.topic, self._partition)
+                if handle.get_watermark_offsets(place, timeout=min(2.0, client.timeout)) is None:
+                    raise Unreachable("the broker does not answer")
+        except Unreachable as trouble:
+            self._in_doubt = True
+            self._outage.failed(str(trouble))
+        else:
+            self._in_doubt = False
+            client.reported.clear()
+            self._outage.over()
+
+    def _decoded(self, messages: list[Any]) -> Chunk:
+        message = kafka().Message
+        values, first = list(map(message.value, messages)), messages[0].offset()
+        if all(values):
+            unbroken = messages[-1].offset() - first == len(messages) - 1
+            return self._decoder.decode(values, first if unbroken else list(map(message.offset, messages)))
+        empty = [each.offset() for each in messages if not each.value()]
+        rest = [each for each in messages if each.value()]
+        chunk = self._decoded(rest) if rest else Chunk()
+        return Chunk(chunk.rows, [*chunk.rejects, *unparsed("empty message", [b""] * len(empty), empty)])

@@ -1,0 +1,117 @@
+"""A URL that is fetched again and again, as transit feeds are."""
+
+import hashlib
+import threading
+import time
+from queue import Empty, Full, Queue
+from typing import Any, Literal
+
+import polars as pl
+import urllib3
+from pydantic import Field
+
+from wakeline.connectors.outages import Unreachable
+from wakeline.connectors.text_files import format_of_content
+from wakeline.connectors.web import WebClient, WebOptions
+from wakeline.contracts.options import Seconds
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.errors import WakelineError
+from wakeline.formats import documents
+from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for, unparsed
+
+_TICK = 0.1
+_VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+_FORMATS = ("gtfs", "json", "csv", "nmea")
+
+
+class PolledUrlSource(WebOptions, Source):
+    """The rows of each new answer from a URL. What it showed while the job was down is lost."""
+
+    format: Literal["gtfs", "json", "csv", "nmea", "text"] | None = None
+    """`gtfs`, `json`, `csv`, `nmea` or `text`. Without it, the first answer tells."""
+    every: Seconds = Field("30s", validate_default=True, gt=0)
+    """The time from one request to the next."""
+
+    def sample(self) -> pl.DataFrame | None:
+        return decoder_for(self.format or "csv", self, None).sample()
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        return PollingReader(self, position, layout)
+
+    def _telling_part(self, url: urllib3.util.Url) -> str:
+        return url.path or ""  # so that a job resumes with a new key in its query
+
+
+class PollingReader(Reader):
+    """A thread does the asking, since an answer may take longer than a poll may."""
+
+    def __init__(self, source: PolledUrlSource, position: Position, layout: Layout | None) -> None:
+        self._source, self._layout = source, layout
+        saved = position or {"format": source.format, "line": 1, "digest": None}
+        self._format, self._line, self._digest = saved["format"], saved["line"], saved["digest"]
+        self._decoder: Decoder | None = decoder_for(self._format, source, layout) if self._format else None
+        if position and self._decoder:
+            self._decoder.restore(position["decoder"])
+        self._answers: Queue[bytes | Exception] = Queue(1)
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_asking, name=f"wakeline {source}", daemon=True).start()
+
+    def poll(self) -> Chunk:
+        try:
+            answer = self._answers.get(timeout=_TICK)
+        except Empty:
+            return Chunk()
+        if isinstance(answer, Exception):
+            raise answer
+        previous, self._digest = self._digest, hashlib.sha256(answer).hexdigest()
+        return Chunk() if self._digest == previous else self._decoded(answer)
+
+    def position(self) -> Position:
+        decoder = self._decoder.state() if self._decoder else None
+        return {"format": self._format, "line": self._line, "digest": self._digest, "decoder": decoder}
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _decoded(self, answer: bytes) -> Chunk:
+        if self._decoder is None:
+            if (found := format_of_content(answer[:4096])) not in _FORMATS:
+                raise WakelineError(f"{self._source}: a feed cannot be {found}. Download it, and read the file.")
+            self._format, self._decoder = found, decoder_for(found, self._source, self._layout)
+        frames: Frames = [answer] if self._format == "gtfs" else answer
+        if self._format == "json" and documents.is_json_document(answer):
+            try:
+                frames = documents.json_as_lines(answer)
+            except WakelineError:
+                self._line += 1
+                return Chunk(rejects=unparsed("not JSON", [answer], self._line - 1))
+        first = self._line
+        self._line += count_lines(frames.removesuffix(b"\n")) + 1 if isinstance(frames, bytes) else 1
+        return self._decoder.decode(frames, first)
+
+    def _keep_asking(self) -> None:
+        client, outage, due = WebClient(self._source, redirects=5), self._source.outage(), 0.0
+        known: dict[str, Any] = {}
+        try:
+            while not self._closed.wait(due - time.monotonic()):
+                due = time.monotonic() + self._source.every
+                try:
+                    answer, content = client.request("GET", known)
+                except Unreachable as trouble:
+                    due = time.monotonic() + outage.failed(str(trouble), trouble.wait)
+                    continue
+                outage.over()
+                if content:
+                    known = {ask: answer.headers[told] for told, ask in _VALIDATORS.items() if told in answer.headers}
+                    self._hand_over(content)
+        except Exception as error:
+            self._hand_over(error)
+        finally:
+            client.close()
+
+    def _hand_over(self, answer: bytes | Exception) -> None:
+        while not self._closed.is_set():
+            try:
+                return self._answers.put(answer, timeout=_TICK)
+            except Full:
+                pass

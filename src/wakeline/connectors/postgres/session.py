@@ -1,0 +1,147 @@
+"""What the PostgreSQL source and sink share: the address, the connection, and the meaning of its errors."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field, SecretStr
+
+from wakeline.connectors.outages import Patient, Unreachable
+from wakeline.errors import WakelineError, first_line, import_extra
+
+T = TypeVar("T")
+_PASSING_STATES = ("08", "40001", "40P01", "53300", "57P01", "57P02", "57P03", "57P05")
+_LASTING = "authentication failed|no password|pg_hba|does not exist|permission denied|certificate|support SSL|invalid"
+"""libpq gives no code for a failure to connect."""
+_ADVICE = {
+    "22": "Change the column's type, or the step that makes the value",
+    "23505": "With key=, rows replace those that they clash with",
+    "23": "Change the table's constraints, or filter such rows out",
+    "42501": "Grant this user the right",
+    "42P10": "`key` needs a primary key or a unique index on exactly its columns",
+}
+# Values travel as text, so its form must not depend on the server's configuration.
+_SETTINGS = """SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL bytea_output = 'hex';
+SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on"""
+
+
+class PostgresOptions(Patient):
+    scheme = "postgres"
+    path_options = ("database", "table")
+
+    host: str
+    """A name or an address, or the folder of a Unix socket."""
+    port: int = Field(5432, gt=0, lt=2**16)
+    database: str
+    user: str | None = None
+    password: SecretStr | None = None
+    """Without it, libpq looks in `PGPASSWORD` and `~/.pgpass`."""
+    sslmode: Literal["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] | None = None
+    """As in libpq, where `verify-full` checks the server's certificate."""
+    sslrootcert: str | None = None
+    """The file of certificates to trust."""
+    sslcert: str | None = None
+    """The file with our own certificate."""
+    sslkey: str | None = None
+    """The file with its key."""
+
+    def identity(self) -> dict[str, Any]:
+        return {name: value for name, value in super().identity().items() if not name.startswith(("ssl", "user"))}
+
+    def once(self, action: Callable[[Any], T]) -> T:
+        """`Session.run` on a connection of its own."""
+        with closing(Session(self)) as session:
+            return session.run(action)
+
+
+class Session:
+    """A connection that is made again after it is lost. No statement has parameters, so % in a name is plain text."""
+
+    def __init__(self, options: PostgresOptions) -> None:
+        self._options = options
+        self._psycopg = import_extra("psycopg", "postgres")
+        self._connection: Any = None
+
+    def run(self, action: Callable[[Any], T]) -> T:
+        """Call `action` with a cursor, in one transaction, and again after an outage."""
+
+        def attempt() -> T:
+            with self.transaction() as cursor:
+                return action(cursor)
+
+        return self._options.retried(attempt)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Any]:
+        connecting = self._connection is None
+        try:
+            self._connection = self._connection or self._connect()
+            connecting = False
+            with self._connection.transaction(), self._connection.cursor() as cursor:
+                cursor.execute(_SETTINGS)
+                yield cursor
+        except self._psycopg.Error as error:
+            self.close()
+            raise self._meaning(error, connecting) from None
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def _connect(self) -> Any:
+        options = self._options
+        return self._psycopg.connect(
+            **options.model_dump(include={"host", "port", "user", "sslmode", "sslrootcert", "sslcert", "sslkey"}),
+            dbname=options.database,
+            password=options.password.get_secret_value() if options.password else None,
+            application_name="wakeline",
+            client_encoding="utf8",
+            connect_timeout=int(min(10, max(2, options.retry_for))),
+            keepalives_idle=30,
+            keepalives_interval=10,
+            keepalives_count=3,
+            autocommit=True,
+            prepare_threshold=None,
+        )
+
+    def _meaning(self, error: Any, connecting: bool) -> Exception:
+        words = re.sub(r"^.*(?:failed: (?=[A-Z])|FATAL: +)", "", first_line(error)).rstrip(".")
+        state = error.sqlstate or ""
+        if connecting and re.search(_LASTING, words):
+            return WakelineError(f"{self._options}: {words}. Check the user, the password and the database.")
+        if state.startswith(_PASSING_STATES) or (not state and isinstance(error, self._psycopg.OperationalError)):
+            return Unreachable(words)
+        advice = _ADVICE.get(state) or _ADVICE.get(state[:2], "Check the table's name and columns")
+        return WakelineError(f"{self._options}: {words:.300}. {advice}.")
+
+
+def name(text: str) -> str:
+    """An identifier, quoted. The server would cut a long one short in silence, and so name something else."""
+    if not 0 < len(text.encode()) < 64 or "\0" in text:
+        raise WakelineError(f"postgres: {text!r:.80} cannot be a name there. Use 1 to 63 bytes of text.")
+    return import_extra("psycopg.sql", "postgres").Identifier(text).as_string()
+
+
+def names(texts: Any) -> str:
+    return ", ".join(map(name, texts))
+
+
+def literal(value: Any) -> str:
+    return import_extra("psycopg.sql", "postgres").Literal(value).as_string()
+
+
+def relation(table: str) -> str:
+    """`schema.table` or `table`, quoted."""
+    return ".".join(map(name, table.split(".", 1)))
+
+
+def describe(cursor: Any, rows: str) -> dict[str, str]:
+    """The columns of a table or subquery, with their types as SQL spells them."""
+    result = cursor.execute(f"SELECT * FROM {rows} AS t LIMIT 0").pgresult
+    columns = [column.name for column in cursor.description]
+    kinds = [f"format_type({result.ftype(place)}, {result.fmod(place)})" for place in range(len(columns))]
+    if len(set(columns)) < len(columns):
+        raise WakelineError(f"postgres: two columns are named '{max(columns, key=columns.count)}'. Rename one with AS.")
+    return dict(zip(columns, cursor.execute(f"SELECT {', '.join(kinds)}").fetchone(), strict=True))

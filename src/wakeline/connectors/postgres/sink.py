@@ -1,0 +1,168 @@
+"""A table as an output. Rows are copied in the same transaction as the count that keeps them from coming twice."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import polars as pl
+from pydantic import field_validator
+
+from wakeline import roles
+from wakeline.connectors.held_rows import Consignment, HoldingWriter
+from wakeline.connectors.outages import Unreachable
+from wakeline.connectors.postgres import values
+from wakeline.connectors.postgres.session import PostgresOptions, Session, describe, literal, name, names, relation
+from wakeline.contracts.sink import Destination, Sink, Token, Writer
+from wakeline.errors import WakelineError, suggest
+
+_PROGRESS = "wakeline_progress"
+_COPIED_AT_ONCE = 20_000
+_ONE_CREATOR = 0x77616B65
+"""An advisory lock, since CREATE TABLE IF NOT EXISTS fails beside another that has not committed."""
+
+
+class PostgresSink(PostgresOptions, Sink):
+    """A PostgreSQL table, which is created if it is missing. It gets each row exactly once."""
+
+    table: str
+    """`table` or `schema.table`, as it is spelt, with no quotes."""
+    key: tuple[str, ...] = ()
+    """Columns, separated by commas. A row replaces the one that has the same values in them."""
+
+    _split_key = field_validator("key", mode="before")(lambda key: key.split(",") if isinstance(key, str) else key)
+
+    def start(self, destination: Destination) -> None:
+        for column in self.key:
+            if column not in destination.schema:
+                raise WakelineError(
+                    f"{self}: key: there is no column '{column}'. {suggest(column, destination.schema)}"
+                )
+        self.once(partial(self._make_ready, destination.schema))
+
+    def open(self, destination: Destination, writer: str) -> Writer:
+        return HoldingWriter(writer) if destination.checkpointed else PromptWriter(self, destination.job, writer)
+
+    def commit(self, destination: Destination, token: Token) -> None:
+        self.once(partial(self.deliver, destination.job, Consignment.of(token)))
+
+    def finish(self, destination: Destination) -> None:
+        if not destination.checkpointed:  # otherwise the job may be run again, and repeat its last commit
+            self.once(partial(self._forget, destination.job))
+
+    def abandon(self, destination: Destination) -> None:
+        session = Session(self)
+        with suppress(Unreachable), session.transaction() as cursor:
+            self._forget(destination.job, cursor)
+        session.close()
+
+    def deliver(self, job: str, consignment: Consignment, cursor: Any) -> None:
+        """The writer's row stays locked, so a repeat waits for an attempt that the server is still working on."""
+        writer = f"{literal(job)}, {literal(consignment.writer)}"
+        (delivered,) = cursor.execute(
+            f"INSERT INTO {self._progress} AS p VALUES ({writer}, 0) "
+            "ON CONFLICT (job, writer) DO UPDATE SET written = p.written RETURNING written"
+        ).fetchone()
+        if (rows := consignment.after(delivered).rows).height:
+            self._insert(rows, cursor)
+            cursor.execute(f"UPDATE {self._progress} SET written = {consignment.end} WHERE (job, writer) = ({writer})")
+            cursor.execute("SET LOCAL synchronous_commit = on")
+
+    @property
+    def _progress(self) -> str:
+        return relation(".".join([*self.table.split(".", 1)[:-1], _PROGRESS]))
+
+    def _forget(self, job: str, cursor: Any) -> None:
+        cursor.execute(f"DELETE FROM {self._progress} WHERE job = {literal(job)}")
+
+    def _make_ready(self, schema: pl.Schema, cursor: Any) -> None:
+        table = relation(self.table)
+        cursor.execute(f"SELECT pg_advisory_xact_lock({_ONE_CREATOR})")
+        found = f"to_regclass({literal(table)}), to_regclass({literal(self._progress)}), to_regtype('geometry')"
+        has_table, has_progress, has_postgis = cursor.execute(f"SELECT {found}").fetchone()
+        if not has_table:
+            cursor.execute(f"CREATE TABLE {table} ({', '.join(self._definitions(schema, bool(has_postgis)))})")
+        if not has_progress:
+            columns = "job text, writer text, written bigint NOT NULL, PRIMARY KEY (job, writer)"
+            cursor.execute(f"CREATE TABLE {self._progress} ({columns})")
+        present = describe(cursor, table)
+        if missing := [column for column in schema if column not in present]:
+            raise WakelineError(
+                f"{self}: the table has no column '{missing[0]}'. Add it there, or leave it out with `select`."
+            )
+        self._insert(pl.DataFrame(schema=schema), cursor)  # rights and keys are checked before any row is read
+
+    def _definitions(self, schema: pl.Schema, postgis: bool) -> list[str]:
+        kinds = {column: values.sql_type(kind) for column, kind in schema.items()}
+        if postgis and schema.get("geometry") == pl.Binary:
+            kinds["geometry"] = f"geometry CHECK (ST_SRID(geometry) = {values.WGS84})"  # a typed one refuses heights
+        elif postgis and "geometry" not in schema and _axes(schema):
+            kinds["geometry"] = f"geometry(Point,{values.WGS84})"
+        key = [f"PRIMARY KEY ({names(self.key)})"] if self.key else []
+        return [*(f"{name(column)} {kind}" for column, kind in kinds.items()), *key]
+
+    def _insert(self, rows: pl.DataFrame, cursor: Any) -> None:
+        table = relation(self.table)
+        kinds = describe(cursor, table)
+        point = self._point_column(rows.schema, kinds, cursor)
+        columns = [*rows.columns, *([point] if point else [])]
+        if not self.key:
+            _copy(rows, point, table, kinds, cursor)
+            return
+        # COPY has no ON CONFLICT, and one INSERT may not change a row twice.
+        cursor.execute(f"CREATE TEMP TABLE wakeline_new ON COMMIT DROP AS SELECT {names(columns)} FROM {table} LIMIT 0")
+        _copy(rows.unique(self.key, keep="last", maintain_order=True), point, "wakeline_new", kinds, cursor)
+        changes = ", ".join(f"{name(column)} = excluded.{name(column)}" for column in columns)
+        cursor.execute(
+            f"INSERT INTO {table} ({names(columns)}) TABLE wakeline_new "
+            f"ON CONFLICT ({names(self.key)}) DO UPDATE SET {changes}"
+        )
+
+    def _point_column(self, schema: pl.Schema, kinds: dict[str, str], cursor: Any) -> str | None:
+        """The table's column for the rows' positions, if it has one that nothing else fills."""
+        fits = rf"[^(]*(?:\((?:Point|Geometry),{values.WGS84}\))?"
+        spare = [
+            c for c, kind in kinds.items() if c not in schema and values.is_shape(kind) and re.fullmatch(fits, kind)
+        ]
+        if not spare or not _axes(schema):
+            return None
+        query = (
+            f"SELECT attname FROM pg_attribute WHERE atthasdef AND attrelid = {literal(relation(self.table))}::regclass"
+        )
+        filled = {column for (column,) in cursor.execute(query)}
+        return next((column for column in spare if column not in filled), None)
+
+
+class PromptWriter(Writer):
+    """Without checkpoints nothing is replayed, so each batch is committed as it comes."""
+
+    def __init__(self, sink: PostgresSink, job: str, writer: str) -> None:
+        self._sink, self._job, self._writer = sink, job, writer
+        self._session, self._written = Session(sink), 0
+
+    def write(self, batch: pl.DataFrame) -> None:
+        consignment = Consignment(self._writer, self._written, batch)
+        self._session.run(partial(self._sink.deliver, self._job, consignment))
+        self._written = consignment.end
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _axes(schema: pl.Schema) -> list[str] | None:
+    """A bare x and y need not be on the Earth."""
+    axes = [axis for role in ("lon", "lat") if (axis := roles.find(schema, role)) and len(axis) > 1]
+    return axes if len(axes) == 2 and all(schema[axis].is_float() for axis in axes) else None
+
+
+def _copy(rows: pl.DataFrame, point: str | None, table: str, kinds: dict[str, str], cursor: Any) -> None:
+    axes = _axes(rows.schema) if point else None
+    with cursor.copy(
+        f"COPY {table} ({names([*rows.columns, *filter(None, [point])])}) FROM STDIN (FORMAT csv)"
+    ) as copy:
+        for part in rows.iter_slices(_COPIED_AT_ONCE):
+            cells = [values.cells(column, kinds[column.name]) for column in part]
+            if point and axes:
+                cells.append(values.points(*part[axes]).alias(point))
+            # Quotes keep a lone \. from ending the data.
+            copy.write(pl.DataFrame(cells).write_csv(include_header=False, quote_style="non_numeric"))
