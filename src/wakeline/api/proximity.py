@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.api.windows import Window, as_grid
 from wakeline.api.zone_options import ZoneSource, above_zero
-from wakeline.errors import WakelineError
+from wakeline.errors import WakelineError, first_line
 from wakeline.plan import Operation
 from wakeline.units import FOREVER, Distance, Duration, Speed, metres, metres_per_second, microseconds
 
@@ -133,7 +133,7 @@ class Proximity(Neighbours, TracksBase):
         Args:
             every: The time between ticks, which are aligned to 1970 UTC. None ticks whenever any object reports.
             interpolate: If false, an object stays at its latest fix, for `max_gap` at most.
-            where: Give only the objects whose latest fix meets this condition.
+            where: Give only the objects whose latest fix meets this condition: an expression, or SQL text.
             keep: Columns to carry, as they stood at the latest fix.
 
         >>> harbour.tracks().snapshot("1h").collect().columns
@@ -144,7 +144,7 @@ class Proximity(Neighbours, TracksBase):
 
         tracks = self._carrying(keep)
         if where is not None:
-            tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: where}), segments=True))
+            tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: _condition(where)}), segments=True))
         options = (interpolate, self._max_gap, as_names(keep), None if where is None else _WHERE)
         return tracks._then(
             SnapshotAtFixes(0, *options) if every is None else Snapshot(_span(every, "every"), *options)
@@ -198,6 +198,15 @@ class Proximity(Neighbours, TracksBase):
         while isinstance(node, Operation) and node.operator.kind in ("motion", "carry", "with_columns"):
             node = node.inputs[0]
         return isinstance(node, Operation) and node.operator.kind == "tracks"
+
+
+def _condition(where: Any) -> Any:
+    import polars as pl
+
+    try:
+        return pl.sql_expr(where) if isinstance(where, str) else where
+    except pl.exceptions.PolarsError as error:
+        raise WakelineError(f"where: {first_line(error)}. Write a condition, such as speed_mps > 1.") from error
 
 
 def _span(duration: Duration, option: str) -> int:

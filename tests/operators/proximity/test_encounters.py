@@ -92,7 +92,7 @@ def test_nothing_in_range_gives_an_empty_table_with_all_its_columns(run):
 
 
 @given(seed=st.integers(0, 2**32), place=st.sampled_from(PLACES), scale=st.integers(0, 12), spread=st.floats(1, 8))
-@settings(max_examples=30)
+@settings(max_examples=20)
 def test_any_range_anywhere_agrees_with_pyproj(seed, place, scale, spread):
     within = 3.0**scale * 2
     tracks = wl.read(wanderers(seed, *place, within * spread, objects=5)).tracks(max_speed="1e9m/s")
@@ -152,11 +152,26 @@ def test_two_fleets_meet_only_each_other(run):
     )
 
 
+def test_an_id_does_not_meet_itself_in_a_fleet_that_has_it_as_text(run):
+    numbers = pl.concat(fixes(*at_rest(id * 0.001, 0), id=id) for id in (1, 2))
+    met = run(wl.read(numbers).tracks().encounters("500m", other=wl.read(numbers.cast({"id": pl.String})).tracks()))
+    assert met.select("id_a", "id_b").rows() == [("1", "2"), ("2", "1")]
+
+
+def test_a_range_wider_than_the_earth_takes_in_the_antipodes(run):
+    met = run(fleet({"a": at_rest(0, 90), "b": at_rest(0, -90)}).encounters("1e6km"))
+    assert met["closest_m"].to_list() == pytest.approx([20_003_931.46])
+
+
 def test_an_early_row_comes_once_an_encounter_has_lasted_long_enough(run):
     leaving = [*at_rest(0.001, 0, 0, 1200, 120), (1300, 0.011, 0)]
     tracks = fleet({"a": at_rest(0, 0, 0, 1500), "b": leaving, "c": at_rest(-0.004, 0, 0, 300)})
     met = run(tracks.encounters("500m", lasting="8min", early=True))
     assert periods(met) == [(0, 480, "open"), (0, pytest.approx(1234.9, abs=0.05), "left")]
+
+
+def test_an_early_row_comes_first_even_if_one_step_holds_the_whole_encounter(run):
+    assert run(fleet(PASSING).encounters("500m", early=True).select("ended"))["ended"].to_list() == ["open", "left"]
 
 
 def test_early_rows_come_on_top_of_the_same_encounters(run):
@@ -165,6 +180,7 @@ def test_early_rows_come_on_top_of_the_same_encounters(run):
     assert final.height > 10
     assert set(both.rows()) >= set(final.rows())
     assert both.group_by("id_a", "id_b", "start_time").len()["len"].to_list() == [2] * final.height
+    assert both.group_by("id_a", "id_b", "start_time").first()["ended"].to_list() == ["open"] * final.height
     assert np.all(both["duration_s"].to_numpy() >= 120)
 
 

@@ -6,12 +6,15 @@ import polars as pl
 import pytest
 from feeds import Posing
 from harness import fixes, seconds
+from polars.testing import assert_frame_equal
+from proximity_answers import wanderers
 
 import wakeline as wl
 from wakeline.connectors.memory import MemorySink
 from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings
+from wakeline.plan import Operation, upstream
 
 # Its first fix is never continued, so `tracks` holds its watermark back for the whole of max_gap.
 STRAY = fixes((5, 50, 50), id="stray")
@@ -63,6 +66,39 @@ def test_a_late_fix_is_set_aside_and_breaks_the_encounter(run):
     met = run(live(rows.sort(arrival, "time")).encounters("500m"))
     assert list(zip(seconds(met["start_time"]), seconds(met["end_time"]), strict=True)) == [(0, 120), (240, 600)]
     assert run.summary.set_aside == {"late": 2}
+
+
+class Delay(wl.Operator):
+    """Holds each row back for some rounds, as a cluster's network may."""
+
+    def bind(self, schemas):
+        self.schema = schemas[0]
+        return self.schema
+
+    def needs(self, wanted):
+        return [set(self.schema)]
+
+    def open(self, task):
+        self.held = pl.DataFrame(schema=self.schema)
+
+    def process(self, port, batch):
+        self.held = pl.concat([self.held, batch]).sample(fraction=1, shuffle=True, seed=1)
+
+    def advance(self, watermark):
+        going = self.held.height if watermark == wl.END else self.held.height // 3
+        yield self.held.head(going)
+        self.held = self.held.slice(going)
+        yield wl.Settled(0)
+
+
+@pytest.mark.parametrize("early", [False, True])
+def test_the_order_in_which_tasks_deliver_does_not_matter(early):
+    met = wl.read(wanderers(4, 4, 52, 700, objects=10, steps=30)).tracks().encounters("500m", "1min", early=early)
+    *_, scatter, meet, join = upstream([met._node])
+    legs = Operation(meet.operator, (Operation(Delay(), (scatter,)),))
+    delayed = wl.Stream(Operation(join.operator, (Operation(Delay(), (legs,)),)))
+    assert (expected := met.collect()).height > 50
+    assert_frame_equal(delayed.collect(batch_rows=15, parallelism=2), expected, check_exact=True)
 
 
 @pytest.mark.parametrize(

@@ -36,9 +36,10 @@ def test_nothing_after_a_tick_leaks_into_it(run, interpolate):
     assert run(wl.read(rows).tracks().snapshot("10s", interpolate, keep="load"))["load"].to_list() == [1, 1, 1, 4]
 
 
-def test_only_objects_whose_latest_fix_meets_the_condition_are_given(run):
+@pytest.mark.parametrize("where", [pl.col("lon") > 0.001, "lon > 0.001"])
+def test_only_objects_whose_latest_fix_meets_the_condition_are_given(run, where):
     tracks = fleet({"a": [(0, 0, 0), (10, 0.002, 0), (30, 0, 0)], "b": [(5, 0.002, 0), (20, 0.003, 0)]})
-    rows = run(tracks.snapshot(None, interpolate=False, where=pl.col("lon") > 0.001))
+    rows = run(tracks.snapshot(None, interpolate=False, where=where))
     assert list(zip(rows["id"], seconds(rows["time"]), strict=True)) == [
         *(("b", 5), ("a", 10), ("b", 10), ("a", 20), ("b", 20), ("b", 30))
     ]

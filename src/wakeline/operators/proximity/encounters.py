@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, TIMESTAMP, attach, only, visible
+from wakeline.columns import KEY, TIMESTAMP, attach, only, visible, where
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.geometry.approach import midpoint
 from wakeline.geometry.geodesy import distance
@@ -24,6 +24,8 @@ _OWN = {
     "closest_time": TIMESTAMP,
     **dict.fromkeys(["lon", "lat", "moved_a_m", "moved_b_m"], pl.Float64()),
 }
+_FINAL = "wl:final"
+"""Sorts an early row before its encounter's last, when both end at the same time."""
 _ROWS_AT_ONCE = 1 << 17
 
 
@@ -43,18 +45,18 @@ class Encounters(Operator):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._labels = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])} | {KEY: pl.Int64})
         one_side = {name[:-2]: schemas[0][name] for name in visible(schemas[0])}
-        self._schema = pair_schema(one_side, _OWN, "encounters")
+        self._schema = pl.Schema({**pair_schema(one_side, _OWN, "encounters"), _FINAL: pl.Boolean()})
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return [{*self._labels, RECORD, PAIR}]
 
     def ties(self) -> Sequence[str]:
-        return (*NAMES, "start_time", "ended")
+        return (*NAMES, "start_time", _FINAL)
 
     def open(self, task: Task) -> None:
         self._task = task
-        self._rows = RowStore(self._labels)
+        self._rows, self._rows_in_use = RowStore(self._labels), 0
         self._open = OpenStretches()
         self._waiting = [np.empty(0, STRETCH)]
         """Those that came before the stretch they carry on from, then the new. `row_a` numbers a pair's labels."""
@@ -74,12 +76,12 @@ class Encounters(Operator):
                 yield from self._emit(joined([ready, expired]))
                 ready = ready[:0]
             yield from self._emit(ready)
-            if len(self._rows) > 3 * (np.count_nonzero(~self._open.rows["done"]) + len(self._waiting[0])) + 4096:
+            if len(self._rows) > 3 * self._rows_in_use + 4096:
                 self._compact()
         yield Settled(max(self._horizon, BEGINNING))
 
     def snapshot(self) -> Tables:
-        unfinished = self._open.unfinished()
+        unfinished = self._open.rows.compress(~self._open.rows["done"])
         unfinished["opens"] = True
         stretches = joined([unfinished, *self._waiting])
         return {"stretches": attach(self._rows.take(stretches["row_a"]), pack(stretches))}
@@ -95,12 +97,11 @@ class Encounters(Operator):
     def _follow(self) -> Array:
         """Join the waiting stretches to the open ones. Gives the encounters that are ready."""
         stretches, table = joined(self._waiting), self._open
-        if table.count + len(stretches) > len(table.room):
-            table.refill(table.unfinished(), len(stretches))
+        table.reserve(len(stretches))
         order = (2 * stretches["start"] + ~stretches["opens"]).argsort()
         ready, waits = np.empty(len(stretches) * (1 + self.early), STRETCH), np.zeros(len(stretches), np.bool_)
         rule = (self.lasting, self.moved, self.early)
-        table.count, count = _follow(
+        table.count, count = _join_in_order(
             stretches, order, table.room, table.count, table.heads, rule, self._horizon, ready, waits
         )
         self._waiting = [stretches.compress(waits)]
@@ -120,10 +121,12 @@ class Encounters(Operator):
             yield ended.compress(_qualifying(ended, self.lasting, self.moved))
 
     def _compact(self) -> None:
-        self._open.refill(self._open.unfinished(), 0)
+        """Free the stretches that are over, and the labels that newer ones have replaced."""
+        self._open.tidy(0)
         numbers = np.concatenate([self._open.rows["row_a"], self._waiting[0]["row_a"]])
         numbers = self._rows.restore(self._rows.take(numbers))
         self._open.rows["row_a"], self._waiting[0]["row_a"] = np.split(numbers, [self._open.count])
+        self._rows_in_use = len(numbers)
 
     def _emit(self, stretches: Array) -> Iterator[pl.DataFrame]:
         if not len(stretches):
@@ -140,10 +143,13 @@ class Encounters(Operator):
         rows = attach(
             labels,
             *period_columns(stretches["start"], stretches["end"], ended),
+            pl.Series(_FINAL, stretches["done"].copy()),
             timestamps("closest_time", stretches["closest_time"]),
             *(pl.Series(name, values) for name, values in measures.items()),
         )
-        yield only(rows, self._schema.names())
+        rows = only(rows, self._schema.names())
+        # An id that one fleet has as a number and the other as text has two keys, and so got this far.
+        yield rows if self.fleets == 1 else where(rows, rows["id_a"] != rows["id_b"])
 
 
 @kernel
@@ -157,7 +163,7 @@ def _qualifies(stretch: Array, lasting: int, moved: float) -> bool:
     """An encounter that was announced always gets its end, even if the two have come back to where they began."""
     if stretch["announced"]:
         return True
-    return stretch["end"] - stretch["start"] >= lasting and (moved == 0.0 or min(_moved(stretch)) >= moved)  # type: ignore[return-value]
+    return stretch["end"] - stretch["start"] >= lasting and (moved == 0.0 or min(_moved(stretch)) >= moved)
 
 
 @kernel
@@ -169,7 +175,7 @@ def _qualifying(stretches: Array, lasting: int, moved: float) -> Array:
 
 
 @kernel
-def _follow(
+def _join_in_order(
     stretches: Array,
     order: Array,
     rows: Array,

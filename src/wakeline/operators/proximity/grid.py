@@ -97,7 +97,7 @@ def file_legs(
     while filed < limits[0] and named < limits[1] and used < limits[2] and found < PAIRS_AT_ONCE:
         number = np.uint64(filed & (len(legs) - 1))
         leg, first_found = legs[number], found
-        x, y, z, reach = np.int64(leg["x"]), np.int64(leg["y"]), np.int64(leg["z"]), np.int64(leg["reach"])
+        x, y, z, reach = leg["x"], leg["y"], leg["z"], leg["reach"]
         after, until, corner, key = leg["after"], leg["until"], leg["corner"], leg["key"]
         partners = (leg["flags"] & SECOND_FLEET) ^ (SECOND_FLEET if two_fleets else 0)
         filed, latest_leg, own = filed + 1, max(latest_leg, until), finest
@@ -134,9 +134,9 @@ def file_legs(
                             & (max(y - reach, other["y"] - other["reach"]) >> level == cy)
                             & (max(z - reach, other["z"] - other["reach"]) >> level == cz)
                         )
-                kind, entry = np.uint64(level > own), entries[np.uint64(used & ring)]
-                entry["leg"], entry["latest"], entry["next"] = number, cube["latest"][kind], cube["newest"][kind]
-                cube["latest"][kind], cube["newest"][kind] = max(entry["latest"], until), used
+                home, entry = np.uint64(level > own), entries[np.uint64(used & ring)]
+                entry["leg"], entry["latest"], entry["next"] = number, cube["latest"][home], cube["newest"][home]
+                cube["latest"][home], cube["newest"][home] = max(entry["latest"], until), used
                 used += 1
                 if not step:
                     break

@@ -35,10 +35,25 @@ class LegIndex:
     def __init__(self, within: float, two_fleets: bool, labels: pl.Schema) -> None:
         self._grid, self._two_fleets = grid_for(within), two_fleets
         self._labels, self._first_label = RowStore(labels), 0
-        self.legs = np.empty(0, LEG)
+        self.legs: Array = np.empty(0, LEG)
         self._oldest = self._count = 0
         self._horizon = BEGINNING
         self._lengthen(_SMALLEST_RING)
+
+    def _lengthen(self, length: int) -> None:
+        """Move the legs to a longer ring. That changes their places, so they are filed anew."""
+        legs, self.legs = self.legs.take(self._places()), np.empty(length, LEG)
+        self.legs.put(self._places(), legs)
+        self._cubes: Array = np.zeros(_SMALLEST_RING, CUBE)
+        self._entries: Array = np.empty(4 * length, ENTRY)
+        self._pairs: Array = np.empty((PAIRS_AT_ONCE + length, 2), np.uint32)
+        self._counts: Array = np.array([self._oldest, 0, 0], np.int64)
+        """Of the legs filed, the cubes named and the entries made."""
+        self._oldest_entry: int = 0
+        self._latest: int = BEGINNING
+        self._marks: deque[tuple[int, int, int]] = deque()
+        """The latest time of the legs up to a count, that count, and the count of their entries."""
+        list(self._file_new(search=False))
 
     def add(self, batches: Sequence[Array], labels: pl.DataFrame, search: bool = True) -> Iterator[Array]:
         """Gives the new pairs, as places in `legs`, roughly in time order. Each array is overwritten by the next."""
@@ -100,16 +115,6 @@ class LegIndex:
         self._counts[_CUBES] = in_use
         move_cubes(old, self._horizon, self._cubes)
 
-    def _lengthen(self, length: int) -> None:
-        legs, self.legs = self.legs.take(self._places()), np.empty(length, LEG)
-        self.legs.put(self._places(), legs)
-        self._cubes, self._entries = np.zeros(_SMALLEST_RING, CUBE), np.empty(4 * length, ENTRY)
-        self._pairs = np.empty((PAIRS_AT_ONCE + length, 2), np.uint32)
-        self._counts, self._oldest_entry, self._latest = np.array([self._oldest, 0, 0], np.int64), 0, BEGINNING
-        self._marks: deque[tuple[int, int, int]] = deque()
-        """The latest time of the legs up to a count, that count, and the count of their entries."""
-        list(self._file_new(search=False))
-
 
 @kernel
 def _by_region(rows: Array, keys: Array, count: int, ring: int) -> tuple[Array, Array]:
@@ -124,9 +129,9 @@ def _by_region(rows: Array, keys: Array, count: int, ring: int) -> tuple[Array, 
     for group in range(_GROUPS):
         starts[group + 1] += starts[group]
     for row in rows:
-        group = np.uint64(keys[np.uint64(row)] & (_GROUPS - 1))
-        order[np.uint64(starts[group])], places[np.uint64(row)] = row, (count + starts[group]) & (ring - 1)
-        starts[group] += 1
+        own = np.uint64(keys[np.uint64(row)] & (_GROUPS - 1))
+        order[np.uint64(starts[own])], places[np.uint64(row)] = row, (count + starts[own]) & (ring - 1)
+        starts[own] += 1
     return order, places
 
 

@@ -37,10 +37,10 @@ class Meet(Operator):
         self._names = visible(schemas[0])
         fleets = [pl.DataFrame(schema=schema).select(self._names) for schema in schemas]
         labels = pl.concat(fleets, how="vertical_relaxed").schema
-        self._labels = pl.Schema({**labels, KEY: pl.Int64})
+        self._labels = pl.Schema({**labels, KEY: pl.Int64()})
         self._legs = pl.Schema({**self._labels, RECORD: packed_type(LEG)})
         sides = {name + side: dtype for side in SIDES for name, dtype in labels.items()}
-        return pl.Schema({**sides, RECORD: packed_type(STRETCH), PAIR: pl.Int64})
+        return pl.Schema({**sides, RECORD: packed_type(STRETCH), PAIR: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return [{*self._names, RECORD, REGION, KEY}] * self.fleets
@@ -67,6 +67,7 @@ class Meet(Operator):
                 stretches.join(traced)
                 if stretches.count > self._most_stretches:
                     yield from self._hand_on(stretches)
+                    stretches = OpenStretches()
             yield from self._hand_on(stretches)
         self._index.release(watermark - self.max_gap)
 
@@ -98,7 +99,6 @@ class Meet(Operator):
     def _hand_on(self, stretches: OpenStretches) -> Iterator[pl.DataFrame]:
         for first in range(0, stretches.count, _ROWS_AT_ONCE):
             yield self._labelled(stretches.rows[first : first + _ROWS_AT_ONCE])
-        stretches.refill(stretches.rows[:0], 0)
 
     def _labelled(self, stretches: Array) -> pl.DataFrame:
         both = only(self._index.labels(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)

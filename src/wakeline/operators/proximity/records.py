@@ -79,10 +79,3 @@ def recycled(count: int, kind: Any) -> Array:
 def joined(parts: Sequence[Array]) -> Array:
     """A copy of the records, end to end. It is made of words, since NumPy copies records field by field."""
     return np.concatenate([records.view(np.int64) for records in parts]).view(parts[0].dtype)
-
-
-def resized(records: Array, capacity: int) -> Array:
-    """The records at the front of a longer array."""
-    longer = np.empty(capacity, records.dtype)
-    longer[: len(records)].view(np.int64)[:] = records.view(np.int64)
-    return longer

@@ -44,7 +44,7 @@ class Scatter(Operator):
         require(schemas[0], self.keep, "keep")
         self._labels = list(dict.fromkeys(["id", "track", *self.keep]))
         labels = {name: schemas[0][name] for name in self._labels}
-        return pl.Schema({**labels, RECORD: packed_type(LEG), REGION: pl.Int64})
+        return pl.Schema({**labels, RECORD: packed_type(LEG), REGION: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return [SEGMENT | {FLAGS, *self.keep}]
@@ -140,7 +140,7 @@ def _cut(
                 leg["x"], leg["y"], leg["z"] = int(x), int(y), int(z)
                 # Only a leg of one microsecond, which cannot be cut, can be too long for a region.
                 leg["reach"] = min(int(radius + margin * UNITS_PER_METRE), (1 << region - 1) - 1)
-                highest = max(highest, _deal(leg, row, region, piles))  # type: ignore[arg-type]
+                highest = max(highest, _deal(leg, row, region, piles))
     return len(keys)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from wakeline.geometry.approach import Places, offset, passage, squared, straight_steps
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, borrowing, borrowing_inlined, prefetch
-from wakeline.operators.proximity.records import CEASES, INSTANT, SECOND_FLEET, STRETCH, resized
+from wakeline.operators.proximity.records import CEASES, INSTANT, SECOND_FLEET, STRETCH
 from wakeline.state.keys import mix
 
 
@@ -16,24 +16,30 @@ class OpenStretches:
     """Stretches in an array, where those that may go on are found by their pair and their end."""
 
     def __init__(self) -> None:
-        self.refill(np.empty(0, STRETCH), 0)
+        self.room: Array = np.empty(0, STRETCH)
+        self.count = 0
+        self.tidy(0)
 
     @property
     def rows(self) -> Array:
         return self.room[: self.count]
 
-    def unfinished(self) -> Array:
-        return self.rows.compress(~self.rows["done"])
+    def tidy(self, spare: int) -> None:
+        """Move the rows that are not done to a new array, with room for at least `spare` more."""
+        kept = np.flatnonzero(~self.rows["done"])
+        room = np.empty(2 * len(kept) + spare + 64, STRETCH)
+        self.room.take(kept, out=room[: len(kept)], mode="clip")  # In its default mode, NumPy would copy twice.
+        self.room, self.count = room, len(kept)
+        self.heads = np.full(1 << len(room).bit_length(), -1, np.int32)
+        _link_all(room, self.count, self.heads)
 
-    def refill(self, rows: Array, spare: int) -> None:
-        self.room, self.count = resized(rows, 2 * len(rows) + spare + 64), len(rows)
-        self.heads = np.full(1 << len(self.room).bit_length(), -1, np.int32)
-        _link_all(self.room, self.count, self.heads)
+    def reserve(self, spare: int) -> None:
+        if self.count + spare > len(self.room):
+            self.tidy(spare)
 
     def join(self, stretches: Array) -> None:
         """Add each to the one that it carries on from, if that is here, or else as a row of its own."""
-        if self.count + len(stretches) > len(self.room):
-            self.refill(self.rows, len(stretches))
+        self.reserve(len(stretches))
         self.count = _join(stretches, self.room, self.count, self.heads)
 
 
