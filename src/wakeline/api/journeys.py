@@ -2,8 +2,249 @@
 
 from __future__ import annotations
 
-from wakeline.api.base import TracksBase
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from wakeline.api.base import Names, TracksBase, as_names
+from wakeline.api.proximity import _span
+from wakeline.api.zone_events import inside
+from wakeline.api.zone_options import ZoneSource, above_zero
+from wakeline.errors import WakelineError
+from wakeline.units import (
+    FOREVER,
+    Distance,
+    Duration,
+    Speed,
+    duration_text,
+    metres,
+    metres_per_second,
+    microseconds,
+)
+
+if TYPE_CHECKING:
+    from wakeline.api.stream import Stream
+    from wakeline.api.tracks import Tracks
+    from wakeline.operators.journeys.step import PeriodStep
+
+_LARGEST_NOISE = 1e9
 
 
 class Journeys(TracksBase):
-    pass
+    def stops(self, radius: Distance, lasting: Duration, *, early: bool = False, keep: Names | None = None) -> Stream:
+        """Periods in which an object stays within a radius for some time. A silence does not end a stop.
+
+        Args:
+            radius: How far the object may stray.
+            lasting: The shortest stop.
+            early: Also give each stop, as `open`, as soon as it has lasted long enough.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().stops("100m", "10min").collect().columns[2:]
+        ['start_time', 'end_time', 'duration_s', 'ended', 'lon', 'lat', 'unseen_s']
+        """
+        from wakeline.operators.journeys.stops import Stops
+
+        return self._periods(Stops, keep, early, above_zero(radius, "radius"), _span(lasting, "lasting"))
+
+    def trips(
+        self,
+        radius: Distance,
+        lasting: Duration,
+        *,
+        min_length: Distance = 0,
+        datetimes: bool = False,
+        early: bool = False,
+        keep: Names | None = None,
+    ) -> Stream:
+        """The ways between stops and gaps, each with its length and its line.
+
+        Args:
+            radius: How far an object may stray in a stop.
+            lasting: The shortest stop.
+            min_length: Shorter trips are left out.
+            datetimes: Add the time of each vertex. Written as GeoJSON, the trips are then OGC Moving Features.
+            early: Also give each trip, as `open`, as soon as it is long enough.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().trips("100m", "10min").collect().columns[6:]
+        ['length_m', 'start_lon', 'start_lat', 'end_lon', 'end_lat', 'departure_seen', 'geometry']
+        """
+        from wakeline.operators.journeys.stop_search import StopRule
+        from wakeline.operators.journeys.trips import Trips
+
+        stop = StopRule(above_zero(radius, "radius"), _span(lasting, "lasting"))
+        return self._periods(Trips, keep, early, stop, metres(min_length, "min_length"), bool(datetimes))
+
+    def lines(self, *, datetimes: bool = True, keep: Names | None = None) -> Stream:
+        """Each track from one gap to the next, as a line. Written as GeoJSON, they are OGC Moving Features.
+
+        Args:
+            datetimes: Give the time of each vertex.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().lines().collect().columns[6:]
+        ['length_m', 'geometry', 'datetimes']
+        """
+        from wakeline.operators.journeys.trips import Lines
+
+        return self._periods(Lines, keep, False, None, 0.0, bool(datetimes))
+
+    def gaps(self, longer_than: Duration | None = None, *, early: bool = True, keep: Names | None = None) -> Stream:
+        """Silences. Each is announced, as `open`, when it passes the limit, and given again when it ends.
+
+        Args:
+            longer_than: The limit, if it is not max_gap.
+            early: Announce each gap. Without this there is one row for each, when it ends.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().gaps("1h").collect().columns[6:]
+        ['lon', 'lat', 'end_lon', 'end_lat', 'distance_m']
+        """
+        if longer_than is None and self._max_gap >= FOREVER:
+            raise WakelineError("gaps: these tracks have no max_gap. Give longer_than, such as 1h.")
+        return self._gaps(keep, early, self._max_gap if longer_than is None else _span(longer_than, "longer_than"))
+
+    def loitering(
+        self,
+        slower_than: Speed,
+        lasting: Duration,
+        *,
+        over: Duration = "1h",
+        early: bool = False,
+        keep: Names | None = None,
+    ) -> Stream:
+        """Periods in which an object's mean speed stays low, however far it drifts.
+
+        Args:
+            slower_than: The limit for the mean speed.
+            lasting: Shorter periods are left out.
+            over: Speed is averaged over blocks of this length, which are aligned to 1970 UTC.
+            early: Also give each period, as `open`, as soon as it has lasted long enough.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().loitering("1kn", "30min", over="10min").collect().columns[6:]
+        ['lon', 'lat', 'length_m', 'speed_mps']
+        """
+        from wakeline.operators.journeys.loitering import Loitering
+
+        rules = metres_per_second(slower_than, "slower_than"), microseconds(lasting, "lasting"), _span(over, "over")
+        return self._periods(Loitering, keep, early, *rules)
+
+    def gfw_loitering(self, shore: ZoneSource, *, early: bool = False, keep: Names | None = None) -> Stream:
+        """Global Fishing Watch's loitering: under 2 knots, hour by hour, for 2 hours, 20 nautical miles from shore.
+
+        Args:
+            shore: The land, as polygons or coastlines.
+            early: Also give each period, as `open`, as soon as it has lasted 2 hours.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().gfw_loitering(zones).collect().height
+        0
+        """
+        return self.loitering("2kn", "2h", early=early, keep=keep).filter(~inside(shore, radius="20nmi"))
+
+    def gfw_gaps(self, *, early: bool = True, keep: Names | None = None) -> Stream:
+        """Global Fishing Watch's gaps: silences of 6 hours or more.
+
+        Args:
+            early: Announce each gap, as `open`, after 6 hours. Without this there is one row for each, when it ends.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().gfw_gaps(early=False).collect()["duration_s"].min() >= 6 * 3600
+        True
+        """
+        return self._gaps(keep, early, microseconds("6h") - 1)
+
+    def gfw_disabling(self, shore: ZoneSource, *, early: bool = True, keep: Names | None = None) -> Stream:
+        """Global Fishing Watch's suspected disabling: 12 hours of silence, 50 nautical miles out, after 14 fixes in 12.
+
+        Args:
+            shore: The land, as polygons or coastlines.
+            early: Announce each gap, as `open`, after 12 hours. Without this there is one row for each, when it ends.
+            keep: Input columns to carry, each with its latest value that is not null.
+
+        >>> harbour.tracks().gfw_disabling(zones).collect().height
+        0
+        """
+        half_day = microseconds("12h")
+        return self._gaps(keep, early, half_day - 1, 14, half_day).filter(~inside(shore, radius="50nmi"))
+
+    def resample(self, every: Duration) -> Tracks:
+        """Tracks with a fix at each tick, interpolated, and none in a gap.
+
+        Args:
+            every: The time between ticks, which are aligned to 1970 UTC.
+
+        >>> harbour.tracks().resample("5min").collect()["time"].dt.second().max()
+        0
+        """
+        from wakeline.operators.journeys.reshaping import Resample
+
+        step = _span(every, "every")
+        # From one tick to the next is never a gap.
+        ticks = replace(self, _max_gap=max(self._max_gap, step), _forget_after=max(self._forget_after, step))
+        return ticks._then_tracks(Resample(self._max_gap, ticks._forget_after, self._is_undelayed(), step))
+
+    def simplify(self, tolerance: Distance) -> Tracks:
+        """Tracks with fewer fixes, which at every moment are within a distance of where the object was.
+
+        Args:
+            tolerance: That distance.
+
+        >>> harbour.tracks().simplify("50m").collect().height < harbour.collect().height / 2
+        True
+        """
+        from wakeline.operators.journeys.reshaping import Simplify
+
+        limit = metres(tolerance, "tolerance")
+        return self._then_tracks(Simplify(self._max_gap, self._forget_after, self._is_undelayed(), limit))
+
+    def smooth(
+        self,
+        noise: Distance = "10m",
+        drift: Speed = "0.2m/s",
+        *,
+        initial_speed: Speed = "100m/s",
+        step_variance: float = 0.0,
+        window: Duration | None = None,
+    ) -> Tracks:
+        """Tracks with each position estimated by a Kalman filter for constant velocity, from the fixes up to it.
+
+        Args:
+            noise: The standard deviation of a fix's error, along each axis.
+            drift: That of the change in velocity over one second. Less gives a smoother track that turns more slowly.
+            initial_speed: That of the velocity at a first fix, where it is taken as zero.
+            step_variance: Added to the variances of position (m²) and velocity (m²/s²) at each fix, whatever the time.
+            window: Start afresh in each tumbling window of this length, as well as after each gap.
+
+        >>> harbour.tracks().smooth("15m").motion().collect().columns[3:6]
+        ['lon', 'lat', 'step_m']
+        """
+        from wakeline.operators.journeys.smooth import Smooth
+
+        if not isinstance(step_variance, int | float) or not 0 <= step_variance < math.inf:
+            raise WakelineError(f"step_variance: cannot use {step_variance!r:.40}. Give a number, such as 0.01.")
+        speeds = metres_per_second(drift, "drift"), metres_per_second(initial_speed, "initial_speed")
+        noises = above_zero(noise, "noise"), *speeds, float(step_variance)
+        if max(noises) > _LARGEST_NOISE or noises[0] < 1 / _LARGEST_NOISE:
+            raise WakelineError("smooth: the noises have to be between 1e-9 and 1e9. Try noise=10m and drift=0.2m/s.")
+        restart = 0 if window is None else _span(window, "window")
+        return self._then_tracks(Smooth(*noises, restart, self._max_gap, self._forget_after))
+
+    def _gaps(self, keep: Names | None, early: bool, longer_than: int, *lead_up: int) -> Stream:
+        from wakeline.operators.journeys.gaps import GapRule, Gaps
+
+        if longer_than > self._forget_after:
+            raise WakelineError(
+                f"gaps: a track is forgotten after {duration_text(self._forget_after)}, before its silence is long "
+                "enough. Give tracks a longer forget_after."
+            )
+        return self._periods(Gaps, keep, early, GapRule(longer_than, *lead_up))
+
+    def _periods(self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any) -> Stream:
+        shared = self._max_gap, self._forget_after, self._is_undelayed(), as_names(keep), bool(early)
+        return self._carrying(keep)._then(step(*shared, *rules))
+
+    def _is_undelayed(self) -> bool:
+        return cast("Tracks", self)._undelayed()

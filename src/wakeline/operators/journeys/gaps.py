@@ -1,0 +1,85 @@
+"""Silences, announced when they pass their limit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from wakeline.geometry.geodesy import distance
+from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, numbers
+from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.state.queues import drop
+from wakeline.units import END
+
+
+class GapRule(NamedTuple):
+    longer_than: int
+    fixes_before: int = 1
+    """A silence counts only if there were so many fixes in the time `lead_up` before it."""
+    lead_up: int = 0
+
+
+@dataclass
+class Gaps(PeriodStep):
+    """The cursor is the fix at which the present silence started."""
+
+    rule: GapRule
+
+    track_fields: ClassVar[Mapping[str, Any]] = {"announced": "?"}
+    period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "end_lon", "end_lat", "distance_m"), "f8")
+
+    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+        return _find_gaps(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.rule, self.early, found)
+
+    def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
+        return numbers(periods, *self.period_fields)
+
+
+@borrowing
+def _find_gaps(
+    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: GapRule, early: bool, found: Array
+) -> int:
+    count = 0
+    for slot in slots:
+        track = tracks[slot]
+        fixes = queued[track.first : track.first + track.count]
+        for at in range(track.cursor, len(fixes)):
+            fix, heard = fixes[np.uint64(at)], at + 1 < len(fixes)
+            until = fixes[np.uint64(at + 1)].time if heard else clock.now
+            # A backlog may cut short a gap that has been announced. It is closed all the same.
+            if not track.announced and (until - rule.longer_than <= fix.time or not _counts(fixes, at, rule)):
+                continue
+            if early and not track.announced:
+                count, track.announced = _report(fix, fix.time + rule.longer_than, OPEN, found, count), True
+            if until - clock.forget_after > fix.time:
+                count = _report(fix, fix.time + clock.forget_after, SILENT, found, count)
+            elif heard:
+                count = _report(fix, until, LEFT, found, count)
+                gap, after = found[count - 1], fixes[at + 1]
+                gap.row, gap.end_lon, gap.end_lat = after.row, after.lon, after.lat
+                gap.distance_m = distance(fix.lon, fix.lat, after.lon, after.lat)
+            elif is_over(track, clock):
+                count = _report(fix, until, OPEN, found, count)
+            track.announced &= not heard
+        awaited = early and not track.announced and _counts(fixes, len(fixes) - 1, rule)
+        track.due, track.holds = track.seen + rule.longer_than if awaited else END, END
+        drop(track, max(0, len(fixes) - rule.fixes_before))
+        track.cursor = track.count - 1
+    return count
+
+
+@borrowing_inlined
+def _counts(fixes: Array, at: int, rule: GapRule) -> bool:
+    first = at + 1 - rule.fixes_before
+    return first >= 0 and fixes[at].time - fixes[first].time <= rule.lead_up
+
+
+@borrowing_inlined
+def _report(fix: Any, end: int, ended: int, found: Array, count: int) -> int:
+    gap = found[count]
+    gap.start, gap.end, gap.row, gap.ended, gap.lon, gap.lat = fix.time, end, fix.row, ended, fix.lon, fix.lat
+    gap.end_lon = gap.end_lat = gap.distance_m = np.nan
+    return count + 1

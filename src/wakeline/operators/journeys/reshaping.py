@@ -1,0 +1,156 @@
+"""Tracks with other fixes: one at each tick, or only those that the shape needs."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import LAT0, LATE, LON0, SEGMENT, TIME, TIME0
+from wakeline.geometry.geodesy import place_along
+from wakeline.geometry.simplification import mark_needed
+from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
+from wakeline.operators.journeys.step import Clock, TrackStep, is_silent
+from wakeline.operators.periods import timestamps
+from wakeline.state.queues import drop
+from wakeline.units import BEGINNING, END
+
+_SEGMENT = {TIME0: "i8", LON0: "f8", LAT0: "f8", TIME: "i8", "lon": "f8", "lat": "f8"}
+_MOST_ROWS = 250_000
+_LONGEST_PIECE = 512
+
+Made = tuple[Array, ...]
+"""The columns of _SEGMENT, the row that has each fix's other columns, and the row that made it known."""
+
+
+@dataclass
+class Reshape(TrackStep):
+    """A track's `time`, `lon` and `lat` are those of the last fix that it gave, if it has `given` any."""
+
+    track_fields: ClassVar[Mapping[str, Any]] = {"time": "i8", "lon": "f8", "lat": "f8", "given": "?"}
+
+    @abstractmethod
+    def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
+        """New fixes, and how many there are."""
+
+    def keeps_key(self) -> bool:
+        return True
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        (self._schema,) = schemas
+        self.carry(self._schema, (name for name in self._schema if name not in (*_SEGMENT, "time")))
+        return self._schema
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (SEGMENT | wanted,)
+
+    def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
+        for made, count in self.make(slots, clock):
+            if count:
+                *segments, rows, evidence = (values[:count] for values in made)
+                columns = self.queues.rows.take(rows).to_dict()
+                columns |= {name: pl.Series(name, values) for name, values in zip(_SEGMENT, segments, strict=True)}
+                columns["time"] = timestamps("time", segments[3])
+                if LATE in columns:
+                    columns[LATE] |= self.queues.rows.take(evidence)[LATE]
+                yield pl.DataFrame([columns[name] for name in self._schema])
+
+
+@dataclass
+class Resample(Reshape):
+    every: int
+
+    def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
+        room = min(2 * self.unread(slots), _MOST_ROWS)
+        while len(slots):
+            made = _room_for(room)
+            count, done = _resample(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.every, made)
+            slots, room = slots[done:], min(4 * room, _MOST_ROWS)
+            yield made, count
+
+
+@dataclass
+class Simplify(Reshape):
+    """A track is cut into pieces that last `max_gap` at most, so that leaving fixes out never makes a gap."""
+
+    tolerance: float
+
+    def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
+        made = _room_for(self.unread(slots))
+        yield made, _simplify(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.tolerance, made)
+
+
+def _room_for(rows: int) -> Made:
+    return tuple(np.empty(rows, kind) for kind in (*_SEGMENT.values(), "i8", "i8"))
+
+
+@borrowing
+def _resample(tracks: Array, queued: Array, slots: Array, clock: Clock, every: int, made: Made) -> tuple[int, int]:
+    """Gives the number of fixes made, and of tracks done before the room ran out."""
+    count = 0
+    for done in range(len(slots)):
+        track = tracks[slots[done]]
+        fixes = queued[track.first : track.first + track.count]
+        tick = -(-max(fixes[0].time, track.time + 1 if track.given else BEGINNING) // every) * every
+        for at in range(len(fixes)):
+            before, fix = fixes[np.uint64(max(at - 1, 0))], fixes[np.uint64(at)]
+            if fix.time - before.time > clock.max_gap:
+                tick = max(tick, -(-fix.time // every) * every)
+            while tick <= fix.time:
+                if count == len(made[0]):
+                    drop(track, max(at - 1, 0))
+                    return count, done
+                share = 1.0 if tick == fix.time else (tick - before.time) / (fix.time - before.time)
+                lon, lat = place_along(before.lon, before.lat, fix.lon, fix.lat, share)
+                row = fix.row if tick == fix.time else before.row
+                count, tick = _give(track, tick, lon, lat, row, fix.row, clock, made, count), tick + every
+        drop(track, len(fixes) - 1)
+        track.due, track.holds = (END, END) if is_silent(track, clock) else (track.seen + clock.max_gap, tick)
+    return count, len(slots)
+
+
+@kernel
+def _simplify(tracks: Array, queued: Array, slots: Array, clock: Clock, tolerance: float, made: Made) -> int:
+    count, needed, scratch = 0, np.empty(_LONGEST_PIECE + 1, np.bool_), np.empty((3, _LONGEST_PIECE + 1))
+    for slot in slots:
+        track = tracks[slot]
+        fixes = queued[track.first : track.first + track.count]
+        first, newest = 0, len(fixes) - 1
+        if not track.given:
+            count = _give_as_it_is(track, fixes[0], clock, made, count)
+        while first < newest:
+            deadline, furthest = fixes[first].time + clock.max_gap, min(first + _LONGEST_PIECE, newest)
+            if furthest - first < _LONGEST_PIECE and max(track.seen, clock.now) <= deadline and not clock.last:
+                break
+            last = first + 1
+            while last < furthest and fixes[np.uint64(last + 1)].time <= deadline:
+                last += 1
+            mark_needed(fixes[first : last + 1], tolerance, scratch, needed)
+            for at in range(first + 1, last + 1):
+                if needed[np.uint64(at - first)]:
+                    count = _give_as_it_is(track, fixes[np.uint64(at)], clock, made, count)
+            first = last
+        waits = first < newest
+        track.due, track.holds = (fixes[first].time + clock.max_gap, fixes[first + 1].time) if waits else (END, END)
+        drop(track, first)
+    return count
+
+
+@borrowing_inlined
+def _give_as_it_is(track: Any, fix: Any, clock: Clock, made: Made, count: int) -> int:
+    return _give(track, fix.time, fix.lon, fix.lat, fix.row, fix.row, clock, made, count)
+
+
+@borrowing_inlined
+def _give(
+    track: Any, time: int, lon: float, lat: float, row: int, evidence: int, clock: Clock, made: Made, count: int
+) -> int:
+    if not track.given or time - track.time > clock.forget_after:
+        track.time, track.lon, track.lat, track.given = BEGINNING, lon, lat, True
+    at = np.uint64(count)
+    made[0][at], made[1][at], made[2][at] = track.time, track.lon, track.lat
+    made[3][at], made[4][at], made[5][at], made[6][at], made[7][at] = time, lon, lat, row, evidence
+    track.time, track.lon, track.lat = time, lon, lat
+    return count + 1

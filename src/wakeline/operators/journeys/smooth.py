@@ -1,0 +1,112 @@
+"""A Kalman filter for constant velocity.
+
+Both axes have the same noise, so they share one covariance, and the gains depend on the fixes' times alone. The
+filter is then the same in any unit of length, and runs on degrees with no projection.
+"""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.kernel import Array, borrowing_inlined, kernel, view
+from wakeline.state.table import StateTable
+from wakeline.units import BEGINNING, SECOND
+
+_ESTIMATE = ("lon", "lat", "east", "north", "place_variance", "covariance", "velocity_variance")
+
+
+@dataclass
+class Smooth(Operator):
+    noise: float
+    drift: float
+    initial_speed: float
+    step_variance: float
+    window: int
+    """Zero for none."""
+    max_gap: int
+    forget_after: int
+
+    def routing(self) -> Sequence[Routing]:
+        return (ByKey(("id",)),)
+
+    def keeps_key(self) -> bool:
+        return True
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        return schemas[0]
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (SEGMENT | wanted,)
+
+    def open(self, task: Task) -> None:
+        self._tracks = StateTable({"time": "i8", **dict.fromkeys(_ESTIMATE, "f8")}, time=BEGINNING)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        slots = self._tracks.slots(batch[KEY], batch["track"])
+        variances = (self.noise**2, self.drift**2, self.initial_speed**2, self.step_variance)
+        fixes = (view(batch[name]) for name in (TIME0, TIME, "lon", "lat"))
+        places = _filter(self._tracks.rows, slots, variances, self.window, self.max_gap, *fixes)
+        yield attach(batch, *map(pl.Series, (LON0, LAT0, "lon", "lat"), places))
+
+    def advance(self, watermark: int) -> Iterable[Output]:
+        self._tracks.forget("time", watermark, self.forget_after)
+        return ()
+
+    def snapshot(self) -> Tables:
+        return {"tracks": self._tracks.snapshot()}
+
+    def restore(self, tables: Tables) -> None:
+        self._tracks.restore(tables["tracks"])
+
+
+@kernel
+def _filter(
+    tracks: Array,
+    slots: Array,
+    variances: tuple[float, float, float, float],
+    window: int,
+    max_gap: int,
+    time0: Array,
+    time: Array,
+    lon: Array,
+    lat: Array,
+) -> tuple[Array, Array, Array, Array]:
+    """Each segment's two ends, as estimated."""
+    noise, drift, initial, per_step = variances
+    rows = len(time)
+    lon0, lat0, lon1, lat1 = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
+    for row in range(rows):
+        track = tracks[slots[row]]
+        first = time0[row] == BEGINNING or track.time == BEGINNING
+        lon0[row], lat0[row] = (lon[row], lat[row]) if first else (track.lon, track.lat)
+        if first or time[row] - track.time > max_gap or (window and time[row] // window != track.time // window):
+            track.lon, track.lat, track.east, track.north = lon[row], lat[row], 0.0, 0.0
+            track.place_variance, track.covariance, track.velocity_variance = noise, 0.0, initial
+        else:
+            dt = (time[row] - track.time) / SECOND
+            velocity = track.velocity_variance + drift * dt + per_step
+            both = track.covariance + dt * (track.velocity_variance + drift * dt / 2)
+            growth = 2 * track.covariance + dt * (track.velocity_variance + drift * dt / 3)
+            place = track.place_variance + dt * growth + per_step
+            place_gain, velocity_gain = place / (place + noise), both / (place + noise)
+
+            # The object went the short way, however far the prediction has run.
+            east_error = _wrapped(lon[row] - track.lon) - track.east * dt
+            north_error = lat[row] - track.lat - track.north * dt
+            track.lon = _wrapped(lon[row] - (1.0 - place_gain) * east_error)
+            track.lat = min(90.0, max(-90.0, lat[row] - (1.0 - place_gain) * north_error))
+            track.east += velocity_gain * east_error
+            track.north += velocity_gain * north_error
+            track.place_variance, track.covariance = noise * place_gain, noise * velocity_gain
+            track.velocity_variance = max(0.0, velocity - velocity_gain * both)
+        track.time, lon1[row], lat1[row] = time[row], track.lon, track.lat
+    return lon0, lat0, lon1, lat1
+
+
+@borrowing_inlined
+def _wrapped(lon: float) -> float:
+    return lon - 360.0 * np.rint(lon / 360.0)

@@ -1,0 +1,71 @@
+"""Periods in which an object stays in one place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import polars as pl
+
+from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, numbers, unseen_end
+from wakeline.operators.journeys.stop_search import (
+    SEARCH_FIELDS,
+    StopRule,
+    begin_stop,
+    drop_searched,
+    end_stop,
+    extend_stop,
+    find_start,
+    place_of_stop,
+)
+from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.units import END, SECOND
+
+
+@dataclass
+class Stops(PeriodStep):
+    radius: float
+    lasting: int
+
+    track_fields: ClassVar[Mapping[str, Any]] = SEARCH_FIELDS
+    period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "unseen_s"), "f8")
+
+    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+        rule = StopRule(self.radius, self.lasting)
+        return _find_stops(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, self.early, found)
+
+    def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
+        return numbers(periods, *self.period_fields)
+
+
+@borrowing
+def _find_stops(
+    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: StopRule, early: bool, found: Array
+) -> int:
+    count = 0
+    for slot in slots:
+        track = tracks[slot]
+        fixes = queued[track.first : track.first + track.count]
+        while track.members or find_start(track, fixes, rule, clock):
+            if not track.members:
+                begin_stop(track, fixes, clock)
+                count = _report(track, fixes, OPEN, found, count) if early else count
+            if extend_stop(track, fixes, rule, clock):
+                seen = fixes[track.cursor + 1].time - fixes[track.cursor].time <= clock.max_gap
+                count = _report(track, fixes, LEFT if seen else SILENT, found, count)
+            elif is_over(track, clock):
+                count = _report(track, fixes, unseen_end(track, clock), found, count)
+            else:
+                break
+            end_stop(track)
+        drop_searched(track, track.cursor)
+        track.due, track.holds = END, track.seen if track.members else END
+    return count
+
+
+@borrowing_inlined
+def _report(track: Any, fixes: Array, ended: int, found: Array, count: int) -> int:
+    stop, last = found[count], fixes[track.cursor]
+    stop.start, stop.end, stop.row, stop.ended = track.start, last.time, last.row, ended
+    (stop.lon, stop.lat), stop.unseen_s = place_of_stop(track), track.unseen / SECOND
+    return count + 1

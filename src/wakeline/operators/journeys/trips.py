@@ -1,0 +1,138 @@
+"""The ways between stops and gaps, each with its line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from wakeline.columns import TIMESTAMP
+from wakeline.geometry.geodesy import distance
+from wakeline.geometry.lines import linestrings
+from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, is_silent, numbers, unseen_end
+from wakeline.operators.journeys.stop_search import (
+    SEARCH_FIELDS,
+    StopRule,
+    begin_stop,
+    drop_searched,
+    end_stop,
+    extend_stop,
+    find_start,
+)
+from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.state.groups import Ranges, running_total
+from wakeline.units import END
+
+
+class TripRule(NamedTuple):
+    stop: StopRule
+    has_stops: bool
+    min_length: float
+    early: bool
+
+
+@dataclass
+class Trips(PeriodStep):
+    """A track's trip so far is its fixes from `origin` to `walked`."""
+
+    stop: StopRule | None
+    """Without it, only gaps end a trip."""
+    min_length: float
+    datetimes: bool
+
+    track_fields: ClassVar[Mapping[str, Any]] = {
+        "origin": "i8", "walked": "i8", "length": "f8", "departure_seen": "?", "announced": "?",
+        **SEARCH_FIELDS,
+    }
+    period_fields: ClassVar[Mapping[str, Any]] = {"first": "i8", "last": "i8", "length_m": "f8", "departure_seen": "?"}
+
+    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+        rule = TripRule(self.stop or StopRule(0.0, 0), bool(self.stop), self.min_length, self.early)
+        return _find_trips(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, found)
+
+    def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
+        columns = numbers(periods, "length_m")
+        if self.stop:
+            ends = {"start": fixes.take(periods["first"]), "end": fixes.take(periods["last"])}
+            columns += [pl.Series(f"{end}_{axis}", ends[end][axis].copy()) for end in ends for axis in ("lon", "lat")]
+            columns += numbers(periods, "departure_seen")
+        spans = Ranges(periods["first"], periods["last"] + 1)
+        # With their times, the vertices are fixes, which have to stay within ±180 to be read again.
+        columns.append(pl.Series("geometry", linestrings(fixes, spans.starts, spans.ends, not self.datetimes)))
+        if self.datetimes:
+            times = pa.LargeListArray.from_arrays(running_total(spans.lengths), fixes["time"][spans.members()])
+            columns.append(pl.Series("datetimes", times).cast(pl.List(TIMESTAMP)))
+        return columns
+
+
+@dataclass
+class Lines(Trips):
+    pass
+
+
+@borrowing
+def _find_trips(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: TripRule, found: Array) -> int:
+    count = 0
+    for slot in slots:
+        track = tracks[slot]
+        fixes = queued[track.first : track.first + track.count]
+        while True:
+            if not track.members:
+                arrives = rule.has_stops and find_start(track, fixes, rule.stop, clock)
+                if not rule.has_stops:
+                    track.cursor = len(fixes) - 1
+                count = _walk(track, fixes, clock, rule, found, count)
+                if not arrives:
+                    break
+                count = _report(track, fixes, LEFT, rule, found, count)
+                begin_stop(track, fixes, clock)
+            leaves = extend_stop(track, fixes, rule.stop, clock)
+            _set_out(track, track.cursor, True)
+            if not leaves:
+                break
+            end_stop(track)
+        # After a gap, the last fixes before it may yet turn out to have been the start of a stop.
+        if is_over(track, clock) or (is_silent(track, clock) and not rule.has_stops):
+            count = _report(track, fixes, unseen_end(track, clock), rule, found, count)
+            _set_out(track, track.walked, False)
+        under_way = track.walked > track.origin
+        track.due = track.seen + clock.max_gap if under_way and not rule.has_stops else END
+        track.holds = fixes[track.walked].time if under_way or track.walked + 1 < len(fixes) else END
+        drop_searched(track, track.origin)
+        track.origin, track.walked = 0, track.walked - track.origin
+    return count
+
+
+@borrowing_inlined
+def _walk(track: Any, fixes: Array, clock: Clock, rule: TripRule, found: Array, count: int) -> int:
+    """Take the trip up to the cursor. No stop starts before that."""
+    for at in range(track.walked + 1, min(track.cursor + 1, len(fixes))):
+        before, fix = fixes[np.uint64(at - 1)], fixes[np.uint64(at)]
+        if fix.time - before.time > clock.max_gap:
+            count = _report(track, fixes, SILENT, rule, found, count)
+            _set_out(track, at, False)
+            continue
+        track.walked, track.length = at, track.length + distance(before.lon, before.lat, fix.lon, fix.lat)
+        if rule.early and not track.announced and track.length >= rule.min_length:
+            count, track.announced = _report(track, fixes, OPEN, rule, found, count), True
+    return count
+
+
+@borrowing_inlined
+def _set_out(track: Any, at: int, departure_seen: bool) -> None:
+    track.origin = track.walked = at
+    track.length, track.departure_seen, track.announced = 0.0, departure_seen, False
+
+
+@borrowing_inlined
+def _report(track: Any, fixes: Array, ended: int, rule: TripRule, found: Array, count: int) -> int:
+    if track.walked == track.origin or track.length < rule.min_length:
+        return count
+    trip, last = found[count], fixes[track.walked]
+    trip.start, trip.end, trip.row, trip.ended = fixes[track.origin].time, last.time, last.row, ended
+    trip.first, trip.last = track.first + track.origin, track.first + track.walked
+    trip.length_m, trip.departure_seen = track.length, track.departure_seen
+    return count + 1
