@@ -97,7 +97,8 @@ def test_the_order_in_which_tasks_deliver_does_not_matter(early):
     *_, scatter, meet, join = upstream([met._node])
     legs = Operation(meet.operator, (Operation(Delay(), (scatter,)),))
     delayed = wl.Stream(Operation(join.operator, (Operation(Delay(), (legs,)),)))
-    assert (expected := met.collect()).height > 50
+    expected = met.collect()
+    assert expected.height > 50
     assert_frame_equal(delayed.collect(batch_rows=15, parallelism=2), expected, check_exact=True)
 
 
