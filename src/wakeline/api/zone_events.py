@@ -303,7 +303,7 @@ def inside(
     >>> harbour.filter(wl.inside(zones, radius="20m")).collect().columns
     ['mmsi', 'time', 'lon', 'lat']
     """
-    from wakeline.formats.zones import read_zones
+    from wakeline.connectors.zone_sources import read_zones
     from wakeline.geometry.zones import Reach
     from wakeline.operators.zones.inside import inside_expression
 

@@ -22,7 +22,7 @@ Shared: TypeAlias = tuple[Names | None, str | None, Names | None, str | None, st
 """The options from `keep` to `changes`."""
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_ZONES = "zones: The zones: GeoJSON, a Shapefile, a GeoPackage or GeoParquet, in any projection."
+_ZONES = "zones: The zones: GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection."
 _RADIUS = "radius: Makes zones of points and lines. If there are only polygons, it widens those."
 _SHARED = """keep: Input columns to carry, each with its latest value that is not null.
             zone_name: The attribute that names each zone, if it is not `name`.
@@ -49,7 +49,7 @@ class WithZones(TracksBase):
         self, step: Callable[..., ZoneStep], zones: Any, reach: Reach, shared: Shared, **rules: Any
     ) -> Stream:
         from wakeline.api.stream import read
-        from wakeline.formats.zones import read_zones
+        from wakeline.connectors.zone_sources import read_zones
         from wakeline.operators.zones.layer import ZoneOptions
 
         keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes = shared

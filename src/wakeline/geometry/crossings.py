@@ -11,6 +11,7 @@ import numpy as np
 from wakeline.geometry.cells import (
     DEGREE_SHIFT,
     ROOT_SHIFT,
+    ZERO,
     lowest_bit,
     rank,
     shares_within,
@@ -68,7 +69,7 @@ def _trace(
     spans: Array,
 ) -> tuple[int, int]:
     """Stops at a row for which `marks` or `spans` lacks room. Gives the rows done and the spans written."""
-    (stack, holders, marks), count = scratch, 0
+    (stack, holders, marks), count = scratch, ZERO
     for at in range(np.uint64(start), np.uint64(len(rows))):
         row, written = np.uint64(rows[at]), count
         lon0, lat0, lon, lat = segments.lon0[at], segments.lat0[at], segments.lon[at], segments.lat[at]
@@ -94,7 +95,7 @@ def _trace(
                 return int(np.int64(at)), written
             for holder in range(held):
                 marked = _mark(marks, marked, index.shapes[holders[holder]], 0.0, 1, -1 - holder, 0)
-            sort_rows(marks, 0, marked)
+            sort_rows(marks, ZERO, marked)
             count = _sweep(marks, marked, rows[at], begin, end, spans, count)
     return len(rows), count
 
@@ -102,8 +103,8 @@ def _trace(
 @borrowing_inlined
 def _mark_contacts(index: ZoneIndex, margins: Any, leg: Line, stack: Array, marks: Array) -> int:
     """Visit the cells along a leg. An edge that is in several of them is marked again, and `_sweep` allows for it."""
-    x, y, marked, depth = to_grid(leg[0]), to_grid(leg[1]), 0, np.uint64(0)
-    number, shift, apart = 0, ROOT_SHIFT, (x ^ to_grid(leg[2])) | (y ^ to_grid(leg[3]))
+    x, y, marked, depth = to_grid(leg[0]), to_grid(leg[1]), ZERO, np.uint64(0)
+    number, shift, apart = ZERO, ZERO + ROOT_SHIFT, (x ^ to_grid(leg[2])) | (y ^ to_grid(leg[3]))
     # Go straight to the smallest cell that holds the leg, unless a margin could cover it on the way.
     if margins is None and apart >> DEGREE_SHIFT == 0:
         number, shift = degree_cell(index, x, y), DEGREE_SHIFT - 3

@@ -11,7 +11,7 @@ from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable
 
-_LINKS = {"owner": "i4", "next": "i4"}
+_LINKS = {"owner": "i8", "next": "i8"}
 
 
 class Chains:
@@ -22,7 +22,7 @@ class Chains:
     """
 
     def __init__(self, fields: Mapping[str, Any], track_fields: Mapping[str, Any] | None = None) -> None:
-        self.tracks = StateTable({"head": "i4", **(track_fields or {})}, head=-1)
+        self.tracks = StateTable({"head": "i8", **(track_fields or {})}, head=-1)
         self.records: Array = np.zeros(0, np.dtype(list({**_LINKS, **fields}.items()), align=True))
         self.used = 0
 

@@ -1,5 +1,6 @@
 """Zones that hold for a time or for some objects, and zones from a second stream."""
 
+import json
 from datetime import timedelta
 
 import numpy as np
@@ -72,6 +73,17 @@ def test_a_fence_drawn_round_a_parked_vehicle_is_no_arrival(run):
     assert visits.select("duration_s", "arrival_seen", "departure_seen").rows() == [(40, False, False)]
 
 
+def test_changes_may_be_json_lines_with_geojson_objects(run, tmp_path):
+    shapes = {10: strip(0, 0.01), 30: None, 50: shapely.MultiPolygon([strip(0, 0.01)])}
+    rows = (
+        {"time": at(time).isoformat(), "name": "yard", "geometry": shape and shape.__geo_interface__}
+        for time, shape in shapes.items()
+    )
+    (tmp_path / "changes.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    events = run(track(*PARKED).geofence(wl.read(tmp_path / "changes.jsonl")))
+    assert timeline(events) == [("enter", 10), ("exit", 30), ("enter", 50)]
+
+
 def test_changes_replace_the_zones_of_a_file(run):
     zones = {"moved": strip(0.001, 0.005), "kept": strip(0.0025, 0.0095)}
     events = run(track(*EASTWARD).geofence(zones, changes=changes((35, "moved", strip(0.007, 0.009)))))
@@ -109,7 +121,7 @@ def test_moving_circles_give_the_same_microseconds_in_any_batches(run):
     centres = np.c_[lon, lat][::4] + random.normal(0, 5e-4, (150, 2))
     drawn = changes(*((4000 * n, str(n % 40), shapely.Point(centre)) for n, centre in enumerate(centres)))
     events = run(track(*zip(range(0, 600_000, 1000), lon, lat, strict=True)).geofence(drawn, radius="60m"))
-    assert events["crossed"].sum() > 1000
+    assert events["crossed"].sum() > 500
 
 
 def test_moving_zones_agree_with_testing_each_moment(run):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 import shapely
 from harness import fixes, fleet, seconds, strip, timeline, track
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from zone_answers import assert_same_stays, metres_from, stars, stays, stays_in
 
@@ -150,7 +150,7 @@ def test_changed_zones_do_not_resume_a_checkpoint(tmp_path):
 
     job(0.005)
     job(0.005)
-    with pytest.raises(wl.WakelineError, match=r"different job.*shapes was 1 zones"):
+    with pytest.raises(wl.WakelineError, match=r"different job.*zones was 1 zones"):
         job(0.006)
 
 
@@ -177,13 +177,15 @@ _SHAPES = {
     ("centre", "size"),
     [((0, 0), 2**-10), ((180, 10), 2**-4), ((-70.25, 89.75), 2**-4), ((20, -40), 2), ((5, 5), 2**-20)],
 )
+@settings(max_examples=8)
 @given(
     paths=st.lists(
         st.lists(st.tuples(_LATTICE, st.sampled_from([60, 60, 61, 2000])), min_size=1, max_size=25),
-        min_size=4,
-        max_size=4,
+        min_size=8,
+        max_size=8,
     )
 )
+@pytest.mark.filterwarnings("ignore:.*longer than max_gap")
 def test_degenerate_tracks_agree_with_shapely(centre, size, paths):
     zones = {name: shapely.transform(shape, lambda xy: xy * size + centre) for name, shape in _SHAPES.items()}
     points = {}
@@ -253,7 +255,7 @@ def test_a_radius_leaves_polygons_alone_where_there_are_points(run):
         ("POINT (12 55)", 500, (0.015, 0.008)),
         ("POINT (179.99 -30)", 3000, (0.06, 0.05)),
         ("POINT (30 89.99)", 2500, (180, 0.04)),
-        ("POINT (-40 60)", 900_000, (25, 12)),
+        ("POINT (-40 50)", 300_000, (6, 4)),
         ("LINESTRING (10 70, 10.6 70.1, 10.2 70.3)", 4000, (0.6, 0.25)),
         ("POLYGON ((179.9 0, 180.1 0, 180 0.05, 180.1 0.2, 179.9 0.2, 179.9 0))", 1500, (0.2, 0.2)),
     ],

@@ -1,5 +1,6 @@
 """Zones that a second stream adds, redraws and removes, each from its row's event time."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,18 +17,33 @@ from wakeline.operators.zones.layer import Layer, ZoneOptions
 from wakeline.state.keys import hash_rows
 from wakeline.units import END
 
+_GEOJSON = ("geometry.type", "geometry.coordinates")
+"""The columns that a GeoJSON object in a JSON row is read as."""
+
 
 def labels_of_changes(schema: pl.Schema, options: ZoneOptions, step: str) -> dict[str, pl.Expr]:
     """How the columns of a zone table come from a stream of changes."""
     named = (name for wanted in ("zone", "name") for name in visible(schema) if name.lower() == wanted)
     name = options.name if options.name and options.name in schema else next(named, options.name or "zone")
-    require(schema, [name, "geometry", *(() if options.read else options.attributes)], f"{step}, zone changes")
+    require(
+        schema,
+        [name, *(() if _GEOJSON[1] in schema else ["geometry"]), *(() if options.read else options.attributes)],
+        f"{step}, zone changes",
+    )
     if TIME not in schema:
         raise WakelineError(
             f"{step}: zone changes need a time column, to say from when each holds. Name it with time=."
         )
     attributes = {f"zone_{each}": pl.col(each) if each in schema else pl.lit(None) for each in options.attributes}
     return {"zone": pl.col(name).cast(pl.String), **attributes}
+
+
+def _geojson_in(batch: pl.DataFrame) -> list[str | None]:
+    """The coordinates are JSON text already, unless the reader knew them for lists."""
+    return [
+        kind and f'{{"type": {json.dumps(kind)}, "coordinates": {each if isinstance(each, str) else json.dumps(each)}}}'
+        for kind, each in batch.select(_GEOJSON).iter_rows()
+    ]
 
 
 class Changes:
@@ -44,7 +60,7 @@ class Changes:
 
     def add(self, batch: pl.DataFrame, watermark: int) -> Iterator[Rejects]:
         """A change from before the watermark holds from the watermark: what was said of earlier times stands."""
-        written = batch["geometry"].to_list()
+        written = batch["geometry"].to_list() if "geometry" in batch.columns else _geojson_in(batch)
         shapes, table = parse_shapes(written), batch.select(**self._labels)
         removed = np.array([each in (None, "") for each in written])
         good = (removed | ~shapely.is_missing(shapes)) & view(table.drop_in_place("usable"))

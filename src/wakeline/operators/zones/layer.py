@@ -44,6 +44,10 @@ class ZoneOptions:
     def attributes(self) -> list[str]:
         return [name for name in dict.fromkeys([*self.keep, self.valid_from, self.valid_until, self.valid_for]) if name]
 
+    def described(self) -> dict[str, Any]:
+        limits = {"valid_from": self.valid_from, "valid_until": self.valid_until, "valid_for": self.valid_for}
+        return {"radius": self.reach.radius, "within": self.reach.within, "zone_keep": self.keep, **limits}
+
     def terms(self, zones: Zones, ids: pl.DataType) -> tuple[Array, Array]:
         """Each shape's TERMS, and the `_permit` of every object that a restricted shape names."""
         terms = np.zeros(zones.table.height, TERMS)

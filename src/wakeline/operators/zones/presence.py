@@ -11,6 +11,7 @@ import polars as pl
 
 from wakeline.columns import KEY, LATE, attach, only
 from wakeline.contracts.operator import Tables
+from wakeline.geometry.cells import ZERO
 from wakeline.geometry.crossings import sort_rows
 from wakeline.geometry.geodesy import place_along
 from wakeline.geometry.screening import Segments
@@ -146,7 +147,7 @@ def _compare(
     Within a row, a stay's `reach` is the time to which it is known to go on. No stay is shorter than a microsecond,
     so its exit never sorts before its entry.
     """
-    (tracks, stays, hints), count, next_span = state, 0, 0
+    (tracks, stays, hints), count, next_span = state, ZERO, ZERO
     for at in range(len(rows)):
         row, slot, first_event = rows[at], slots[at], count
         track, time0, time = tracks[slot], segments.time0[row], segments.time[row]

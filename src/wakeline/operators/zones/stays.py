@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wakeline.geometry.cells import ZERO
 from wakeline.geometry.geodesy import distance
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, borrowing, borrowing_inlined
@@ -77,7 +78,7 @@ def follow_visits(
     `cursors` are the next row, the next passage and the records used. Rows and passages are numbered, for `who` and
     `label`, from `first_numbers`.
     """
-    (tracks, visits), count = state, 0
+    (tracks, visits), count = state, ZERO
     row, passage, used = cursors[0], cursors[1], cursors[2]
     while row < len(slots):
         slot, last_passage, at = slots[np.uint64(row)], passage, np.uint64(row)
@@ -139,7 +140,7 @@ def follow_visits(
 @borrowing
 def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rules, last: bool, found: Array) -> int:
     """Report what follows from there being no fix before `time`, or none ever again if it is the `last`."""
-    (tracks, visits), count = state, 0
+    (tracks, visits), count = state, ZERO
     for number in range(used):
         slot = visits[number].owner
         if slot >= 0:

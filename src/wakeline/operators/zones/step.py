@@ -77,8 +77,8 @@ class ZoneStep(Operator):
         return self._output
 
     def options(self) -> dict[str, Any]:
-        shapes = {"shapes": self._zones.digest()} if hasattr(self, "_zones") else {}
-        return super().options() | shapes
+        digest = self._zones.digest() if hasattr(self, "_zones") else None
+        return super().options() | {"zones": digest} | self.zones.described()
 
     def outlines(self) -> pl.DataFrame:
         return self._zones.outlines(self.zones.reach)
