@@ -13,7 +13,7 @@ from wakeline.meos.value_types import CODES, LONGEST_FIXED_WKB, WKB_HEADS, is_wk
 from wakeline.meos.worker import aggregates
 from wakeline.meos.worker.columns import Column, column_of, places, start_of
 from wakeline.meos.worker.frames import geographies
-from wakeline.meos.worker.library import Refusal, ffi, lib
+from wakeline.meos.worker.library import EXTENDED_WKB, Refusal, ffi, lib
 from wakeline.meos.worker.native import Array
 from wakeline.units import DAY, END
 
@@ -22,7 +22,6 @@ _SINCE_1970 = {"TimestampTz": _YEAR_2000 * DAY, "Timestamp": _YEAR_2000 * DAY, "
 _MOST_DAYS = 2**31 - 1 - _YEAR_2000
 _SUBTYPES = {"TInstant": lib.TINSTANT, "TSequence": lib.TSEQUENCE}
 _TYPE_FIELDS = {"Temporal": "temptype", "Set": "settype", "Span": "spantype", "SpanSet": "spansettype"}
-_EXTENDED_LITTLE_ENDIAN = 0x0C
 _LITTLE_ENDIAN = np.frombuffer(b"NDR\0", np.uint8)
 # A geography's EWKB is that of a geometry, so it carries this after its end, where other readers do not look.
 # With one byte and not two, a point with a height would be as long as a box.
@@ -134,7 +133,7 @@ def _as_wkb(column: Column, kind: str) -> tuple[Column, Array]:
     sizes = np.zeros(len(column.valid), np.int64)
     if kind == "GSERIALIZED":
         return column.made("geo_as_ewkb", column.values, start_of(_LITTLE_ENDIAN), places(sizes)), sizes
-    return column.made(f"{kind.lower()}_as_wkb", column.values, _EXTENDED_LITTLE_ENDIAN, places(sizes)), sizes
+    return column.made(f"{kind.lower()}_as_wkb", column.values, EXTENDED_WKB, places(sizes)), sizes
 
 
 def _read_strings(plain: Plain, column: Column) -> Column:

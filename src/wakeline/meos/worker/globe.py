@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from wakeline.meos.worker.frames import moves
-from wakeline.meos.worker.library import NULL, Pointer, Refusal, ffi, lib, needed, own, owned, temporal
+from wakeline.meos.worker.library import EXTENDED_WKB, NULL, Pointer, Refusal, ffi, lib, needed, own, owned, temporal
 
 _HAS_Z = 0x20
-_EXTENDED_LITTLE_ENDIAN = 0x0C
 _SEQUENCE_HEADER = 13
 _count, _size, _place = ffi.new("int *"), ffi.new("size_t *"), ffi.new("GSERIALIZED **")
 
@@ -88,7 +87,7 @@ def _at(track: Pointer, time: int) -> Pointer:
 
 
 def _vertices(sequence: Pointer) -> Iterator[tuple[float, ...]]:
-    wkb = ffi.buffer(needed(lib.temporal_as_wkb(temporal(sequence), _EXTENDED_LITTLE_ENDIAN, _size)), _size[0])
+    wkb = ffi.buffer(needed(lib.temporal_as_wkb(temporal(sequence), EXTENDED_WKB, _size)), _size[0])
     return struct.iter_unpack("<9xdd16x" if sequence.flags & _HAS_Z else "<9xdd8x", wkb[_SEQUENCE_HEADER:])
 
 

@@ -19,6 +19,8 @@ os.environ["PROJ_DATA"] = os.environ["PROJ_LIB"] = str(_DATA / "proj_data")
 from _meos_cffi import ffi, lib  # noqa: E402
 
 NULL = ffi.NULL
+EXTENDED_WKB = 0x0C
+"""The variant that has the SRID, little-endian."""
 _ERROR_LEVEL = 21
 _MOST_ERRORS_IN_A_ROW = 200
 
