@@ -182,7 +182,7 @@ class Proximity(Neighbours, TracksBase):
         """These tracks, cut down to the times at which they meet the conditions."""
         if slower_than is None and outside is None:
             return self._carrying(keep)
-        from wakeline.formats.zones import read_zones
+        from wakeline.connectors.zone_sources import read_zones
         from wakeline.geometry.zones import Reach
         from wakeline.operators.proximity.conditions import Conditions
         from wakeline.operators.zones.layer import ZoneOptions

@@ -129,6 +129,12 @@ def test_real_traffic_agrees_with_pyproj(real, name, least, most, start):
     check_encounters(met, tracks, 500, samples=120)
 
 
+def test_a_long_input_in_one_batch_gives_the_same_answer():
+    rows = wanderers(5, 4, 52, 3000, objects=20, steps=4000)
+    met = wl.read(rows).tracks(max_speed="1e9m/s").encounters("300m")
+    assert_frame_equal(met.collect(parallelism=1), met.collect(parallelism=3, batch_rows=9000), check_exact=True)
+
+
 def test_moored_neighbours_can_be_left_out(run):
     ways = PASSING | {"c": at_rest(1, 0), "d": at_rest(1.001, 0), "e": [(0, 0.99, 0), (300, 1, 0), (600, 1, 0)]}
     assert run(fleet(ways).encounters("500m")).height == 4

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, contiguous
+from wakeline.columns import KEY
 from wakeline.kernel import Array, borrowing, kernel, prefetch, view
 from wakeline.operators.proximity.grid import (
     CUBE,
@@ -17,35 +17,40 @@ from wakeline.operators.proximity.grid import (
     grid_for,
     move_cubes,
 )
-from wakeline.operators.proximity.records import LEG, joined
+from wakeline.operators.proximity.records import LEG, joined, recycled
 from wakeline.state.rows import RowStore
 from wakeline.units import BEGINNING
 
 _SMALLEST_RING = 1024
 _GROUPS = 1024
+_LEGS_AT_ONCE = 1 << 15
+_FEW_BATCHES = 4
 _LEGS, _CUBES, _ENTRIES = range(3)
 
 
 class LegIndex:
-    """The legs that a later one may still overlap, each with a row of labels.
+    """The legs that a later one may still overlap. `rows` has the number of each one's row in `labels`.
 
     Legs and entries are counted for ever, and kept in rings in which the new overwrite those that are past use.
     """
 
-    def __init__(self, within: float, two_fleets: bool, labels: pl.Schema) -> None:
-        self._grid, self._two_fleets = grid_for(within), two_fleets
-        self._labels, self._first_label = RowStore(labels), 0
+    def __init__(self, within: float, max_gap: int, two_fleets: bool, labels: pl.Schema) -> None:
+        self._grid, self._max_gap, self._two_fleets = grid_for(within), max_gap, two_fleets
+        self.labels = RowStore(labels)
         self.legs: Array = np.empty(0, LEG)
+        self.rows: Array = np.empty(0, np.int32)
         self._oldest = self._count = 0
         self._horizon = BEGINNING
         self._lengthen(_SMALLEST_RING)
 
     def _lengthen(self, length: int) -> None:
         """Move the legs to a longer ring. That changes their places, so they are filed anew."""
-        legs, self.legs = self.legs.take(self._places()), np.empty(length, LEG)
+        legs, rows = self.legs.take(self._places()), self.rows[self._places()]
+        self.legs, self.rows = recycled(length, LEG), np.empty(length, np.int32)
         self.legs.put(self._places(), legs)
+        self.rows.put(self._places(), rows)
         self._cubes: Array = np.zeros(_SMALLEST_RING, CUBE)
-        self._entries: Array = np.empty(4 * length, ENTRY)
+        self._entries: Array = recycled(4 * length, ENTRY)
         self._pairs: Array = np.empty((PAIRS_AT_ONCE + length, 2), np.uint32)
         self._counts: Array = np.array([self._oldest, 0, 0], np.int64)
         """Of the legs filed, the cubes named and the entries made."""
@@ -55,38 +60,42 @@ class LegIndex:
         """The latest time of the legs up to a count, that count, and the count of their entries."""
         list(self._file_new(search=False))
 
-    def add(self, batches: Sequence[Array], labels: pl.DataFrame, search: bool = True) -> Iterator[Array]:
-        """Gives the new pairs, as places in `legs`, roughly in time order. Each array is overwritten by the next."""
-        if (held := self._count - self._oldest + labels.height) > len(self.legs):
-            self._lengthen(1 << held.bit_length())
-        # Taking a few regions at a time keeps their lists in the processor's cache.
-        by_time = np.concatenate([legs["until"] for legs in batches]).argsort(kind="stable")
-        order, places = _by_region(by_time, view(labels[KEY]), self._count, len(self.legs))
-        for legs in batches:
-            _write(self.legs, places, legs)
-            places = places[len(legs) :]
-        self._labels.add(contiguous(labels)[order])
-        self._count += labels.height
-        return self._file_new(search)
+    def add(self, batches: Sequence[Array], labels: pl.DataFrame, watermark: int, search: bool) -> Iterator[Array]:
+        """Gives the new pairs, as places in `legs`, roughly in time order. Each is valid only until the next."""
+        if len(batches) > _FEW_BATCHES:
+            batches = [joined(batches)]
+            batches[0].flags.writeable = False
+        times, keys = np.concatenate([legs["until"] for legs in batches]), view(labels[KEY])
+        by_time, first_row = times.argsort(kind="stable"), self.labels.add(labels)
+        # A short time and a few regions at once keep the rings small, and their lists in the processor's cache.
+        for start in range(0, len(by_time), _LEGS_AT_ONCE):
+            self._release(min(watermark, int(times[by_time[start]])))
+            order, first = _by_region(by_time[start : start + _LEGS_AT_ONCE], keys), 0
+            if (held := self._count - self._oldest + len(order)) > len(self.legs):
+                self._lengthen(1 << (held + 3 * len(order)).bit_length())
+            for legs in batches:
+                _write(self.legs, self.rows, self._count, order, legs, first, first_row)
+                first += len(legs)
+            self._count += len(order)
+            yield from self._file_new(search)
 
-    def labels(self, places: Array) -> pl.DataFrame:
-        """The rows that came with the legs at these places in the ring."""
-        ages = (places.astype(np.int64) - self._oldest) & (len(self.legs) - 1)
-        return self._labels.take(ages + (self._oldest - self._first_label))
+    def advance(self, watermark: int) -> None:
+        """Let go of the legs that none to come can overlap. It may renumber the labels."""
+        self._release(watermark)
+        if len(self.labels) > 8 * (self._count - self._oldest) + _SMALLEST_RING:
+            places = self._places()
+            self.rows[places] = self.labels.restore(self.labels.take(self.rows[places]))
 
-    def release(self, horizon: int) -> None:
-        """No leg to come covers a time before `horizon`."""
-        self._horizon = horizon
-        while self._marks and self._marks[0][0] < horizon:
-            _, self._oldest, self._oldest_entry = self._marks.popleft()
-        if self._oldest - self._first_label > 3 * (self._count - self._oldest) + _SMALLEST_RING:
-            self._labels.restore(self.labels(self._places()))
-            self._first_label = self._oldest
-
-    def needed(self) -> Array:
-        """The places of the legs that a later one may overlap."""
+    def needed(self) -> tuple[Array, pl.DataFrame]:
+        """The legs that a later one may overlap, and their labels."""
         places = self._places()
-        return places[self.legs["until"][places] >= self._horizon]
+        places = places[self.legs["until"][places] >= self._horizon]
+        return self.legs.take(places), self.labels.take(self.rows[places])
+
+    def _release(self, watermark: int) -> None:
+        self._horizon = max(self._horizon, watermark - self._max_gap)
+        while self._marks and self._marks[0][0] < self._horizon:
+            _, self._oldest, self._oldest_entry = self._marks.popleft()
 
     def _places(self) -> Array:
         return np.arange(self._oldest, self._count) & (len(self.legs) - 1)
@@ -117,26 +126,25 @@ class LegIndex:
 
 
 @kernel
-def _by_region(rows: Array, keys: Array, count: int, ring: int) -> tuple[Array, Array]:
-    """A stable counting sort on the low bits of the keys. Gives the rows in order, and each one's place in the ring."""
-    starts, order, places = (
-        np.zeros(_GROUPS + 1, np.int64),
-        np.empty(len(rows), np.uint32),
-        np.empty(len(rows), np.uint32),
-    )
-    for key in keys:
-        starts[np.uint64((key & (_GROUPS - 1)) + 1)] += 1
+def _by_region(rows: Array, keys: Array) -> Array:
+    """The rows after a stable counting sort on the low bits of their keys."""
+    starts, order = np.zeros(_GROUPS + 1, np.int64), np.empty(len(rows), np.int64)
+    for row in rows:
+        starts[np.uint64((keys[np.uint64(row)] & (_GROUPS - 1)) + 1)] += 1
     for group in range(_GROUPS):
         starts[group + 1] += starts[group]
     for row in rows:
         own = np.uint64(keys[np.uint64(row)] & (_GROUPS - 1))
-        order[np.uint64(starts[own])], places[np.uint64(row)] = row, (count + starts[own]) & (ring - 1)
+        order[np.uint64(starts[own])] = row
         starts[own] += 1
-    return order, places
+    return order
 
 
 @borrowing
-def _write(ring: Array, places: Array, legs: Array) -> None:
-    for row in range(len(legs)):
-        prefetch(ring, places[min(row + 16, len(legs) - 1)] + 1)
-        ring[places[row]] = legs[row]
+def _write(ring: Array, rows: Array, count: int, order: Array, legs: Array, first: int, first_row: int) -> None:
+    """Put in the ring, from `count` on, those of `order` that are in `legs`, whose numbers start at `first`."""
+    for at in range(len(order)):
+        prefetch(legs, min(max(order[min(at + 16, len(order) - 1)] - first, 0), len(legs)))
+        if 0 <= order[at] - first < len(legs):
+            place = np.uint64((count + at) & (len(ring) - 1))
+            ring[place], rows[place] = legs[np.uint64(order[at] - first)], first_row + order[at]

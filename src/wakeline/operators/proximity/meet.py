@@ -13,6 +13,7 @@ from wakeline.operators.proximity.leg_index import LegIndex
 from wakeline.operators.proximity.pairs import SIDES, side_by_side
 from wakeline.operators.proximity.records import LEG, PAIR, RECORD, REGION, STRETCH, joined, pack, packed_type, unpack
 from wakeline.operators.proximity.stretches import OpenStretches, trace
+from wakeline.units import BEGINNING
 
 _ROWS_AT_ONCE = 1 << 17
 
@@ -46,7 +47,7 @@ class Meet(Operator):
         return [{*self._names, RECORD, REGION, KEY}] * self.fleets
 
     def open(self, task: Task) -> None:
-        self._index = LegIndex(self.within, self.fleets == 2, self._labels)
+        self._index = LegIndex(self.within, self.max_gap, self.fleets == 2, self._labels)
         self._new = [pl.DataFrame(schema=self._legs)]
         self._traced = np.empty(2048, STRETCH)
         self._most_stretches = task.memory // (2 * STRETCH.itemsize)
@@ -60,7 +61,7 @@ class Meet(Operator):
         if len(self._new) > 1:
             legs, self._new = self._new[1:], self._new[:1]
             stretches = OpenStretches()
-            for traced in self._trace(self._file(legs, search=True)):
+            for traced in self._trace(self._file(legs, watermark, search=True)):
                 if not self.joins:
                     yield self._labelled(joined([traced]))
                     continue
@@ -69,28 +70,25 @@ class Meet(Operator):
                     yield from self._hand_on(stretches)
                     stretches = OpenStretches()
             yield from self._hand_on(stretches)
-        self._index.release(watermark - self.max_gap)
+        self._index.advance(watermark)
 
     def snapshot(self) -> Tables:
-        needed = self._index.needed()
-        return {
-            "paired": attach(self._index.labels(needed), pack(self._index.legs.take(needed))),
-            "new": stack(self._new),
-        }
+        legs, labels = self._index.needed()
+        return {"paired": attach(labels, pack(legs)), "new": stack(self._new)}
 
     def restore(self, tables: Tables) -> None:
-        list(self._file([tables["paired"]], search=False))
+        list(self._file([tables["paired"]], BEGINNING, search=False))
         self.process(0, tables["new"])
 
-    def _file(self, batches: Sequence[pl.DataFrame], search: bool) -> Iterator[Array]:
+    def _file(self, batches: Sequence[pl.DataFrame], watermark: int, search: bool) -> Iterator[Array]:
         legs = [unpack(chunk, LEG) for batch in batches for chunk in batch[RECORD].get_chunks()]
-        return self._index.add(legs, only(stack(batches), self._labels.names()), search)
+        return self._index.add(legs, only(stack(batches), self._labels.names()), watermark, search)
 
     def _trace(self, found: Iterator[Array]) -> Iterator[Array]:
         for pairs in found:
             done = 0
             while (before := done) < len(pairs):
-                done, count = trace(self._index.legs, pairs, done, self.within, self._traced)
+                done, count = trace(self._index.legs, self._index.rows, pairs, done, self.within, self._traced)
                 if count:
                     yield self._traced[:count]
                 elif done == before:
@@ -101,6 +99,6 @@ class Meet(Operator):
             yield self._labelled(stretches.rows[first : first + _ROWS_AT_ONCE])
 
     def _labelled(self, stretches: Array) -> pl.DataFrame:
-        both = only(self._index.labels(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)
+        both = only(self._index.labels.take(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)
         labels = side_by_side(both.slice(0, len(stretches)), both.slice(len(stretches)))
         return pl.DataFrame([*labels, pack(stretches), pl.Series(PAIR, stretches["pair"].copy())])

@@ -68,7 +68,7 @@ def load(field: Array) -> Places:
 
 
 @borrowing
-def trace(legs: Array, pairs: Array, first: int, within: float, stretches: Array) -> tuple[int, int]:
+def trace(legs: Array, rows: Array, pairs: Array, first: int, within: float, stretches: Array) -> tuple[int, int]:
     """Write the stretches of pairs of legs until there is no room. Gives the pairs done and the stretches written."""
     count = 0
     for position in range(first, len(pairs)):
@@ -101,7 +101,7 @@ def trace(legs: Array, pairs: Array, first: int, within: float, stretches: Array
             stretch = stretches[np.uint64(count)]
             count += 1
             stretch["pair"] = mix(mix(a["key"] + a["track"]) + b["key"]) + b["track"]
-            stretch["row_a"], stretch["row_b"] = row_a, row_b
+            stretch["row_a"], stretch["row_b"] = rows[row_a], rows[row_b]
             stretch["start"], stretch["end"], stretch["closest_time"] = start, finish, closest
             # Rounded, so that the earliest moment wins when the distance holds steady.
             stretch["closest"] = np.rint(least * 1e6)
