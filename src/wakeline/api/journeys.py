@@ -6,7 +6,8 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
-from wakeline.api.base import Names, TracksBase, as_names
+from wakeline.api.base import Names, as_names
+from wakeline.api.exchange import TrackExchange
 from wakeline.api.proximity import _span
 from wakeline.api.zone_events import inside
 from wakeline.api.zone_options import ZoneSource, above_zero
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _LARGEST_NOISE = 1e9
 
 
-class Journeys(TracksBase):
+class Journeys(TrackExchange):
     def stops(self, radius: Distance, lasting: Duration, *, early: bool = False, keep: Names | None = None) -> Stream:
         """Periods in which an object stays within a radius for some time. A silence does not end a stop.
 

@@ -1,17 +1,17 @@
-"""A table in memory as a source: Polars, pandas, GeoPandas or Arrow."""
+"""A table in memory as a source: Polars, pandas, GeoPandas, MovingPandas or Arrow."""
 
 from collections.abc import Generator
 from typing import Any, ClassVar
 
 import polars as pl
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from wakeline import roles
 from wakeline.columns import only
 from wakeline.connectors.pieces import PIECE_ROWS, Piece, PieceReader, StreamReader
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError, first_line
-from wakeline.formats import coordinates
+from wakeline.formats import coordinates, exchange
 from wakeline.formats.layout import time_reading
 from wakeline.formats.times import TimeReading, lower_bound
 from wakeline.formats.values import converted
@@ -25,7 +25,15 @@ class TableSource(Source):
     in_process: ClassVar[bool] = True
 
     table: Any
-    """A Polars DataFrame or LazyFrame, a pandas DataFrame, or anything that gives Arrow data."""
+    """A Polars DataFrame or LazyFrame, a pandas DataFrame, MovingPandas trajectories, or any Arrow data."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _points_of_trajectories(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if not exchange.is_movingpandas(given.get("table")):
+            return given
+        found = exchange.from_movingpandas(given["table"])
+        return found | given | {"table": found["table"]}
 
     @field_validator("table", mode="before")
     @classmethod
@@ -107,7 +115,9 @@ def _from_pandas(table: Any) -> pl.DataFrame:
     elif table.index.dtype.kind == "M" and not roles.find(map(str, table.columns), "time"):
         table = table.reset_index(names="time")
     geometry = getattr(table, "active_geometry_name", None)
+    if geometry and table.crs:
+        table = table.to_crs("EPSG:4326")  # which is what every writer takes a geometry to be in
     rows = pl.from_pandas((table.to_wkb() if geometry else table).rename(columns=str))
     if geometry and not roles.find(rows.columns, "lon"):
-        return rows.hstack(list(coordinates.of_points(rows[geometry], table.crs and table.crs.to_wkt())))
+        return rows.hstack(list(coordinates.of_points(rows[geometry])))
     return rows

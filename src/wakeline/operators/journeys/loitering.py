@@ -37,7 +37,8 @@ class Loitering(PeriodStep):
     track_fields: ClassVar[Mapping[str, Any]] = {
         **dict.fromkeys(("block_time", "run_time", "end", "mark"), "i8"),
         **{f"{whose}_{total}": "f8" for whose in ("block", "run") for total in ("length", "east", "north")},
-        "turns": "f8", "announced": "?",
+        "turns": "f8",
+        "announced": "?",
     }
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "length_m", "speed_mps"), "f8")
 

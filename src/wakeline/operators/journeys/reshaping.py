@@ -12,7 +12,7 @@ from wakeline.columns import LAT0, LATE, LON0, SEGMENT, TIME, TIME0
 from wakeline.geometry.geodesy import place_along
 from wakeline.geometry.simplification import mark_needed
 from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
-from wakeline.operators.journeys.step import Clock, TrackStep, is_silent
+from wakeline.operators.journeys.step import Clock, TrackStep, for_moved_fixes, is_silent
 from wakeline.operators.periods import timestamps
 from wakeline.state.queues import drop
 from wakeline.units import BEGINNING, END
@@ -61,6 +61,9 @@ class Reshape(TrackStep):
 @dataclass
 class Resample(Reshape):
     every: int
+
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        return super().bind([for_moved_fixes(schemas[0])])
 
     def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
         room = min(2 * self.unread(slots), _MOST_ROWS)

@@ -13,6 +13,7 @@ import polars as pl
 from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
 from wakeline.kernel import Array, borrowing_inlined, kernel, view
+from wakeline.operators.journeys.step import for_moved_fixes
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, SECOND
 
@@ -37,7 +38,7 @@ class Smooth(Operator):
         return True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        return schemas[0]
+        return for_moved_fixes(schemas[0])
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return (SEGMENT | wanted,)

@@ -140,6 +140,11 @@ class PeriodStep(TrackStep):
         return [*period_columns(periods["start"], periods["end"], periods["ended"]), *self.own_columns(periods, fixes)]
 
 
+def for_moved_fixes(schema: pl.Schema) -> pl.Schema:
+    """A `geometry` that came with a fix would say that it is still where it was, and writers prefer that."""
+    return pl.Schema({name: kind for name, kind in schema.items() if (name, kind) != ("geometry", pl.Binary)})
+
+
 def numbers(records: Array, *names: str) -> list[pl.Series]:
     """Fields as columns, null where they are not a number."""
     return [pl.Series(name, records[name].copy(), nan_to_null=True) for name in names]

@@ -44,7 +44,11 @@ class Trips(PeriodStep):
     datetimes: bool
 
     track_fields: ClassVar[Mapping[str, Any]] = {
-        "origin": "i8", "walked": "i8", "length": "f8", "departure_seen": "?", "announced": "?",
+        "origin": "i8",
+        "walked": "i8",
+        "length": "f8",
+        "departure_seen": "?",
+        "announced": "?",
         **SEARCH_FIELDS,
     }
     period_fields: ClassVar[Mapping[str, Any]] = {"first": "i8", "last": "i8", "length_m": "f8", "departure_seen": "?"}

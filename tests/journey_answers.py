@@ -1,0 +1,63 @@
+"""Stops and trips worked out fix by fix from their definitions, with pyproj's geodesics, and tracks to try them on."""
+
+from itertools import pairwise
+
+import numpy as np
+from harness import seconds
+from pyproj import Geod
+
+WGS84 = Geod(ellps="WGS84")
+
+
+def metres(a, b):
+    """Between two (seconds, lon, lat)."""
+    return WGS84.inv(a[1], a[2], b[1], b[2])[2]
+
+
+def centre(points):
+    east = np.mean([(lon - points[0][1] + 180) % 360 - 180 for _, lon, _ in points])
+    return None, (points[0][1] + east + 180) % 360 - 180, np.mean([lat for *_, lat in points])
+
+
+def stops(points, radius, lasting):
+    """The numbers of each stop's first and last fix."""
+    found, first = [], 0
+    while first < len(points):
+        last = next((n for n in range(first, len(points)) if points[n][0] - points[first][0] >= lasting), None)
+        if last is None or any(metres(points[first], each) > radius for each in points[first : last + 1]):
+            first += 1
+            continue
+        while last + 1 < len(points) and metres(centre(points[first : last + 1]), points[last + 1]) <= radius:
+            last += 1
+        found.append((first, last))
+        first = last + 1
+    return found
+
+
+def trips(points, radius, lasting, max_gap):
+    """Each trip's fixes: the runs of segments that are in no stop and are no gap."""
+    stopped = {n for first, last in stops(points, radius, lasting) for n in range(first, last)}
+    found = []
+    for n, (a, b) in enumerate(pairwise(points)):
+        if n not in stopped and b[0] - a[0] <= max_gap:
+            found[-1].append(b) if found and found[-1][-1] == a else found.append([a, b])
+    return found
+
+
+def wanderers(seed, lon=10.0, lat=55.0, count=4, fixes=150):
+    """Objects that by turns stand, creep and sail, with jitter, and now and then fall silent for an hour."""
+    random, fleet = np.random.default_rng(seed), {}
+    for name in "abcdefgh"[:count]:
+        steps = np.where(random.random(fixes) < 0.03, 3600, random.integers(5, 120, fixes))
+        velocity = np.repeat(random.normal(0, 1, (fixes, 2)) * random.choice([0, 0, 0.2, 3], (fixes, 1)), 12, axis=0)
+        way = np.cumsum(velocity[:fixes] * np.minimum(steps, 120)[:, None], axis=0) + random.normal(0, 15, (fixes, 2))
+        lons = (lon + way[:, 0] / 111_000 / np.cos(np.radians(lat)) + 180) % 360 - 180
+        fleet[name] = list(
+            zip(steps.cumsum().tolist(), lons.tolist(), (lat + way[:, 1] / 111_000).tolist(), strict=True)
+        )
+    return fleet
+
+
+def periods(rows):
+    """(start, end, ended) in seconds."""
+    return list(zip(seconds(rows["start_time"]), seconds(rows["end_time"]), rows["ended"], strict=True))
