@@ -36,8 +36,7 @@ def borrowing_inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**_INLINED, _nrt=False)(function))
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, start to load `array[index]` into the cache. An index out of bounds does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -49,6 +48,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, *map(cgutils.int32_t, (1, 3, 1))])  # to write, keep close, data
 
     return numba.void(array, index), emit
+
+
+prefetch: Callable[[Array, Any], None] = intrinsic(_prefetch)
 
 
 def view(column: pl.Series) -> Array:

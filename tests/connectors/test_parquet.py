@@ -42,3 +42,4 @@ def test_geoparquet_points_in_a_projection(tmp_path, encoding):
     frame.to_parquet(tmp_path / "a.parquet", geometry_encoding=encoding)
     rows = wl.read(tmp_path / "a.parquet").collect()
     assert rows["lon"].to_list() + rows["lat"].to_list() == pytest.approx([11.25, -0.5, 12, 55.5, 51.25, 56])
+    assert "geometry" not in rows.columns

@@ -1,5 +1,6 @@
 """The `wakeline` command."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
@@ -24,6 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{' '.join(str(error).split())} See `wakeline{name} --help`.", 2)
     except WakelineError as error:
         _fail(str(error), 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        status = 0
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else first_line(error), 1)
     except KeyboardInterrupt:

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from wakeline import roles
+from wakeline.columns import only
 from wakeline.connectors.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
 from wakeline.connectors.table import SAMPLE_ROWS
@@ -69,7 +70,12 @@ class ParquetFile:
         return name, json.dumps(about["crs"]) if about.get("crs") else None
 
     def names(self) -> list[str]:
-        return [*self._stored, *(["lon", "lat"] if self._points else [])]
+        if not self._points:
+            return self._stored.names()
+        # Every writer takes a geometry to be in degrees, so projected points give way to their lon and lat.
+        geometry, crs = self._points
+        projected = crs and coordinates.transformer(crs).source_crs.is_projected
+        return [*(name for name in self._stored if not (projected and name == geometry)), "lon", "lat"]
 
     def sample(self) -> pl.DataFrame:
         return self.rows(0, SAMPLE_ROWS, self.names())
@@ -90,7 +96,9 @@ class ParquetFile:
                 table = file.read_row_groups(groups, stored)
             rows = pl.DataFrame(table.slice(start - starts[groups[0]] if groups else 0, count))
         rows = pl.DataFrame([each.ext.storage() if isinstance(each.dtype, pl.BaseExtension) else each for each in rows])
-        return rows.hstack(list(coordinates.of_points(rows[points[0]], points[1]))) if points else rows
+        if points:
+            rows = rows.hstack(list(coordinates.of_points(rows[points[0]], points[1])))
+        return only(rows, list(names)) if points else rows
 
     def pieces(self, layout: Layout, own_names: Mapping[str, str]) -> list[Piece]:
         """Large reads cost less for each row. The first are small all the same, so that the job starts at once."""

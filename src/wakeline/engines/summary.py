@@ -68,11 +68,15 @@ class Summary:
 
     def __str__(self) -> str:
         aside = f"{self.set_aside.total():,} set aside" + (f" ({self.reasons()})" if self.set_aside else "")
-        lines = [f"{self.read:,} rows read, {self.used:,} used, {aside}."]
+        lines = [f"{rows_text(self.read)} read, {self.used:,} used, {aside}."]
         if self.gap_share is not None:
             lines.append(f"{self.gap_share:.1%} of the steps between fixes were gaps.")
-        lines += [f"{rows:,} rows written to {output}." for output, rows in self.written.items()]
+        lines += [f"{rows_text(rows)} written to {output}." for output, rows in self.written.items()]
         return "\n".join([*lines, f"{self.status.capitalize()} after {self.seconds:.1f} s."])
+
+
+def rows_text(count: int) -> str:
+    return f"{count:,} {'row' if count == 1 else 'rows'}"
 
 
 def _most_first(entry: tuple[str, int]) -> tuple[int, str]:

@@ -206,7 +206,9 @@ def _has_geometry(schema: pl.Schema) -> bool:
 def _as_geojson(wkb: pl.Series) -> pl.Series:
     import shapely
 
-    shapes = shapely.orient_polygons(shapely.from_wkb(wkb.to_numpy(), on_invalid="ignore"))
+    from wakeline.geometry.parsing import parse_wkb
+
+    shapes = shapely.orient_polygons(parse_wkb(wkb.to_list()))
     shapes[shapely.is_empty(shapes)] = None
     return pl.Series(shapely.to_geojson(shapes).tolist(), dtype=pl.String)
 

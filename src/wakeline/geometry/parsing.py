@@ -15,6 +15,7 @@ DEEPEST_NESTING = 100
 """GEOS reads collections by recursion, and overflows its stack on one that is nested deeply enough."""
 
 _BRACKETS = np.array([(chr(code) == "(") - (chr(code) == ")") for code in range(256)], np.int8)
+_SMALLEST_COLLECTION = 9
 _POINT, _LINE, _POLYGON, _COLLECTION = 1, 2, 3, 7
 _HAS_Z, _HAS_M, _HAS_SRID = 1 << 31, 1 << 30, 1 << 29
 
@@ -34,6 +35,19 @@ def parse_shapes(written: Sequence[Any]) -> Array:
         by_reader.setdefault(read, {})[position] = content
     for read, contents in by_reader.items():
         shapes[list(contents)] = read(np.array(list(contents.values()), object), on_invalid="ignore")
+    return shapes
+
+
+def parse_wkb(written: Sequence[bytes | None]) -> Array:
+    """`parse_shapes` for a column. A value too short to be nested deeply needs no look beforehand."""
+    values = np.array(written, object)
+    long = np.array([len(each or b"") > _SMALLEST_COLLECTION * DEEPEST_NESTING for each in written], bool)
+    with np.errstate(invalid="ignore"):
+        try:
+            shapes = shapely.from_wkb(np.where(long, None, values), on_invalid="ignore")  # type: ignore[call-overload]
+        except NotImplementedError:  # there is a curve among them
+            return parse_shapes(written)
+        shapes[long] = parse_shapes(values[long].tolist())
     return shapes
 
 

@@ -63,9 +63,10 @@ class Shape:
     def geometries(self, rows: pl.DataFrame) -> Array:
         import shapely
 
+        from wakeline.geometry.parsing import parse_wkb
+
         if self.is_geometry:
-            with np.errstate(invalid="ignore"):
-                return shapely.from_wkb(np.array(rows.get_column(self.columns[0]).to_list(), object), "ignore")
+            return parse_wkb(rows.get_column(self.columns[0]).to_list())
         x1, y1, x2, y2 = bounds = np.array(self.bounds(rows))
         # A polygon with no area is not valid, so such a box becomes the point or line that it is.
         extents = (x1 < x2).astype(int) + (y1 < y2)
