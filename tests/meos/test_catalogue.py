@@ -148,3 +148,10 @@ def test_a_centroids_state_keeps_its_srid():
         state = one(meos.tpoint_tcentroid_transfn(state, meos.tgeompoint_in(point)))
     centroid = meos.tspatial_as_ewkt(meos.tpoint_tcentroid_finalfn(state), 3)
     assert one(centroid) == "SRID=3857;{POINT(1 2)@2000-01-01 00:00:00+00}"
+
+
+def test_each_of_many_groups_gets_its_own_aggregate():
+    values = pl.select(n=pl.int_range(300)).with_columns(x=meos.tintinst_make(pl.col("n"), day(1)))
+    summed = meos.temporal_tagg_finalfn(meos.tint_tsum_transfn(None, pl.col("x").implode()))
+    sums = values.group_by(pl.col("n") % 150).agg(total=meos.tint_end_value(summed)).sort("n")
+    assert sums["total"].to_list() == [2 * n + 150 for n in range(150)]

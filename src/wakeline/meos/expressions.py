@@ -23,6 +23,7 @@ from wakeline.meos.search import describe
 from wakeline.meos.value_types import WKB_HEADS, is_wkb_of
 
 _PIECE_ROWS = 8192
+_PIECE_STATES = 32  # An aggregate's state takes 280 kB in MEOS, however little it holds.
 _PIECE_BYTES = 1 << 20
 _LEAST_SHARED_BYTES = 32 << 10
 _PARSERS = {"TBox": "tbox_in", "STBox": "stbox_in", "Npoint": "npoint_in", "Nsegment": "nsegment_in"}
@@ -62,7 +63,7 @@ class _Evaluation:
         if not rows:
             return pl.Series(dtype=self.dtype)
         size = sum(column.nbytes for column in columns)
-        step = -(-rows // _piece_count(rows, size))
+        step = -(-rows // _piece_count(self.call, rows, size))
         pieces = [([column.slice(at, step) for column in columns], min(step, rows - at)) for at in range(0, rows, step)]
         workers = pool(os.getpid())
         each = workers.threads.map if len(pieces) > 1 else map
@@ -73,10 +74,17 @@ class _Evaluation:
         return as_results([answer.results for answer in answers], self.dtype)
 
 
-def _piece_count(rows: int, size: int) -> int:
+def _piece_count(call: Call, rows: int, size: int) -> int:
     """Enough pieces for each to fit the caches, and as many for each core, unless that makes them tiny."""
-    least = max(rows // _PIECE_ROWS, size // _PIECE_BYTES) + 1
+    least = max(rows // (_PIECE_STATES if _makes_states(call) else _PIECE_ROWS), size // _PIECE_BYTES) + 1
     return max(least, min(least + -least % CORES, size // _LEAST_SHARED_BYTES))
+
+
+def _makes_states(call: Call) -> bool:
+    nested = (argument for argument in call.arguments if isinstance(argument, Call))
+    return any(v.kind == "SkipList" for v in catalogue.function(call.function).inputs) or any(
+        map(_makes_states, nested)
+    )
 
 
 def expression_maker(name: str) -> Callable[..., pl.Expr]:
