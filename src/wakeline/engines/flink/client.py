@@ -161,7 +161,7 @@ class FlinkRun(Run):
 
         Tasks read their own. Only for a stage whose number of tasks has changed does it pass through this process.
         """
-        positions, settled = {}, dict(enumerate(saved.settled))
+        positions, settled = dict[str, Any](), dict(enumerate(saved.settled))
         for head, keys in self._blueprint.keys.items():
             earlier = saved.engine["keys"][str(head)]
             rescaled = earlier != keys

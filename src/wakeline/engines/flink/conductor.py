@@ -40,6 +40,7 @@ class Conductor:
         self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._unfinished, self._changed, self._over = Counter[int](), threading.Condition(), threading.Event()
         self._rounds, self._feeds = count(), count()
+        self._inputs: Any = {}
         self._intake: Any = None
         self._reading = self._stopped = False
         self._listener = sockets.bound(client.link.own_host, 0, socket.SOCK_STREAM, "a task manager")
@@ -49,7 +50,7 @@ class Conductor:
         self._thread.start()
 
     def begin(self, inputs: Mapping[int, OfferedInput], positions: Any) -> None:
-        self._inputs: Any = inputs
+        self._inputs = inputs
         for each in inputs.values():
             each.host_for = self._host_for
         self._intake = RemoteIntake(self._inputs, self._blueprint.settings, self._scratch, positions)

@@ -21,7 +21,11 @@ def home() -> Path:
             f"Flink needs Java 17, and {where}. Install it, as with `apt install openjdk-17-jre-headless`, "
             "or point JAVA_HOME at it."
         )
-    return Path(import_extra("pyflink.find_flink_home", "flink")._find_flink_home())
+    # On its first look, PyFlink overwrites the user's own choice.
+    plugins = {name: value for name, value in os.environ.items() if name == "FLINK_PLUGINS_DIR"}
+    found = import_extra("pyflink.find_flink_home", "flink")._find_flink_home()
+    os.environ.update(plugins)
+    return Path(found)
 
 
 def python_jar() -> Path:

@@ -1,5 +1,6 @@
 """The Java process beside the client, which builds jobs and can hold a mini-cluster."""
 
+import atexit
 import os
 import threading
 from collections.abc import Iterator, Mapping
@@ -35,11 +36,16 @@ def _started() -> tuple[Any, TemporaryDirectory[str]]:
 
     def start(command: list[str], env: dict[str, str], **_: Any) -> Popen[bytes]:
         """In a session of its own, so that it outlives Ctrl-C for long enough to take a savepoint."""
+        places = [f"-Dlog.file={logs}/flink.log", f"-Djava.io.tmpdir={scratch.name}", f"-XX:ErrorFile={logs}/crash.log"]
         at = command.index("-cp")
-        command[at:at] = [*distribution.JAVA_OPTIONS.split(), "-XX:TieredStopAtLevel=1", f"-Dlog.file={logs}/flink.log"]
+        command[at:at] = [*distribution.JAVA_OPTIONS.split(), "-XX:TieredStopAtLevel=1", *places]
         with (logs / "flink.err").open("wb") as errors:
             env = env | distribution.environment(logs)
-            return Popen(command, stdin=PIPE, stderr=errors, env=env, start_new_session=True)
+            process = Popen(command, stdin=PIPE, stderr=errors, env=env, start_new_session=True)
+        # Left to end by itself, it can crash as the libraries of its embedded Python are unloaded.
+        atexit.register(process.wait)
+        atexit.register(process.kill)
+        return process
 
     try:
         # PyFlink has no other way to be told how, and would leave the errors in a pipe that nobody reads.

@@ -183,7 +183,7 @@ class Pipeline:
         for rejects in chunk.rejects:
             self._account(self._job.steps[0], rejects)
         if TIME in bound.schema:
-            self._place["latest"] = max(self._place["latest"], rows[TIME].max() or BEGINNING)  # type: ignore[assignment, type-var]
+            self._place["latest"] = max(self._place["latest"], rows[TIME].max() or BEGINNING)  # type: ignore[assignment]
             rows = attach(rows, (rows[TIME] < watermark).alias(LATE))
         return only(rows, bound.schema.names())
 

@@ -35,7 +35,7 @@ class Reader:
         self._outbox = Outbox(blueprint, blueprint.senders.keys() - staged)
         self._work: SimpleQueue[Callable[[], Iterable[Letter]]] = SimpleQueue()
         client.targets.append(self)
-        client.tell("reader_ready")
+        self._ticked = False
 
     def conduct(self, secret: bytes) -> Rendezvous:
         conductor = Conductor(self._blueprint, self._client, secret, self._scratch)
@@ -59,6 +59,10 @@ class Reader:
         """It soon returns, since Flink can start a checkpoint only between two ticks."""
         if self._client.lost:
             raise ClusterError("The connection to the wakeline process that runs this job was lost.")
+        if not self._ticked:
+            # Not sooner: a reader that Flink cancels while it opens is never closed, and would still answer.
+            self._client.tell("reader_ready")
+            self._ticked = True
         with suppress(Empty):
             return self._work.get(timeout=_LONGEST_TICK)()
         return ()
