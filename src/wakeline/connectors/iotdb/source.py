@@ -1,0 +1,133 @@
+"""A table or a query as input: scanned, followed, or asked for keys."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import polars as pl
+from pydantic import Field, model_validator
+
+from wakeline import roles
+from wakeline.connectors.iotdb.changes import ChangeReader, Delivered
+from wakeline.connectors.iotdb.connection import Connection
+from wakeline.connectors.iotdb.ranges import Ranges
+from wakeline.connectors.iotdb.scan import QueryScan, TableScan
+from wakeline.connectors.iotdb.server import TimeBounded, between
+from wakeline.connectors.iotdb.table import REPEAT, Table, TableAddress, among, quoted
+from wakeline.connectors.iotdb.wire import TYPES
+from wakeline.contracts.options import Seconds
+from wakeline.contracts.source import Layout, Position, Reader
+from wakeline.errors import WakelineError
+
+
+class IotdbSource(TableAddress, TimeBounded):
+    """A table of IoTDB's table model, or a query. It can be followed for new rows, and used in `lookup`."""
+
+    table: str | None = Field(None, min_length=1)
+    """The table, unless there is `sql`."""
+    sql: str | None = None
+    """A query to read instead of a table."""
+    follow: bool = False
+    """Go on reading new rows for ever, as a live input."""
+    look_back: Seconds = Field("5min", validate_default=True, gt=0)
+    """With `follow`: a new row is found if its time is no further than this behind the newest rows'."""
+    every: Seconds = Field("500ms", validate_default=True, gt=0)
+    """With `follow`: how often to ask for new rows."""
+    page_rows: int = Field(250_000, gt=0)
+    """About how many of a table's rows to ask for at once."""
+
+    @model_validator(mode="after")
+    def _check_what_is_read(self) -> "IotdbSource":
+        if (self.table is None) == (self.sql is None):
+            raise ValueError("give a table, as in iotdb://host:port/database/table, or `sql`, but not both")
+        for name in ("sql", "until") if self.follow else ("look_back", "every"):
+            if name in self.model_fields_set and getattr(self, name) is not None:
+                raise ValueError(f"`{name}` {'cannot be used with' if self.follow else 'needs'} `follow`")
+        return self
+
+    @property
+    def finite(self) -> bool:
+        return not self.follow
+
+    def sample(self) -> pl.DataFrame:
+        with closing(self.connect()) as connection:
+            if self.table is None:
+                schema = dict(connection.columns(f"SELECT * FROM {self._relation()} LIMIT 1").schema)
+            else:
+                columns = Table.described(connection, self._relation()).columns.items()
+                schema = {name: column.dtype for name, column in columns if name != REPEAT and column.kind in TYPES}
+        declared = {roles.find(schema, "schema", name): dtype for name, dtype in (self.declared or {}).items()}
+        return pl.DataFrame(schema={name: declared.get(name, dtype) for name, dtype in schema.items()})
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        assert layout, "there is always a sample"
+        connection = self.connect()
+        try:
+            return self._reader(connection, position, layout)
+        except BaseException:
+            connection.close()
+            raise
+
+    def fetcher(self, columns: Sequence[str]) -> "_Fetcher":
+        return _Fetcher(self, columns)
+
+    def selection(self, connection: Connection) -> tuple[str, pl.Schema, str | None]:
+        """The rows within the time bounds as SQL, their columns as the server has them, and which is their time."""
+        schema = connection.columns(f"SELECT * FROM {self._relation()} LIMIT 1").schema
+        if self.table is None:
+            time = roles.find([name for name in schema if schema[name] == pl.Datetime or self.time], "time", self.time)
+        else:
+            time = Table.described(connection, self._relation()).time
+        if self.since is None and self.until is None:
+            return f"FROM {self._relation()} WHERE true", schema, time
+        if time is None or schema[time] != pl.Datetime:
+            raise WakelineError(
+                f"{self}: `since` and `until` need a TIMESTAMP column. Select one, or name it with `time`."
+            )
+        return f"FROM {self._relation()} {between(quoted(time), *self.bounds(connection.tick))}", schema, time
+
+    def _relation(self) -> str:
+        return self.qualified(self.table) if self.table else f"({(self.sql or '').strip().rstrip(';')}\n)"
+
+    def _reader(self, connection: Connection, position: Position, layout: Layout) -> Reader:
+        if self.table is None:
+            rows, schema, time = self.selection(connection)
+            order = dict.fromkeys([*([time] if time else []), *schema])
+            return QueryScan(self, connection, f"SELECT * {rows} ORDER BY {quoted(*order)}")
+        table = Table.described(connection, self._relation())
+        if self.follow:
+            # All columns, since a writer may add the tag that numbers repeats at any time.
+            ranges = Ranges(connection, table, "*", self.page_rows)
+            look_back = max(1, round(self.look_back * 1e9) // connection.tick)
+            delivered = Delivered(position, self.bounds(connection.tick)[0], look_back)
+            return ChangeReader(self, connection, table, ranges, delivered, self.every)
+        selected = dict.fromkeys([table.time, *table.having("TAG"), *layout.columns])
+        ranges = Ranges(connection, table, quoted(*selected), self.page_rows)
+        return TableScan(self, connection, ranges, layout.roles.get("time") == table.time)
+
+
+class _Fetcher:
+    """A table gives each key's latest row, and a query all of its rows."""
+
+    def __init__(self, source: IotdbSource, columns: Sequence[str]) -> None:
+        self._connection, self._columns, self._latest_only = source.connect(), columns, source.table is not None
+        self._rows, self._schema, self._time = source.selection(self._connection)
+
+    def fetch(self, keys: pl.DataFrame) -> pl.DataFrame:
+        stored = [key.cast(self._schema[key.name], strict=False).drop_nulls() for key in keys]
+        if not all(map(len, stored)):
+            return pl.DataFrame()
+        rows = " AND ".join([self._rows, *(among(key, self._connection.tick) for key in stored)])
+        if self._latest_only:
+            latest = (
+                quoted(name) if name in keys.columns else f"last_by({quoted(name, self._time or '')}) AS {quoted(name)}"
+                for name in self._columns
+            )
+            sql = f"SELECT {', '.join(latest)} {rows} GROUP BY {quoted(*keys.columns)}"
+        else:
+            sql = f"SELECT {quoted(*self._columns)} {rows}"
+        found = self._connection.query(sql)
+        found = found.sort(found.columns).cast(keys.schema, strict=False)
+        return found.join(keys, keys.columns, "semi", maintain_order="left")
+
+    def close(self) -> None:
+        self._connection.close()

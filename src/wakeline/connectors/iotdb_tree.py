@@ -1,0 +1,215 @@
+"""IoTDB's tree model, in which a column is a path such as root.fleet.ferry.lon."""
+
+import re
+from collections import defaultdict
+from contextlib import closing
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+from pydantic import field_validator, model_validator
+
+from wakeline import roles
+from wakeline.columns import only, where
+from wakeline.connectors.iotdb.connection import Connection
+from wakeline.connectors.iotdb.scan import QueryScan
+from wakeline.connectors.iotdb.server import IotdbServer, TimeBounded, between
+from wakeline.connectors.iotdb.values import (
+    Notices,
+    by_device,
+    repeated,
+    requests,
+    stored_as,
+    time_column,
+    timed,
+    type_for,
+)
+from wakeline.connectors.iotdb.wire import TYPES, big_endian, tablet_values
+from wakeline.contracts.sink import Destination, Sink, Writer
+from wakeline.contracts.source import Layout, Position, Reader
+from wakeline.errors import WakelineError
+from wakeline.kernel import view
+from wakeline.state.keys import hash_rows
+
+_NODE = r"(?:`(?:[^`]|``)+`|[\w*]+)"
+_PATH = re.compile(rf"root(?:\.{_NODE})+")
+_TIME, _DEVICE = "wl:time", "wl:device"
+_REQUEST_ROWS = 20_000
+
+
+class TreeAddress(IotdbServer):
+    scheme: ClassVar[str] = "iotdb-tree"
+    model: ClassVar[str] = "tree"
+    path_options: ClassVar[tuple[str, ...]] = ("path",)
+
+    path: str | None = None
+
+    @field_validator("path")
+    @classmethod
+    def _check_path(cls, path: str | None) -> str | None:
+        if path is not None and not _PATH.fullmatch(path):
+            raise ValueError("write it as in root.fleet.ferry, with backticks around any name that is not a plain word")
+        return path and _joined(_nodes(path))
+
+
+class IotdbTreeSource(TreeAddress, TimeBounded):
+    """Series of IoTDB's tree model: a `time` column, and a column for each path."""
+
+    path: str | None = None
+    """The series to read, as a path in which `*` is any name and `**` any names, such as `root.fleet.**`."""
+    sql: str | None = None
+    """A SELECT to read instead of a path."""
+    by_device: bool = False
+    """Give a row for each device and time, with a `device` column and a column for each measurement."""
+
+    @model_validator(mode="after")
+    def _check_what_is_read(self) -> "IotdbTreeSource":
+        if (self.path is None) == (self.sql is None):
+            raise ValueError("give a path, as in iotdb-tree://host:port/root.fleet.**, or `sql`, but not both")
+        if self.sql is not None and not re.match(r"\s*select\b", self.sql, re.IGNORECASE):
+            raise ValueError("`sql` has to be a SELECT")
+        if self.sql and (clashing := [name for name in ("since", "until", "by_device") if getattr(self, name)]):
+            raise ValueError(f"`{clashing[0]}` goes with a path. With `sql`, put it in the query")
+        return self
+
+    @property
+    def finite(self) -> bool:
+        return True
+
+    def sample(self) -> pl.DataFrame:
+        with closing(Connection(self)) as connection:
+            columns = _named(connection.columns(self._query(connection)))
+        if not set(columns.columns) - {"time", "device"}:
+            raise WakelineError(f"{self}: no series matches. A path ends in a measurement, or in * or **.")
+        declared = {roles.find(columns.columns, "schema", name): kind for name, kind in (self.declared or {}).items()}
+        return pl.DataFrame(schema={name: declared.get(name, kind) for name, kind in columns.schema.items()})
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        connection = Connection(self)
+        return QueryScan(self, connection, self._query(connection), _named)
+
+    def _query(self, connection: Connection) -> str:
+        if self.sql:
+            return self.sql
+        *device, measurement = _nodes(self.path or "")
+        if measurement == "**" and self.by_device:
+            # Aligned by device, a query may select only measurements. So the device itself is named too.
+            devices, measurement = f"{_joined(device)}, {self.path}" if len(device) > 1 else self.path, "*"
+        else:
+            devices = _joined(device)
+        aligned = " ALIGN BY DEVICE" if self.by_device else ""
+        return f"SELECT {measurement} FROM {devices} {between('time', *self.bounds(connection.tick))}{aligned}"
+
+
+class IotdbTreeSink(TreeAddress, Sink):
+    """Series of IoTDB's tree model. A column's name is a whole path, or a measurement under `path`."""
+
+    most_sorted_fixes: ClassVar[int | None] = 1
+
+    path: str | None = None
+    """Where columns go whose names are not paths, such as `root.fleet`."""
+    device: str | None = None
+    """The column whose value names the device under `path`. By default it is the id, if there is one."""
+    time: str | None = None
+    """The column that becomes the series' time. By default it is the event time."""
+    aligned: bool = False
+    """Store each device's series aligned, with one time column for all."""
+
+    @property
+    def ordered(self) -> bool:
+        """Only one writer can tell which rows overwrite each other."""
+        return True
+
+    def start(self, destination: Destination) -> None:
+        with closing(_TreeWriter(self, destination.schema)) as writer:
+            writer.connection.query("SHOW CURRENT_TIMESTAMP")
+
+    def open(self, destination: Destination, writer: str) -> Writer:
+        return _TreeWriter(self, destination.schema)
+
+
+class _TreeWriter(Writer):
+    def __init__(self, sink: IotdbTreeSink, schema: pl.Schema) -> None:
+        self._sink, self._time = sink, time_column(schema, sink.time, sink)
+        self._kinds = {name: type_for(dtype) for name, dtype in schema.items() if name != self._time}
+        plain = [name for name in self._kinds if not _PATH.fullmatch(name)]
+        self._device = roles.find(plain, "id", sink.device)
+        # By device, each column's measurement. None is the device that each row names.
+        self._series: dict[str | None, dict[str, str]] = defaultdict(dict)
+        for name in self._kinds:
+            if name not in plain:
+                *device, measurement = _nodes(name)
+                self._series[_joined(device)][name] = measurement
+            elif name != self._device:
+                self._series[None if self._device else sink.path][name] = _node(name)
+        if plain and not sink.path:
+            raise WakelineError(f"{sink}: '{plain[0]}' is not a path. Rename it, or give a path in the address.")
+        if not self._series or (self._device and None not in self._series):
+            raise WakelineError(f"{sink}: IoTDB needs a column besides the time and the device. Keep or add one.")
+        self.connection, self._notices = Connection(sink), Notices(sink)
+        self._previous = np.zeros(0, np.int64)
+
+    def write(self, batch: pl.DataFrame) -> None:
+        batch, tick = timed(batch, self._time, self._notices), self.connection.tick
+        for device, measurements in self._series.items():
+            values = [stored_as(self._kinds[name], batch[name], tick) for name in measurements]
+            keys = [stored_as("TIMESTAMP", batch[self._time], tick).alias(_TIME)]
+            wanted = pl.DataFrame(values).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            if device is None:
+                keys.append(stored_as("STRING", batch[self._device or ""], tick).alias(_DEVICE))
+                named = (keys[1] != "").fill_null(False)
+                self._notices.count(f"rows were left out, since their '{self._device}' is empty", (~named).sum())
+                wanted &= named
+            else:
+                keys.append(pl.repeat(device, batch.height, eager=True).alias(_DEVICE))
+            for part in requests(where(pl.DataFrame([*keys, *values]), wanted), _REQUEST_ROWS):
+                self._insert(part, measurements, whole_paths=device is not None)
+
+    def prepare(self) -> None:
+        self.connection.confirm()
+
+    def close(self) -> None:
+        self._notices.close()
+        self.connection.close()
+
+    def _insert(self, rows: pl.DataFrame, measurements: dict[str, str], whole_paths: bool) -> None:
+        rows, devices = by_device(rows, [_DEVICE], _TIME)
+        places = view(hash_rows(rows, [_DEVICE, _TIME]))
+        overwritten = repeated(devices, view(rows[_TIME])) | np.isin(places, self._previous)
+        self._notices.count("rows overwrote another of the same device and time", overwritten.sum())
+        self._previous = places
+        firsts = np.flatnonzero(np.append(True, devices[1:] != devices[:-1]))
+        sizes = np.diff(firsts, append=rows.height).tolist()
+        names, values, times = rows[_DEVICE][firsts], only(rows, [*measurements]), big_endian(rows[_TIME])
+        spans = list(zip(firsts.tolist(), sizes, strict=True))
+        request = self.connection.rpc.TSInsertTabletsReq(
+            prefixPaths=[name if whole_paths else f"{self._sink.path}.{_node(name)}" for name in names],
+            measurementsList=[[*measurements.values()]] * len(spans),
+            valuesList=[tablet_values(values.slice(first, size)) for first, size in spans],
+            timestampsList=[times[8 * first : 8 * (first + size)] for first, size in spans],
+            typesList=[[TYPES[self._kinds[name]][0] for name in measurements]] * len(spans),
+            sizeList=sizes,
+            isAligned=self._sink.aligned,
+        )
+        self.connection.insert("insertTablets", request)
+
+
+def _nodes(path: str) -> list[str]:
+    """A path's names. One of digits alone, such as an MMSI, needs backticks."""
+    return [f"`{node}`" if node.isdigit() else node for node in re.findall(_NODE, path)]
+
+
+def _joined(nodes: list[str]) -> str:
+    return ".".join(nodes)
+
+
+def _node(name: str) -> str:
+    """Any text as one name in a path. The server drops backticks that are not needed."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _named(rows: pl.DataFrame) -> pl.DataFrame:
+    """Measurements under the names that they were written with."""
+    if "Device" not in rows.columns:
+        return rows
+    return rows.rename(lambda name: "device" if name == "Device" else re.sub("^`|`$", "", name).replace("``", "`"))
