@@ -21,7 +21,7 @@ from wakeline.geometry.cells import (
 )
 from wakeline.geometry.edges import Line, boxes_meet, contact
 from wakeline.geometry.geodesy import lon_step
-from wakeline.geometry.margins import flat_contact, margin_contact, pieces_of, place_on
+from wakeline.geometry.margins import flat_contact, margin_contact, pieces_of
 from wakeline.geometry.screening import WANTED, Segments
 from wakeline.geometry.zone_index import ZoneIndex, degree_cell, edge_at, part_end, parts_at
 from wakeline.kernel import Array, borrowing, borrowing_inlined
@@ -176,23 +176,25 @@ def _mark_margins(
     (enters, leaves), pieces = shares_within(leg, x, y, shift + 3), pieces_of(leg)
     for piece in range(int(enters * pieces), min(int(leaves * pieces) + 1, pieces) if enters <= leaves else 0):
         start, end, first = max(piece / pieces, enters), min((piece + 1) / pieces, leaves), int(cell.first)
-        (x0, y0), (x1, y1) = place_on(leg, start), place_on(leg, end)
         while first < cell.end:
-            last, near, covered = part_end(index.parts, index.listed, first, cell.end), 0, False
+            last, since, until, near = part_end(index.parts, index.listed, first, cell.end), start, end, False
             shape = index.shapes[index.parts[index.listed[first] >> 1]]
+            # Flat bounds first shrink the stretch in doubt, which spares most edges of a detailed shape a solution.
             for at in range(first, last if margins[index.listed[first] >> 1].radius > 0.0 else first):
+                if since <= until:
+                    number = index.listed[np.uint64(at)] >> 1
+                    may, since, until = flat_contact(edge_at(index.edges, number), margins[number], leg, since, until)
+                    near |= may
+            if since > start:
+                marked = _mark_stretch(marks, marked, shape, start, min(since, end), _COVERED_SOURCES + marked, 0)
+            if until < end:
+                marked = _mark_stretch(marks, marked, shape, max(until, start), end, _COVERED_SOURCES + marked, 0)
+            for at in range(first, last if near and since <= until else first):
                 number = index.listed[np.uint64(at)] >> 1
-                may, must = flat_contact(edge_at(index.edges, number), margins[number], (x0, y0, x1, y1))
-                near, covered = near | int(may) << min(at - first, 62), covered | must
-            if covered:
-                marked = _mark_stretch(marks, marked, shape, start, end, _COVERED_SOURCES + marked, 0)
-            for at in range(first, last if near and not covered else first):
-                number = index.listed[np.uint64(at)] >> 1
-                source = _SOLVED_SOURCES + (piece << 32) + number
-                if (near >> min(at - first, 62)) & 1 and not _is_marked(marks, marked, source):
+                edge, source = edge_at(index.edges, number), _SOLVED_SOURCES + (piece << 32) + number
+                if flat_contact(edge, margins[number], leg, since, until)[0] and not _is_marked(marks, marked, source):
                     # Over the whole piece: its last digits must not depend on cells, which move as zones change.
-                    edge, since, until = edge_at(index.edges, number), piece / pieces, (piece + 1) / pieces
-                    low, high = margin_contact(edge, margins[number], leg, since, until)
+                    low, high = margin_contact(edge, margins[number], leg, piece / pieces, (piece + 1) / pieces)
                     marked = _mark_stretch(marks, marked, shape, low, high, source, 0)
             first = last
     return marked

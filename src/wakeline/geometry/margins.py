@@ -96,18 +96,24 @@ def pieces_of(segment: Line) -> int:
 
 
 @inlined
-def flat_contact(edge: Line, margin: Any, piece: Line) -> tuple[bool, bool]:
-    """Whether some of a piece of a segment may be in the margin, and whether all of it must be."""
-    (x0, y0, x1, y1), east, north = piece, margin.east, margin.north
+def flat_contact(edge: Line, margin: Any, segment: Line, low: float, high: float) -> tuple[bool, float, float]:
+    """Whether any share from `low` to `high` may be in the margin; then those two, moved past what surely is.
+
+    If all of it surely is, the first becomes the higher.
+    """
+    (x0, y0), (x1, y1), east, north = _place(segment, low), _place(segment, high), margin.east, margin.north
     start, end = flat_distance(edge, east, north, x0, y0), flat_distance(edge, east, north, x1, y1)
-    beyond = start + end - 2.0
-    return beyond * abs(beyond) <= ((x1 - x0) * east) ** 2 + ((y1 - y0) * north) ** 2, max(start, end) <= margin.sure
+    if max(start, end) <= margin.sure:
+        return True, 2.0, high
+    whole = math.sqrt(((segment[2] - segment[0]) * east) ** 2 + ((segment[3] - segment[1]) * north) ** 2) + 1e-300
+    may = start + end - 2.0 <= whole * (high - low)
+    return may, low + max(margin.sure - start, 0.0) / whole, high - max(margin.sure - end, 0.0) / whole
 
 
 @kernel
 def margin_contact(edge: Line, margin: Any, segment: Line, low: float, high: float) -> tuple[float, float]:
     """The first and last share in the margin, among those from `low` to `high`. If none is, the first is higher."""
-    (x0, y0), (x1, y1) = place_on(segment, low), place_on(segment, high)
+    (x0, y0), (x1, y1) = _place(segment, low), _place(segment, high)
     radius = margin.radius
     starts_in, ends_in = in_margin(edge, margin, x0, y0), in_margin(edge, margin, x1, y1)
     within = low if starts_in else high
@@ -123,7 +129,7 @@ def margin_contact(edge: Line, margin: Any, segment: Line, low: float, high: flo
 @inlined
 def _share_within(edge: Line, margin: Any, segment: Line, low: float, high: float) -> float:
     """Some share that is in the margin although both ends are outside, or -1."""
-    (x0, y0), (x1, y1) = place_on(segment, low), place_on(segment, high)
+    (x0, y0), (x1, y1) = _place(segment, low), _place(segment, high)
     ax, ay, bx, by = edge
     east, north, piece = margin.east, margin.north, (x0, y0, x1, y1)
     apart = min(flat_distance(edge, east, north, x0, y0), flat_distance(edge, east, north, x1, y1))
@@ -180,12 +186,12 @@ def _longest_path(segment: Line) -> float:
 
 @inlined
 def _distance_at(edge: Line, segment: Line, share: float) -> float:
-    x, y = place_on(segment, share)
+    x, y = _place(segment, share)
     return distance_to_edge(edge, x, y)
 
 
 @inlined
-def place_on(segment: Line, share: float) -> tuple[float, float]:
+def _place(segment: Line, share: float) -> tuple[float, float]:
     x0, y0, x1, y1 = segment
     return (x1, y1) if share == 1.0 else (x0 + share * (x1 - x0), y0 + share * (y1 - y0))
 

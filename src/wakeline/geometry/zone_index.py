@@ -30,6 +30,7 @@ from wakeline.kernel import Array, borrowing_inlined, kernel
 
 _CELL = np.dtype([("tiles", "i8"), ("child", "i4"), ("first", "i4"), ("end", "i4")], align=True)
 _LEAF_EDGES = 16
+_SPARE_ENTRIES = 250_000
 _WEST, _SOUTH = 256 - 180, 256 - 90
 
 
@@ -97,8 +98,10 @@ def _worth_splitting(sizes: Array, copies: Array, children: Array, shift: int, e
     if shift >= DEGREE_SHIFT or shift == 0:
         return np.full(len(sizes), shift > 0)
     cheap = copies <= 2 * sizes
-    split = (shift > SCREEN_SHIFT) | (sizes > _LEAF_EDGES) & (cheap | (2 * copies <= sizes * children))
-    return split if copies[split].sum() <= 4 * edges + 2_000_000 else split & cheap
+    crowded = (sizes > _LEAF_EDGES) & (cheap | (2 * copies <= sizes * children))
+    if shift > SCREEN_SHIFT and copies.sum() <= 2 * edges + _SPARE_ENTRIES:
+        return np.ones(len(sizes), np.bool_)
+    return crowded if copies[crowded].sum() <= 4 * edges + 8 * _SPARE_ENTRIES else crowded & cheap
 
 
 @borrowing_inlined
