@@ -20,7 +20,7 @@ from wakeline.contracts.options import Seconds
 from wakeline.contracts.sink import Destination, Sink, Writer
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError, import_extra
-from wakeline.formats.messages import decoder_for, encode
+from wakeline.formats.messages import decode_messages, decoder_for, encode
 from wakeline.sockets import problem
 
 MOST_UNACKNOWLEDGED = 65_000
@@ -212,7 +212,7 @@ class MqttReader(Link, Reader):
         self._outage.over()
         payloads = [self._waiting.popleft() for _ in range(len(self._waiting))]
         first, self._read = self._read + 1, self._read + len(payloads)
-        return self._decoder.decode(payloads, first)
+        return decode_messages(self._decoder, payloads, first)
 
     def position(self) -> Position:
         progress = {"reader": self._name, "read": self._read, "subscribed": self._had_session}

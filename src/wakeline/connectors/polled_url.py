@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import time
+from contextlib import suppress
 from queue import Empty, Full, Queue
 from typing import Any, Literal
 
@@ -111,7 +112,6 @@ class PollingReader(Reader):
 
     def _hand_over(self, answer: bytes | Exception) -> None:
         while not self._closed.is_set():
-            try:
-                return self._answers.put(answer, timeout=_TICK)
-            except Full:
-                pass
+            with suppress(Full):
+                self._answers.put(answer, timeout=_TICK)
+                return

@@ -87,6 +87,16 @@ def unparsed(reason: str, frames: Sequence[bytes], positions: Positions) -> list
     return [Rejects(reason, pl.DataFrame({ORDER: _spelt_out(positions, len(texts)), RAW: texts}))]
 
 
+def decode_messages(decoder: Decoder, payloads: Sequence[Any], positions: Positions) -> Chunk:
+    """For a broker, where a message that is empty or null still has to be accounted for."""
+    if all(payloads):
+        return decoder.decode(payloads, positions)
+    places, filled = _spelt_out(positions, len(payloads)), np.array(list(map(bool, payloads)))
+    chunk = decoder.decode(list(filter(None, payloads)), places[filled]) if filled.any() else Chunk()
+    empty = places[~filled]
+    return Chunk(chunk.rows, [*chunk.rejects, *unparsed("empty message", [b""] * len(empty), empty)])
+
+
 def count_lines(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than bytes.count
 

@@ -26,7 +26,7 @@ _DEFAULTS = {
 
 
 class KafkaSink(KafkaOptions, Sink):
-    """A Kafka topic, which is created if it is missing. With checkpoints, `read_committed` consumers get each row once."""
+    """A Kafka topic, created if it is missing. With checkpoints, `read_committed` consumers get each row once."""
 
     format: Literal["json", "csv"] = "json"
     """`json`, or `csv` with no header."""

@@ -16,7 +16,7 @@ from wakeline.connectors.kafka.client import Client, KafkaOptions, consumer, kaf
 from wakeline.connectors.outages import Unreachable
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
-from wakeline.formats.messages import decoder_for, unparsed
+from wakeline.formats.messages import decode_messages, decoder_for
 
 _BATCH = 50_000
 _SAMPLE = 1000
@@ -163,9 +163,10 @@ class PartitionReader(Reader):
                 self._check_broker(client)
                 return Chunk()
             messages = [first, *client.handle.consume(self._most, 0)]
-        self._at_end, reached = False, self._next
         if any(map(kafka().Message.error, messages)):
             messages, reached = self._without_events(client, messages)
+        else:
+            self._at_end, reached = False, self._next
         if messages:
             self._outage.over()
             reached = max(reached, messages[-1].offset() + 1)
@@ -201,8 +202,9 @@ class PartitionReader(Reader):
         for each in messages:
             if (error := each.error()) is None:
                 real.append(each)
+                self._at_end = False
             elif error.name() == "_PARTITION_EOF":
-                reached, self._at_end = max(reached, each.offset()), each is messages[-1]
+                reached, self._at_end = max(reached, each.offset()), True
             elif error.name() != "GROUP_AUTHORIZATION_FAILED":  # the group is not used
                 client.trouble(error)
                 client.reported.append(error)
@@ -226,12 +228,7 @@ class PartitionReader(Reader):
             self._outage.over()
 
     def _decoded(self, messages: list[Any]) -> Chunk:
-        message = kafka().Message
-        values, first = list(map(message.value, messages)), messages[0].offset()
-        if all(values):
-            unbroken = messages[-1].offset() - first == len(messages) - 1
-            return self._decoder.decode(values, first if unbroken else list(map(message.offset, messages)))
-        empty = [each.offset() for each in messages if not each.value()]
-        rest = [each for each in messages if each.value()]
-        chunk = self._decoded(rest) if rest else Chunk()
-        return Chunk(chunk.rows, [*chunk.rejects, *unparsed("empty message", [b""] * len(empty), empty)])
+        message, first = kafka().Message, messages[0].offset()
+        unbroken = messages[-1].offset() - first == len(messages) - 1
+        offsets = first if unbroken else list(map(message.offset, messages))
+        return decode_messages(self._decoder, list(map(message.value, messages)), offsets)

@@ -1,0 +1,288 @@
+import json
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import NewPartitions
+from connectors import server_support as support
+from connectors.server_support import EVERY_TYPE, HARBOUR, ZONES, Interrupted, in_folder, numbered, running, until
+from connectors.servers import PASSWORD, USER, Kafka, free_ports
+from polars.testing import assert_frame_equal
+
+import wakeline as wl
+from wakeline.connectors import sink_for, source_for
+from wakeline.connectors.held_rows import Consignment
+from wakeline.connectors.kafka import KafkaSink
+from wakeline.connectors.kafka import sink as sink_module
+from wakeline.contracts.sink import Destination
+
+pytestmark = [pytest.mark.server, pytest.mark.xdist_group("kafka")]
+N = {"schema": "n:int", "retry_for": "4min"}
+
+
+@pytest.fixture(scope="module")
+def broker():
+    yield from support.serve(Kafka())
+
+
+def producer(broker, **settings):
+    return Producer({"bootstrap.servers": broker.brokers, "enable.idempotence": True, "log_level": 0, **settings})
+
+
+def send(broker, topic, values, partition=0, through=None, **extra):
+    client = producer(broker) if through is None else through
+    for value in values:
+        client.produce(topic, value, partition=partition, **extra)
+    assert client.flush(120) == 0
+
+
+def messages(broker, topic, isolation="read_committed"):
+    """What the bare client finds in the topic now."""
+    settings = {"group.id": "check", "enable.auto.commit": False, "enable.partition.eof": True, "log_level": 0}
+    settings |= {"bootstrap.servers": broker.brokers, "isolation.level": isolation, "fetch.wait.max.ms": 10}
+    with closing(Consumer(settings)) as client:
+        unread, found = set(client.list_topics(topic, timeout=60).topics[topic].partitions), []
+        client.assign([TopicPartition(topic, partition, 0) for partition in unread])
+        while unread:
+            for each in client.consume(10_000, 0.05):
+                unread.discard(each.partition()) if each.error() else found.append(each)
+    return found
+
+
+def numbers_in(broker, topic, **options):
+    return [json.loads(each.value())["n"] for each in messages(broker, topic, **options)]
+
+
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_every_type_comes_back(broker, format):
+    address = f"{broker.address(f'made-by-the-sink-{format}')}?format={format}"
+    wl.read(EVERY_TYPE).write(address)
+    assert_frame_equal(
+        wl.read(address, stop="latest", schema=EVERY_TYPE.schema).collect(), EVERY_TYPE, check_exact=True
+    )
+
+
+def test_a_finite_topic_gives_the_same_events_as_the_file(broker):
+    topic = broker.topic(3)
+    wl.read(HARBOUR).write(broker.address(topic))
+    stored = messages(broker, topic)
+    assert all(int(each.key()) == json.loads(each.value())["mmsi"] for each in stored)
+    assert len({(each.key(), each.partition()) for each in stored}) == 92
+    assert {each.partition() for each in stored} == {0, 1, 2}
+    events = wl.read(f"{broker.address(topic)}?stop=latest").tracks().geofence(ZONES).collect()
+    expected = wl.read(HARBOUR).tracks().geofence(ZONES).collect()
+    assert_frame_equal(events, expected.cast({"id": pl.String}), check_exact=True)
+
+
+def test_bad_and_empty_messages_are_set_aside_with_their_offsets(broker, tmp_path):
+    topic = broker.topic()
+    send(broker, topic, [b"{broken", b'{"n": 1}', None, b"\xff\xfe", b"", b'[{"n": 2}, {"n": 3}]'])
+    rows = wl.read(broker.address(topic), stop="latest").collect(rejects=tmp_path / "bad.parquet")
+    assert rows["n"].to_list() == [1, 2, 3]
+    bad = pl.read_parquet(tmp_path / "bad.parquet").sort("position")
+    assert bad["reason"].to_list() == ["not JSON", "empty message", "wrong encoding", "empty message"]
+    assert bad["position"].to_list() == [0, 2, 3, 4]
+    assert set(bad["source"]) == {f"{broker.address(topic)}#0"}
+
+
+def test_aborted_and_open_transactions_are_not_read_and_their_gaps_do_not_hide_the_end(broker):
+    topic, client = broker.topic(), producer(broker, **{"transactional.id": "gaps"})
+    client.init_transactions(120)
+    for batch, end in [([1, 2], client.commit_transaction), ([3], client.abort_transaction)] * 2 + [([4], None)]:
+        client.begin_transaction()
+        send(broker, topic, numbered(batch), through=client)
+        end and end(120)
+    assert wl.read(broker.address(topic), stop="latest", **N).collect()["n"].to_list() == [1, 2, 1, 2]
+
+
+def test_it_starts_at_a_time(broker):
+    topic, now = broker.topic(2), int(time.time())
+    for n in range(4):
+        send(broker, topic, numbered([n]), partition=int(n == 0), timestamp=1000 * (now + n))
+    start = datetime.fromtimestamp(now + 2, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    assert wl.read(f"{broker.address(topic)}?start={start}&stop=latest").collect()["n"].to_list() == [2, 3]
+
+
+@pytest.mark.parametrize("after", [False, True])
+def test_a_crash_around_the_commit_repeats_nothing_and_keeps_the_end_offsets(broker, tmp_path, after):
+    source, target = broker.topic(), broker.topic()
+    send(broker, source, numbered(range(100)))
+
+    def copy():
+        wl.read(broker.address(source), stop="latest", **N).write(broker.address(target), checkpoints=tmp_path)
+
+    with support.crashing_commit(KafkaSink, after):
+        copy()
+    assert len(messages(broker, target)) == (100 if after else 0)
+    send(broker, source, numbered([100]))
+    for _ in range(2):
+        sink_module._couriers.clear()  # as in another process
+        copy()
+        assert numbers_in(broker, target) == list(range(100))
+
+
+def test_the_end_offsets_are_those_of_the_first_run(broker, tmp_path):
+    topic = broker.topic()
+    send(broker, topic, numbered(range(5)))
+    failures = [ValueError("once")]
+
+    def fail_once(batch):
+        if failures:
+            raise failures.pop()
+        return batch
+
+    def copy():
+        stream = wl.read(broker.address(topic), stop="latest", **N).map_batches(fail_once, schema={"n": "int"})
+        stream.write(f"{tmp_path}/out/", checkpoints=tmp_path / "state")
+
+    with pytest.raises(Exception, match="once"):
+        copy()
+    send(broker, topic, numbered([5]))
+    copy()
+    assert in_folder(tmp_path / "out") == list(range(5))
+
+
+def test_a_commit_that_dies_inside_a_transaction_is_taken_up_where_the_last_one_ended(broker, monkeypatch):
+    topic, rows = broker.topic(), pl.DataFrame({"n": range(10)})
+    sink, destination = sink_for(broker.address(topic)), Destination("halves", rows.schema, checkpointed=True)
+    token, flush, flushes = Consignment("w", 0, rows).token(), sink_module.Producer.flush, iter([True, False])
+
+    def die_the_second_time(self):
+        flush(self)
+        if not next(flushes):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(sink_module, "_TRANSACTION_ROWS", 4)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sink_module.Producer, "flush", die_the_second_time)
+        sink.commit(destination, token)
+    assert numbers_in(broker, topic) == [0, 1, 2, 3]
+    sink.commit(destination, token)
+    until(lambda: numbers_in(broker, topic) == list(range(10)))
+    assert len(messages(broker, topic, "read_uncommitted")) == 14
+
+
+def test_each_row_comes_once_across_kills_of_the_job(broker, tmp_path):
+    source, target, client, sent = broker.topic(2), broker.topic(2), producer(broker), 0
+    for _ in range(2):
+        with support.killed_afterwards(broker.address(source), broker.address(target), tmp_path, **N) as job:
+            before = len(messages(broker, target))
+            while len(messages(broker, target)) <= before + 200:
+                assert job.poll() is None, job.stderr.read()
+                send(broker, source, numbered(range(sent, sent + 50)), sent // 50 % 2, client)
+                sent += 50
+    with running(wl.read(broker.address(source), **N), broker.address(target), checkpoints=tmp_path) as job:
+        until(lambda: len(messages(broker, target)) >= sent, job)
+    assert sorted(numbers_in(broker, target)) == list(range(sent))
+
+
+def test_latest_is_fixed_at_the_start_and_a_new_partition_is_read_whole(broker, tmp_path):
+    topic, out, state = broker.topic(), tmp_path / "out", tmp_path / "state"
+    send(broker, topic, numbered([0]))
+    with running(wl.read(broker.address(topic), start="latest"), f"{out}/", checkpoints=state) as job:
+        until(lambda: list(state.glob("*.zip")), job)
+    send(broker, topic, numbered([1]))
+    with running(wl.read(broker.address(topic), start="latest"), f"{out}/", checkpoints=state) as job:
+        until(lambda: in_folder(out), job)
+        (admin := broker.admin()).create_partitions([NewPartitions(topic, 2)])[topic].result()
+        until(lambda: len(admin.list_topics(topic, timeout=60).topics[topic].partitions) == 2)
+        send(broker, topic, numbered([2]), partition=1)
+        until(lambda: len(in_folder(out)) > 1, job)
+    assert in_folder(out) == [1, 2]
+
+
+def test_offsets_that_the_broker_has_deleted_fail_the_job(broker, tmp_path):
+    topic, out, state = broker.topic(), tmp_path / "out", tmp_path / "state"
+    send(broker, topic, numbered([0]))
+    with running(wl.read(broker.address(topic), **N), f"{out}/", checkpoints=state) as job:
+        until(lambda: in_folder(out), job)
+    send(broker, topic, numbered([1, 2]))
+    admin, place = broker.admin(), TopicPartition(topic, 0, 2)
+    [future.result() for future in admin.delete_records([place]).values()]
+    with pytest.raises(wl.WakelineError, match="no longer has the next message"):
+        wl.read(broker.address(topic), **N).write(f"{out}/", checkpoints=state)
+
+
+def test_tls_and_sasl_work_and_the_password_is_kept_nowhere(broker, tmp_path, capfd):
+    topic = broker.topic()
+    secure = f"127.0.0.1:{broker.secure_port}/{topic}?ssl.ca.location={broker.certificate}"
+    wl.read(pl.DataFrame({"n": [1]})).write(f"kafka://{USER}:{PASSWORD}@{secure}", checkpoints=tmp_path / "in")
+    login = f"security.protocol=SASL_SSL&sasl.mechanism=PLAIN&sasl.username={USER}&sasl.password={PASSWORD}"
+    stream = wl.read(f"kafka://{secure}&{login}&stop=latest")
+    assert stream.collect(checkpoints=tmp_path / "out")["n"].to_list() == [1]
+    seen = [stream.explain(), *capfd.readouterr(), *(support.stored_text(tmp_path / each) for each in ("in", "out"))]
+    assert PASSWORD not in "".join(map(str, seen))
+    with pytest.raises(wl.WakelineError, match=r"Invalid username or password.*Check the user") as refusal:
+        wl.read(f"kafka://{USER}:wrong-guess@{secure}&retry_for=3s").collect()
+    assert "wrong-guess" not in str(refusal.value)
+    with pytest.raises(wl.WakelineError, match=r"certificate verify failed.*ssl\.ca\.location"):
+        wl.read(f"kafka://{USER}:{PASSWORD}@127.0.0.1:{broker.secure_port}/{topic}?retry_for=2s").collect()
+
+
+def test_mistakes_get_one_clear_line(broker):
+    rows = wl.read(pl.DataFrame({"n": [1], "text": ["x" * 2_000_000]}))
+    with pytest.raises(wl.WakelineError, match="there is no such topic"):
+        wl.read(broker.address("absent")).collect()
+    with pytest.raises(wl.WakelineError, match=r'No such configuration property: "linger\.msec"'):
+        rows.write(f"{broker.address('any')}?linger.msec=1")
+    with pytest.raises(wl.WakelineError, match="key: there is no column 'm'"):
+        rows.write(f"{broker.address('any')}?key=m")
+    with pytest.raises(wl.WakelineError, match=r"too large.*message\.max\.bytes"):
+        rows.write(broker.address(broker.topic()))
+    with pytest.raises(wl.WakelineError, match=r"depends on 'transactional\.id'"):
+        sink_for(f"{broker.address('any')}?transactional.id=x")
+    with pytest.raises(wl.WakelineError, match="start: write earliest, latest or a time"):
+        source_for(f"{broker.address('any')}?start=first")
+
+
+def test_an_unreachable_broker_is_given_up_on():
+    address = f"kafka://127.0.0.1:{free_ports(1)[0]}/ais?retry_for=0s"
+    for job in (wl.read(address).collect, lambda: wl.read(EVERY_TYPE).write(address)):
+        with pytest.raises(wl.WakelineError, match=r"ais: gave up after 0 s: .*Connection refused"):
+            job()
+
+
+def test_kafka_to_kafka_on_flink(flink, broker, tmp_path):
+    source, target = broker.topic(3), broker.topic(2)
+    wl.read(HARBOUR).write(broker.address(source))
+    expected = wl.read(HARBOUR).tracks().geofence(ZONES).collect()
+    events = wl.read(broker.address(source), stop="latest").tracks().geofence(ZONES)
+    events.write(broker.address(target), checkpoints=tmp_path / "finite", parallelism=2, **flink)
+    written = wl.read(broker.address(target), stop="latest", schema=expected.schema).collect()
+    assert_frame_equal(written, expected, check_exact=True, check_row_order=False)
+
+    live, copy = wl.read(broker.address(source)), broker.topic()
+    with running(
+        live, broker.address(copy), checkpoints=tmp_path / "live", checkpoint_every=1, parallelism=2, **flink
+    ) as job:
+        until(lambda: len(messages(broker, copy)) >= 32_073, job)
+    assert len(messages(broker, copy)) == 32_073
+
+
+def test_an_outage_is_waited_out_or_fails_the_job_with_its_checkpoint_intact(broker, tmp_path):
+    source, down = broker.topic(), tmp_path / "down"
+    send(broker, source, numbered(range(50)))
+    rows = wl.read(Interrupted(rows=pl.DataFrame({"n": range(100)}), each=50, until=down))
+    streams = {"reads": wl.read(broker.address(source), **N), "held": rows, "prompt": rows}
+    topics = {name: broker.topic() for name in [*streams, "impatient"]}
+
+    def start(name, stream):
+        checkpoints = None if name == "prompt" else tmp_path / name
+        return running(stream, f"{broker.address(topics[name])}?retry_for=4min", checkpoints=checkpoints)
+
+    with ExitStack() as stack:
+        jobs = {name: stack.enter_context(start(name, stream)) for name, stream in streams.items()}
+        impatient = start("impatient", wl.read(broker.address(source), schema="n:int", retry_for="5s"))
+        with pytest.raises(wl.WakelineError, match="gave up after 5 s"), impatient as job:
+            until(lambda: all(len(messages(broker, topic)) == 50 for topic in topics.values()), job)
+            broker.stop()
+            down.touch()
+            job.exception(120)
+        broker.start()
+        send(broker, source, numbered(range(50, 100)))
+        stack.enter_context(start("impatient", streams["reads"]))
+        until(lambda: all(len(messages(broker, topic)) >= 100 for topic in topics.values()), jobs["reads"])
+    assert [numbers_in(broker, topic) for topic in topics.values()] == [list(range(100))] * 4
