@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+from wakeline.api.exchange import Exchange
 from wakeline.api.joins import Joins
 from wakeline.api.proximity import Neighbours
 from wakeline.api.transforms import Transforms
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
     from wakeline.api.tracks import Tracks
     from wakeline.contracts.operator import Operator
     from wakeline.engines.summary import Summary
+    from wakeline.server.report import Plot
 
 
-class Stream(Transforms, Joins, Neighbours):
+class Stream(Transforms, Joins, Neighbours, Exchange):
     """Rows over time. A stream is only a plan: nothing runs until `collect`, `write`, iteration or `wl.run`."""
 
     def tracks(
@@ -73,6 +75,26 @@ class Stream(Transforms, Joins, Neighbours):
         settings = {name: options.pop(name) for name in Settings.model_fields if name in options}
         return launch([(sink_for(to, **options), self._node)], Settings.checked(**settings))
 
+    def plot(self, **options: Any) -> Plot:
+        """Run the job and give a page with a map, a timeline and the table, which a notebook shows.
+
+        The options are those of `wl.run`.
+
+        >>> harbour.tracks().geofence(zones).plot().save("crossings.html")
+        """
+        from pathlib import Path
+        from tempfile import TemporaryDirectory
+
+        from wakeline.server.report import Plot
+
+        last_step = self._node.operator.kind if isinstance(self._node, Operation) else "rows"
+        with TemporaryDirectory(prefix="wakeline-") as scratch:
+            # With checkpoints, the rows so far have to survive a restart.
+            path = Path(options.get("checkpoints") or scratch, f"{last_step}.html")
+            if self.write(path, **options).status == "suspended":
+                raise WakelineError(f"The job is suspended. Run it again to resume from {path.parent}.")
+            return Plot(path.read_text("utf-8"))
+
     def batches(self, **options: Any) -> Iterator[pl.DataFrame]:
         """Run the job and yield its result as it comes, as `for batch in stream` does, with the options of `wl.run`."""
         from wakeline.engines.launch import iterate
@@ -123,7 +145,7 @@ def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
     """Run several outputs in one pass over their inputs.
 
     The options are `engine`, `parallelism`, `memory`, `checkpoints`, `checkpoint_every`, `rejects`, `serve`,
-    `cluster` and `batch_rows`.
+    `serve_token`, `cluster` and `batch_rows`.
 
     >>> tracks = harbour.tracks()
     >>> sorted(wl.run({"crossings.csv": tracks.geofence(zones), "motion.csv": tracks.motion()}).written)

@@ -155,6 +155,10 @@ class Operator(ABC):
         """The step's zones, for a map: `zone` and `geometry` (WKB in longitude and latitude)."""
         return None
 
+    def readable(self, table: str, row: dict[str, Any]) -> dict[str, Any]:
+        """A row of one of the `snapshot` tables, as a served job is to show it."""
+        return row
+
     @property
     def kind(self) -> str:
         """The step's name in plans, messages and checkpoints."""

@@ -14,8 +14,23 @@ if TYPE_CHECKING:
 _UNDER_WAY_METRES = 500
 
 
-def demo() -> None:
-    """See a day of real ship traffic in New York harbour. It needs no network."""
+def demo(live: bool = False, serve: str = "8080", speed: float = 60) -> None:
+    """See a day of real ship traffic in New York harbour. It needs no network.
+
+    Args:
+        live: Replay the day into a live map, in place of a summary.
+        serve: The map's port, or HOST:PORT.
+        speed: How many times faster than life to replay.
+    """
+    if live:
+        from wakeline.demo.live import show_live
+
+        show_live(serve, speed)
+    else:
+        _summarise()
+
+
+def _summarise() -> None:
     import polars as pl
     from rich.console import Console
 
@@ -55,6 +70,7 @@ def demo() -> None:
         _table(f"Under way within 200 m of each other for 5 minutes: the longest of {together.height}", longest)
     )
     console.print(f"[dim]{CREDIT}[/]\n\nNow try your own positions, or these:")
+    console.print("  wakeline demo --live")
     console.print(f"  wakeline geofence {HARBOUR} --zones {ZONES}", markup=False, soft_wrap=True)
 
 

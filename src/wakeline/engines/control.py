@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from wakeline.engines.job import Job
+from wakeline.engines.observer import Observer
 from wakeline.engines.outputs import WRITTEN
-from wakeline.engines.summary import Status, Summary
+from wakeline.engines.summary import Status, Summary, rows_text
 from wakeline.errors import WakelineError
 
 
@@ -22,6 +23,7 @@ class Control:
     """Whether the summary's warnings are raised as Python warnings too."""
     stopping: bool = False
     """Set it to end the input, or with checkpoints to suspend the job."""
+    observer: Observer | None = None
 
     @contextmanager
     def stopping_on_signals(self) -> Iterator[None]:
@@ -63,11 +65,11 @@ def refuse_useless(job: Job, summary: Summary) -> None:
 def close_account(job: Job, summary: Summary, status: Status) -> Summary:
     summary.status = status
     for name, write in job.writes.items():
-        summary.written[str(write.sink)] = summary.counts.get(name, {}).get(WRITTEN, 0)
+        summary.written[str(write.sink)] += summary.counts.get(name, {}).get(WRITTEN, 0)
     for step in job.steps:
         if step.operator and (warning := step.operator.review(summary.counts.get(step.name, Counter()))):
             summary.warnings.append(warning)
-    summary.warnings += [f"{rows:,} rows gave null: {reason}" for reason, rows in summary.failed.most_common()]
+    summary.warnings += [f"{rows_text(rows)} gave null: {reason}" for reason, rows in summary.failed.most_common()]
     if status == "stopped" and not job.live:
         summary.warnings.append("The job was stopped before the end of its input, so its result is incomplete.")
     return summary

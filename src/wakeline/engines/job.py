@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Ro
 from wakeline.contracts.sink import Destination, Sink
 from wakeline.contracts.source import Layout
 from wakeline.engines.inputs import BoundInput
+from wakeline.engines.latest import followed_steps
 from wakeline.engines.origins import REJECTS_SCHEMA
 from wakeline.engines.outputs import Sort, Write
 from wakeline.errors import WakelineError, first_line
@@ -87,7 +88,8 @@ class Job:
     """What both engines run. Making one reads samples and zones, and writes nothing.
 
     `layouts` and `split_names` are those of the checkpoint, if the job resumes. With `rejects`, rows keep all
-    their columns, so that those set aside can be written whole.
+    their columns, so that those set aside can be written whole. With `whole_fixes`, the objects' fixes keep theirs,
+    for `follow_objects`.
     """
 
     def __init__(
@@ -96,12 +98,14 @@ class Job:
         *,
         rejects: Sink | None = None,
         one_writer: bool = True,
+        whole_fixes: bool = False,
         layouts: Mapping[int, Sequence[tuple[Layout, Layout]]] | None = None,
         split_names: Sequence[tuple[int, int, str]] = (),
         stopped: Callable[[], bool] = lambda: False,
     ) -> None:
         self.steps: list[Step] = []
         self.inputs: dict[int, BoundInput] = {}
+        self.latest: list[Step] = []
         self.split_names = list(split_names)
         self.rejects = Write(rejects, one_writer=True) if rejects else None
         steps: dict[plan.Node, Step] = {}
@@ -119,7 +123,8 @@ class Job:
                     raise
             for sink, node in outputs:
                 self._add_output(sink, steps[node], one_writer)
-            self._drop_unused_columns()
+            self._followed = followed_steps(self.steps, self.inputs)
+            self._drop_unused_columns(self._followed if whole_fixes else {})
         except BaseException:
             self.close()
             raise
@@ -134,6 +139,16 @@ class Job:
         """Every output, by the name of its step, and the rejects."""
         writes = {step.name: step.operator for step in self.steps if isinstance(step.operator, Write)}
         return writes | ({"rejects": self.rejects} if self.rejects else {})
+
+    def follow_objects(self, new_stages: bool) -> None:
+        """Add the `latest` steps. They take the columns that are there, so that no other step changes."""
+        for number, operator in self._followed.items():
+            sender = self.steps[number]
+            if operator.can_follow(sender.schema) and (sender.operator or new_stages):
+                self.latest.append(step := self._add(operator, [sender]))
+                step.edges[0].columns = sender.schema.names()
+                self._bind(step, everything=True)
+        self.stages = self._group_stages()
 
     def address(self, name: str, run: int, *, checkpointed: bool, resumed: bool) -> None:
         """Tell the outputs whose they are. `run` rises with each restart, so writers' names sort in time order."""
@@ -195,8 +210,8 @@ class Job:
         step.derives_order = ORDER not in schema
         step.schema = pl.Schema(schema | ({TIME: pl.Int64} if step.time_from else {}) | {ORDER: pl.Int64})
 
-    def _drop_unused_columns(self) -> None:
-        wanted: dict[int, set[str]] = defaultdict(set)
+    def _drop_unused_columns(self, whole: Iterable[int]) -> None:
+        wanted: dict[int, set[str]] = defaultdict(set, {number: set(self.steps[number].schema) for number in whole})
         needed: dict[int, list[set[str]]] = {}
         for step in reversed(self.steps):
             if step.operator is None:

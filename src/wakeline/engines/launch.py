@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from queue import Empty, Queue
@@ -18,9 +18,10 @@ from wakeline.connectors.memory import MemorySink
 from wakeline.connectors.storage import Located
 from wakeline.contracts.sink import Sink
 from wakeline.engines.control import Control
+from wakeline.engines.observer import Observer
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Summary
-from wakeline.errors import WakelineError, WakelineWarning
+from wakeline.errors import WakelineError, WakelineWarning, import_extra
 
 ENGINES = {"local": "wakeline.engines.local.engine:run", "flink": "wakeline.engines.flink.engine:run"}
 
@@ -31,7 +32,7 @@ def launch(outputs: Sequence[tuple[Sink, plan.Node]], settings: Settings, contro
     _refuse_clashes([sink for sink, _ in outputs] + ([rejects] if rejects else []), [node for _, node in outputs])
     if settings.cluster and settings.engine != "flink":
         raise WakelineError("`cluster` names a Flink cluster. Choose the engine 'flink' as well.")
-    with control.stopping_on_signals():
+    with control.stopping_on_signals(), _serving(settings) as control.observer:
         summary: Summary = resolve_name(ENGINES[settings.engine])(outputs, rejects, settings, control)
     for warning in summary.warnings if control.warns else ():
         warnings.warn(warning, WakelineWarning, stacklevel=4)
@@ -67,6 +68,12 @@ def iterate(node: plan.Node, settings: Settings) -> Iterator[pl.DataFrame]:
             while not job.done():
                 with suppress(Empty):
                     batches.get(timeout=0.02)
+
+
+def _serving(settings: Settings) -> AbstractContextManager[Observer | None]:
+    if settings.serve is None:
+        return nullcontext()
+    return import_extra("wakeline.server.serving", "server").serving(settings)
 
 
 def _refuse_clashes(sinks: Sequence[Sink], ends: Sequence[plan.Node]) -> None:

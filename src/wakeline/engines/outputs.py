@@ -13,6 +13,14 @@ from wakeline.state.buffer import TimeBuffer
 from wakeline.units import END
 
 WRITTEN = "written"
+MOST_ROWS_SHOWN = 10_000
+
+
+@dataclass(frozen=True)
+class Shown(Count):
+    """The count of rows written, with the last of them for an observer."""
+
+    rows: pl.DataFrame
 
 
 @dataclass
@@ -74,6 +82,7 @@ class Write(Operator):
     one_writer: bool = field(repr=False)
     destination: Destination = field(init=False, repr=False)
     attempt: str = field(init=False, repr=False)
+    observed: bool = field(default=False, init=False, repr=False)
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey() if self.one_writer else Anywhere(),)
@@ -95,7 +104,8 @@ class Write(Operator):
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         self._writer = self._writer or self.sink.open(self.destination, self._name)
         self._writer.write(batch)
-        yield Count(WRITTEN, batch.height)
+        count = batch.height
+        yield Shown(WRITTEN, count, batch.tail(MOST_ROWS_SHOWN)) if self.observed else Count(WRITTEN, count)
 
     def prepare(self) -> Token:
         return self._writer.prepare() if self._writer else None

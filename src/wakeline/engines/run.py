@@ -17,10 +17,13 @@ from wakeline.engines.checkpoints import Checkpoint, CheckpointFolder
 from wakeline.engines.control import Control, close_account, refuse_useless
 from wakeline.engines.fingerprint import fingerprint, refuse_changes
 from wakeline.engines.job import Job, Step
+from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
+from wakeline.engines.outputs import Shown
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Status, Summary
 from wakeline.errors import WakelineError, first_line
+from wakeline.units import BEGINNING
 
 _LONGEST_WAIT = 0.1
 
@@ -38,6 +41,8 @@ class Run(ABC):
     """One run of a job, from entering to `end`. Leaving without `end` is a failure: nothing more is committed."""
 
     one_writer = True
+    asking_share: float
+    committed_at: float | None = None
 
     def __init__(
         self, outputs: Sequence[tuple[Sink, plan.Node]], rejects: Sink | None, settings: Settings, control: Control
@@ -111,6 +116,16 @@ class Run(ABC):
         self.summary.seconds = time.monotonic() - self._started
         return close_account(self.job, self.summary, status)
 
+    @abstractmethod
+    def splits(self) -> Sequence[SplitProgress]:
+        """This and the next two make it `Observed`."""
+
+    @abstractmethod
+    def progress_of(self, step: int) -> StepProgress: ...
+
+    @abstractmethod
+    def ask(self, question: Question, reply: Callable[[Answers], None]) -> None: ...
+
     def _checkpoint_folder(self, path: Path | str) -> CheckpointFolder:
         return CheckpointFolder(path)
 
@@ -140,19 +155,29 @@ class Run(ABC):
         """Tell the sources that the last cut is safe. It is called on another thread."""
 
     def _bind(self, saved: Checkpoint | None) -> None:
+        # The state has the columns that it had, whether or not the job is served this time.
+        whole_fixes = saved.fingerprint.get("whole_fixes", False) if saved else bool(self._control.observer)
         self.job = Job(
             self._outputs,
             rejects=self._rejects,
             one_writer=self.one_writer,
+            whole_fixes=whole_fixes,
             layouts=saved.layouts if saved else None,
             split_names=saved.split_names if saved else (),
             stopped=lambda: self._control.stopping,
         )
-        self._fingerprint = fingerprint(self.job) if self._folder else {}
+        self._fingerprint = fingerprint(self.job) | {"whole_fixes": whole_fixes} if self._folder else {}
         if saved:
             if (engine := "flink" if saved.engine else "local") != self.settings.engine:
                 raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
             refuse_changes(saved.fingerprint, self._fingerprint, self.settings.checkpoints)
+        if self._control.observer:
+            # Flink could not restore a job whose stages have changed.
+            self.job.follow_objects(new_stages=self.settings.engine == "local")
+            for write in self.job.writes.values():
+                write.observed = write is not self.job.rejects
+        if saved:
+            saved.settled = [*saved.settled, *[BEGINNING] * len(self.job.latest)][: len(self.job.steps)]
         self._name, self._number = (saved.job, saved.number) if saved else (secrets.token_hex(6), 0)
         self.job.address(self._name, self._number, checkpointed=bool(self._folder), resumed=bool(saved))
 
@@ -179,11 +204,15 @@ class Run(ABC):
     def _show_progress(self, progress: float | None) -> None:
         self.summary.seconds, self.summary.progress = time.monotonic() - self._started, progress
         self._control.on_progress(self.summary)
+        if self._control.observer:
+            self._control.observer.between_rounds(self)
 
     def _account(self, step: Step, entry: Rejects | Count) -> None:
         if isinstance(entry, Rejects) and not entry.rows.height:
             return
         self.summary.add(step.name, entry)
+        if isinstance(entry, Shown) and self._control.observer:
+            self._control.observer.wrote(step, entry.amount, entry.rows)
         if isinstance(entry, Rejects) and self.job.rejects:
             rows = describe_rejects(entry, step.name, [name for _, _, name in self.job.split_names])
             for count in self.job.rejects.process(0, rows):
@@ -213,6 +242,7 @@ class Run(ABC):
             self._folder.save(checkpoint)
         self._commit(checkpoint)
         self._ack(checkpoint)
+        self.committed_at = time.time()
 
     def _commit(self, checkpoint: Checkpoint) -> None:
         writes = self.job.writes

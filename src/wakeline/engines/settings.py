@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from wakeline.contracts.options import Bytes, Options, Seconds
 
@@ -32,9 +32,11 @@ class Settings(Options):
     """Where to write the rows that are set aside, with their reason and origin."""
     serve: int | str | None = None
     """A port, or HOST:PORT, on which to serve the live map, state and metrics."""
+    serve_token: SecretStr | None = None
+    """What clients must send, which any address but loopback needs. The default is $WAKELINE_SERVE_TOKEN."""
     cluster: str | None = None
     """HOST:PORT of a running Flink cluster. Without it, Flink starts a small one of its own."""
     client_address: str | None = None
     """HOST or HOST:PORT at which a Flink cluster reaches this process. The default is found from the route to it."""
-    batch_rows: int = Field(250_000, ge=1)
+    batch_rows: int = Field(500_000, ge=1)
     """The size of a finite input's batches. It changes speed and memory, never the result."""

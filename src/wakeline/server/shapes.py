@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import shapely
 
+from wakeline.geometry.parsing import parse_shapes
+
 _MOST_VERTICES = 200_000
 _NO_ZONES = pl.DataFrame(schema={"zone": pl.String, "geometry": pl.Binary})
 
@@ -19,7 +21,7 @@ def drawn_zones(outlines: Iterable[pl.DataFrame | None]) -> list[dict[str, Any]]
 
 def drawn(wkb: pl.Series) -> list[dict[str, Any]]:
     """Each shape's `paths`, as lon, lat, lon, ..., and whether they bound an `area`. Too many vertices are thinned."""
-    shapes = shapely.from_wkb(wkb.to_numpy(), on_invalid="ignore")
+    shapes = parse_shapes(wkb.to_list())
     west, south, east, north = shapely.bounds(shapes).T
     tolerance = np.nan_to_num(np.hypot(east - west, north - south))
     for share in (1e-4, 1e-3, 1e-2, 1e-1):

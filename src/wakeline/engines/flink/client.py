@@ -1,7 +1,7 @@
 """The user's process while its job is on Flink: it follows the rounds, writes what is relayed, and commits."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from copy import copy
@@ -23,11 +23,12 @@ from wakeline.engines.flink.messages import Blueprint, Mark, Order, Progress, Re
 from wakeline.engines.flink.rest import ClusterError
 from wakeline.engines.flink.shipping import pack
 from wakeline.engines.job import Stage, Step, blaming
+from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.outputs import Write
 from wakeline.engines.run import Cut, Run
 from wakeline.engines.settings import Settings
 from wakeline.engines.stage import merge_snapshots, share_snapshot
-from wakeline.units import END
+from wakeline.units import BEGINNING, END
 
 _LOOK_FOR_SPLITS_EVERY = 5.0
 _GLANCE = 0.1
@@ -40,6 +41,7 @@ class FlinkRun(Run):
     """
 
     one_writer = False
+    asking_share = 0.25  # a question spends most of its time waiting behind other rounds
     _folder: FlinkFolder | None
 
     def __init__(
@@ -64,6 +66,19 @@ class FlinkRun(Run):
         self._looked: float | None = None
         self._kept: set[str] = set()
         self._suspending = False
+        self._replies: deque[Callable[[Answers], None]] = deque()
+
+    def splits(self) -> Sequence[SplitProgress]:
+        return self.progress.splits if self.progress else ()
+
+    def progress_of(self, step: int) -> StepProgress:
+        tasks = self.reports.get(step, {}).values()
+        rows_in, rows_out = sum(task.rows_in[step] for task in tasks), sum(task.rows_out[step] for task in tasks)
+        return StepProgress(rows_in, rows_out, min((task.settled[step] for task in tasks), default=BEGINNING))
+
+    def ask(self, question: Question, reply: Callable[[Answers], None]) -> None:
+        self._replies.append(reply)
+        self._crew.conductor.tell("ask", question)
 
     def _checkpoint_folder(self, path: Path | str) -> FlinkFolder:
         return folder_at(path)
@@ -153,7 +168,7 @@ class FlinkRun(Run):
         stages = {stage.steps[0].number: Stage(list(map(travelling, stage.steps))) for stage in self.job.stages}
         senders = {step.number: len(keys[head]) for head, stage in stages.items() for step in stage.steps}
         senders |= dict.fromkeys(self.job.inputs, self._deployment.readers)
-        settings = self.settings.model_copy(update={"rejects": None})
+        settings = self.settings.model_copy(update={"rejects": None, "serve_token": None})
         return Blueprint(stages, keys, senders, settings, keeps_rejects=bool(self.job.rejects))
 
     def _resume(self, saved: Checkpoint) -> dict[str, Any]:
@@ -236,6 +251,9 @@ class FlinkRun(Run):
         if self._heard > self._blueprint.tasks:
             self._early.pop(self._round, None)
             self.progress, self._round, self._heard = self._under_way, self._round + 1, 0
+            if question := news.round.question:
+                answers = {n: [task.answers[n] for task in self.reports[n].values()] for n in question.steps}
+                self._replies.popleft()(answers)
 
 
 def _relayed(step: Step) -> Write | None:

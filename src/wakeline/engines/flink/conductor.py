@@ -17,6 +17,7 @@ from wakeline.engines.flink.feeds import Offer, OfferedInput, RemoteIntake
 from wakeline.engines.flink.link import Link, Peer, Rendezvous, accept_links, in_one_line
 from wakeline.engines.flink.messages import Blueprint, Held, Mark, Order, Progress, Round
 from wakeline.engines.flink.rest import ClusterError
+from wakeline.engines.observer import Question
 
 _ROUNDS_IN_FLIGHT = 4
 _LONGEST_WAIT = 0.1
@@ -62,6 +63,9 @@ class Conductor:
 
     def mark(self, mark: Mark) -> None:
         self._request(self._start_round, (), mark)
+
+    def ask(self, question: Question) -> None:
+        self._request(self._start_round, (), None, question)
 
     def stop(self, end_input: bool) -> None:
         self._request(self._stop, end_input)
@@ -135,9 +139,11 @@ class Conductor:
         self._reading, self._stopped = False, True
         self._start_round(() if self._intake.over else self._intake.stop(end_input))
 
-    def _start_round(self, deliveries: Sequence[tuple[int, Delivery]], mark: Mark | None = None) -> None:
+    def _start_round(
+        self, deliveries: Sequence[tuple[int, Delivery]], mark: Mark | None = None, question: Question | None = None
+    ) -> None:
         intake, blueprint = self._intake, self._blueprint
-        round, self._sent = Round(next(self._rounds), intake.last_time, mark), dict(intake.watermarks)
+        round, self._sent = Round(next(self._rounds), intake.last_time, mark, question), dict(intake.watermarks)
         self._reading &= not intake.over
         with self._changed:
             self._unfinished[round.number] = blueprint.tasks
@@ -153,4 +159,4 @@ class Conductor:
         read = sum(each.read for _, each in deliveries)
         rejects = [(number, blueprint.for_client(rejects)) for number, each in deliveries for rejects in each.rejects]
         share = intake.progress if intake.feeds else None
-        self._client.tell("note", Progress(round, read, rejects, self._sent, share, self._stopped))
+        self._client.tell("note", Progress(round, read, rejects, self._sent, share, self._stopped, intake.splits()))

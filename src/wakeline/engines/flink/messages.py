@@ -10,6 +10,7 @@ from wakeline.columns import only
 from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Stage
+from wakeline.engines.observer import Question, SplitProgress
 from wakeline.engines.settings import Settings
 
 
@@ -62,6 +63,8 @@ class Round(NamedTuple):
     number: int
     last_time: int
     mark: Mark | None
+    question: Question | None = None
+    """Each task answers it as it finishes the round."""
 
 
 class Envelope(NamedTuple):
@@ -93,6 +96,7 @@ class Progress(NamedTuple):
     watermarks: Mapping[int, int]
     share: float | None
     stopped: bool
+    splits: Sequence[SplitProgress]
 
 
 class Report(NamedTuple):
@@ -105,6 +109,7 @@ class Report(NamedTuple):
     settled: Mapping[int, int]
     rows_in: Mapping[int, int]
     rows_out: Mapping[int, int]
+    answers: Mapping[int, Any]
 
 
 class Relayed(NamedTuple):

@@ -169,8 +169,13 @@ class FlinkTask:
         tokens = task.prepare() if round.mark else []
         if round.mark and round.mark.with_state:
             self._store(round.mark.checkpoint)
+        answers = {
+            step.number: round.question.put_to(step, task.operators[step.number])
+            for step in self._stage.steps
+            if round.question and step.number in round.question.steps
+        }
         self._client.tell(
-            "note", Report(round, self._index, entries, tokens, task.settled, task.rows_in, task.rows_out)
+            "note", Report(round, self._index, entries, tokens, task.settled, task.rows_in, task.rows_out, answers)
         )
         self._conductor.tell("finished", round.number)
         self._next += 1

@@ -1,6 +1,6 @@
 """A job in this process."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from wakeline.engines.control import Control
 from wakeline.engines.feed import Delivery
 from wakeline.engines.local.intake import Intake
 from wakeline.engines.local.rounds import Rounds
+from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.run import Cut, Run
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Summary
@@ -24,6 +25,20 @@ def run(
 
 
 class LocalRun(Run):
+    asking_share = 0.03
+
+    def splits(self) -> Sequence[SplitProgress]:
+        return self.intake.splits()
+
+    def progress_of(self, step: int) -> StepProgress:
+        tasks = self.rounds.tasks[step]
+        rows_in, rows_out = sum(task.rows_in[step] for task in tasks), sum(task.rows_out[step] for task in tasks)
+        return StepProgress(rows_in, rows_out, self.rounds.settled[step])
+
+    def ask(self, question: Question, reply: Callable[[Answers], None]) -> None:
+        steps, tasks = self.job.steps, self.rounds.tasks
+        reply({n: [question.put_to(steps[n], task.operators[n]) for task in tasks[n]] for n in question.steps})
+
     def _start(self, saved: Checkpoint | None, scratch: Path, stack: ExitStack) -> None:
         self.rounds = Rounds(self.job, self.settings, scratch, self._account)
         stack.callback(self.rounds.close)

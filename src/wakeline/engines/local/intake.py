@@ -12,6 +12,7 @@ from wakeline.columns import LATE, TIME, attach, only
 from wakeline.contracts.source import Position
 from wakeline.engines.feed import Delivery, Feed
 from wakeline.engines.inputs import FINITE, BoundInput
+from wakeline.engines.observer import SplitProgress
 from wakeline.engines.settings import Settings
 from wakeline.engines.watermarks import FeedTime, input_watermarks
 from wakeline.errors import WakelineError, first_line
@@ -27,6 +28,7 @@ class Prefetch:
     def __init__(self, feed: Feed, label: str, finite: bool, clock: FeedTime, position: Position, changed: Condition):
         self.feed, self.label, self.finite, self.clock, self.position = feed, label, finite, clock, position
         self.progress: float | None = 1.0 if clock.watermark == END else None
+        self.read = 0
         self.queue: deque[Delivery | BaseException] = deque()
         self._changed, self._stopping = changed, False
         self._thread = Thread(target=self._read, name=f"wakeline {label}", daemon=True)
@@ -76,6 +78,10 @@ class Intake:
     def progress(self) -> float | None:
         feeds = self.feeds.values()
         return sum(each.progress or 0 for each in feeds) / len(feeds) if all(each.finite for each in feeds) else None
+
+    def splits(self) -> list[SplitProgress]:
+        clocks = ((each, each.clock) for each in self.feeds.values())
+        return [SplitProgress(c.input, each.label, each.read, c.watermark, c.latest, c.idle) for each, c in clocks]
 
     def open_new_feeds(self) -> None:
         for number, bound in self._inputs.items():
@@ -157,7 +163,7 @@ class Intake:
             bound, clock = self._inputs[each.clock.input], each.clock
             clock.watermark, clock.latest = item.watermark, max(clock.latest, item.latest)
             clock.idle = item.idle or not (each.finite or TIME in bound.schema)
-            each.position, each.progress = item.position, item.progress
+            each.position, each.progress, each.read = item.position, item.progress, each.read + item.read
             deliveries.append((clock.input, self._marked(item, bound, self.watermarks[clock.input])))
         self.watermarks = input_watermarks((each.clock for each in self.feeds.values()), self.watermarks)
         for each in self.feeds.values():

@@ -170,6 +170,12 @@ class Process(InOrder):
             "broadcasts": self._broadcasts.snapshot(),
         }
 
+    def readable(self, table: str, row: dict[str, Any]) -> dict[str, Any]:
+        if table != "keyed":
+            return row
+        _, _, timers, state = from_json(row["json"])
+        return {"state": state, "timers": timers}
+
     def restore(self, tables: Tables) -> None:
         super().restore(tables)
         for key, text in tables["keyed"].iter_rows():

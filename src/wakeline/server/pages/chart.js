@@ -7,7 +7,7 @@ const INK = {
 };
 const FONT = 'Inter, system-ui, "Segoe UI", sans-serif';
 const GRID_STEPS = [1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 90];
-const MOST_LABELS = 80;
+const MOST_LABELS = 80, LABEL_FONT = `500 11px ${FONT}`;
 
 const eventInk = (event) => (event === "enter" || event === "exit" ? INK[event] : INK.moving);
 const mercatorX = (lon) => lon / 360 + 0.5;
@@ -39,10 +39,9 @@ function shapeOf(drawn) {
 }
 
 class Chart {
-  /** `paint(pen, chart)` draws the page's own layer, and gives true if it wants another frame. */
-  constructor(paint) {
-    this.paint = paint;
-    this.zones = [];
+  /** `paint(pen, chart)` draws the page's own layer, and gives true if it wants another frame. `underlay` goes below the zones. */
+  constructor(paint, underlay = () => {}) {
+    Object.assign(this, { paint, underlay, zones: [] });
     this.map = L.map("map", { zoomControl: false, zoomAnimation: false, zoomSnap: 0.25, minZoom: 1, maxZoom: 19 });
     this.map.setView([20, 0], 2).attributionControl.setPrefix("Leaflet");
     L.control.zoom({ position: "topright" }).addTo(this.map);
@@ -85,6 +84,7 @@ class Chart {
       if (this.moved) this.drawGround();
       this.moved = false;
       if (this.paint(this.blank(this.top), this)) this.redraw();
+      this.drawLabels(this.top);
     });
   }
 
@@ -148,8 +148,9 @@ class Chart {
     const pen = this.blank(this.ground);
     pen.lineWidth = 1;
     this.drawGraticule(pen);
+    this.underlay(pen);
     const boxes = this.zones.map((zone) => this.drawShape(pen, zone, INK.zone, zone.opacity ?? 0.07));
-    this.labelZones(pen, boxes);
+    this.placeLabels(pen, boxes);
   }
 
   drawGraticule(pen) {
@@ -171,20 +172,25 @@ class Chart {
     pen.stroke();
   }
 
-  /** Above each zone, or else below it, unless another label is there. */
-  labelZones(pen, boxes) {
-    const taken = [];
-    Object.assign(pen, { font: `500 11px ${FONT}`, textAlign: "center", fillStyle: INK.zoneText });
-    Object.assign(pen, { strokeStyle: INK.sea, lineWidth: 3 });
-    const crowded = boxes.filter(Boolean).length > MOST_LABELS;
+  /** On the first side of each zone where the label covers no other, and if it can, no zone. */
+  placeLabels(pen, boxes) {
+    const taken = (this.labels = []), inView = boxes.filter(Boolean), crowded = inView.length > MOST_LABELS;
+    const clearOf = (others) => (a) => !others.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
+    pen.font = LABEL_FONT;
     boxes.forEach((box, at) => {
       if (!box || taken.length > MOST_LABELS || (crowded && box[2] - box[0] < 120)) return;
-      const name = this.zones[at].name.slice(0, 40), half = pen.measureText(name).width / 2 + 4, x = (box[0] + box[2]) / 2;
-      const isFree = (y) => !taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 14);
-      const y = [box[1] - 6, box[3] + 14].find(isFree);
-      if (y === undefined) return;
-      taken.push({ x, y, half });
-      pen.strokeText(name, x, y), pen.fillText(name, x, y);
+      const name = this.zones[at].name.slice(0, 40), width = pen.measureText(name).width;
+      const centred = (box[0] + box[2] - width) / 2, level = (box[1] + box[3]) / 2 - 7;
+      const sides = [[box[2] + 9, level], [box[0] - width - 9, level], [centred, box[1] - 17], [centred, box[3] + 4]];
+      const free = sides.map(([x, y]) => [x, y, x + width, y + 14]).filter(clearOf(taken))
+        .filter((label) => label[0] > 0 && label[1] > 16 && label[2] < this.width && label[3] < this.height);
+      const label = free.find(clearOf(inView)) ?? free[0];
+      if (label) taken.push([...label, name]);
     });
+  }
+
+  drawLabels(pen) {
+    Object.assign(pen, { font: LABEL_FONT, fillStyle: INK.zoneText, strokeStyle: INK.sea, lineWidth: 3.5 });
+    for (const [x, y, , , name] of this.labels) pen.strokeText(name, x, y + 11), pen.fillText(name, x, y + 11);
   }
 }

@@ -1,0 +1,60 @@
+"""`wakeline demo --live`: the harbour's day as a live feed, watched on the map."""
+
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import ClassVar
+
+import polars as pl
+
+from wakeline.api.stream import read
+from wakeline.columns import only, visible
+from wakeline.connectors import source_for
+from wakeline.connectors.memory import MemorySink
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.demo import CREDIT, HARBOUR, ZONES
+from wakeline.engines.control import Control
+from wakeline.engines.launch import launch
+from wakeline.engines.pacing import paced, recording
+from wakeline.engines.settings import Settings
+from wakeline.errors import WakelineError
+
+_MORNING = datetime(2020, 12, 3, 12, tzinfo=UTC)
+"""Seven o'clock in New York. The night is quiet."""
+
+
+class Harbour(Source):
+    scheme: ClassVar[str] = "demo"
+    speed: float
+
+    def __str__(self) -> str:
+        return "New York harbour, replayed"
+
+    def sample(self) -> pl.DataFrame:
+        return pl.read_parquet(HARBOUR, n_rows=100)
+
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        day = pl.concat(recording(source_for(HARBOUR)))
+        return _Replay(paced([day.filter(pl.col("time") >= _MORNING)], self.speed))
+
+
+class _Replay(Reader):
+    def __init__(self, slices: Iterator[pl.DataFrame]) -> None:
+        self._slices = slices
+
+    def poll(self) -> Chunk | None:
+        rows = next(self._slices, None)
+        return None if rows is None else Chunk(only(rows, visible(rows.columns)))
+
+    def position(self) -> Position:
+        return None
+
+
+def show_live(serve: str, speed: float) -> None:
+    if not speed > 0:
+        raise WakelineError("speed: it must be above zero. 60 plays an hour in a minute.")
+    tracks = read(Harbour(speed=speed, lateness="0s")).tracks().motion()
+    results = [tracks.geofence(ZONES), tracks.stops(radius="100m", lasting="10min")]
+    print(f"{CREDIT}\nReplaying the day from 12:00 UTC, {speed:g} times as fast. Ctrl-C stops it.", file=sys.stderr)
+    outputs = [(MemorySink(take=lambda rows: None), stream._node) for stream in results]
+    print(launch(outputs, Settings.checked(serve=serve), Control(warns=False)), file=sys.stderr)

@@ -1,0 +1,67 @@
+"""Rows as JSON replies that say how fresh they are, a page at a time."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+from fastapi import HTTPException, Query, Response
+from pydantic_core import to_json
+
+from wakeline.columns import only, visible
+from wakeline.formats.writing import json_lines
+from wakeline.kernel import Array
+from wakeline.server.copies import Copy
+from wakeline.server.objects import Box
+
+Limit = Annotated[int, Query(ge=1, le=10_000, description="The most rows to give.")]
+Offset = Annotated[int, Query(ge=0, lt=2**31, description="The number of rows to leave out first.")]
+After = Annotated[int | None, Query(ge=-(2**63), lt=2**63, description="The `next` of the page before.")]
+BoxText = Annotated[str | None, Query(description="west,south,east,north in degrees. It may span the antimeridian.")]
+
+
+def parse_box(text: str | None) -> Box | None:
+    if text is None:
+        return None
+    try:
+        west, south, east, north = map(float, text.split(","))
+        if max(abs(west), abs(east)) <= 180 and -90 <= south <= north <= 90 and not np.isnan(west + east):
+            return Box(west, south, east, north)
+    except ValueError:
+        pass
+    raise HTTPException(400, "bbox: write west,south,east,north in degrees, as in -74.1,40.6,-74.0,40.7.")
+
+
+def page_of(keys: Array, numbers: Array, after: int | None, limit: int) -> tuple[Array, dict[str, Any]]:
+    """Some of the rows with these `numbers`, and the `total` and `next`.
+
+    Pages go by key, so an object comes once even if others come and go between two pages.
+    """
+    total, keys = len(numbers), keys[numbers]
+    if after is not None:
+        numbers, keys = numbers[keys > after], keys[keys > after]
+    first = np.argpartition(keys, limit)[:limit] if len(keys) > limit else np.arange(len(keys))
+    first = first[np.argsort(keys[first])]
+    return numbers[first], {"total": total, "next": str(keys[first[-1]]) if len(keys) > limit else None}
+
+
+def row_reply(copy: Copy[Any], row: pl.DataFrame) -> Response:
+    return _reply(copy, json_lines(only(row, visible(row.columns))))
+
+
+def rows_reply(copy: Copy[Any], fields: dict[str, Any], name: str, rows: pl.DataFrame) -> Response:
+    """The rows go in as Polars wrote them, with no Python object for each."""
+    lines = json_lines(only(rows, visible(rows.columns))).rstrip("\n").replace("\n", ",")
+    return _reply(copy, f'{_fields(copy, fields)[:-1]},"{name}":[{lines}]}}')
+
+
+def fields_reply(copy: Copy[Any], fields: dict[str, Any]) -> Response:
+    return _reply(copy, _fields(copy, fields))
+
+
+def _fields(copy: Copy[Any], fields: dict[str, Any]) -> str:
+    return to_json({"age_s": copy.age, **fields}, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode()
+
+
+def _reply(copy: Copy[Any], text: str) -> Response:
+    headers = {"Wakeline-Age": str(copy.age), "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return Response(text, media_type="application/json", headers=headers)

@@ -1,0 +1,93 @@
+"""A copy of one step's state, and finding a key or a zone in it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, TIMESTAMP, only
+from wakeline.contracts.operator import ByKey, Operator, Tables
+from wakeline.engines.job import Job, Step
+from wakeline.engines.observer import Answers
+from wakeline.engines.stage import merge_snapshots
+from wakeline.kernel import view
+from wakeline.state.keys import hash_rows
+
+INSIDE = "inside"
+"""The table in which a step with zones has a row for each track in each zone."""
+
+
+def keyed_tables(operator: Operator) -> Tables:
+    return {name: table for name, table in operator.snapshot().items() if KEY in table.columns}
+
+
+def size_in_bytes(operator: Operator) -> int | None:
+    """State that cannot be saved has no size."""
+    with suppress(Exception):
+        return sum(int(table.estimated_size()) for table in operator.snapshot().values())
+    return None
+
+
+def key_columns(job: Job, step: Step) -> dict[str, pl.DataType]:
+    """What the step's state is kept by, with the types."""
+    if not step.edges:
+        return {}
+    edge = step.edges[0]
+    sender = job.steps[edge.sender]
+    names = edge.routing.columns if isinstance(edge.routing, ByKey) else ()
+    return {name: sender.schema[name] for name in names}
+
+
+def key_of(texts: Sequence[str], kinds: Sequence[pl.DataType]) -> int | None:
+    """The KEY of these values, or None if they are not of these types."""
+    values = [_parsed(pl.Series(str(at), [text]), kinds[at]) for at, text in enumerate(texts)]
+    if any(value.null_count() for value in values):
+        return None
+    return int(hash_rows(pl.DataFrame(values), [value.name for value in values])[0])
+
+
+def _parsed(text: pl.Series, kind: pl.DataType) -> pl.Series:
+    with suppress(pl.exceptions.PolarsError):
+        if isinstance(kind, pl.Datetime):
+            return text.str.to_datetime(time_unit=kind.time_unit, time_zone="UTC", strict=False)
+        if kind == pl.Date:
+            return text.str.to_date(strict=False)
+        if kind == pl.Boolean:
+            return text.replace_strict({"true": True, "false": False}, default=None)
+        if kind == pl.Binary:
+            return text.str.decode("hex", strict=False)
+        # A key of any other type hashes as its text does.
+        return text.cast(kind, strict=False) if kind.is_numeric() else text
+    return text.clear(1)
+
+
+@dataclass(frozen=True)
+class StepState:
+    tables: Tables
+
+    @classmethod
+    def digest(cls, answers: Answers) -> "StepState":
+        (snapshots,) = answers.values()
+        return cls(merge_snapshots(snapshots))
+
+    def of_key(self, key: int) -> Tables:
+        found = {name: np.flatnonzero(keys == key) for name, keys in self._keys.items()}
+        return {name: self.tables[name][numbers].drop(KEY) for name, numbers in found.items() if len(numbers)}
+
+    def inside(self, zone: str) -> pl.DataFrame:
+        """KEY, `id`, `track` and `since`."""
+        table = self.tables[INSIDE]
+        rows = only(table, [KEY, "id", "track", "since"])[(table["zone"] == zone).arg_true()]
+        return rows.replace_column(3, rows["since"].cast(TIMESTAMP))
+
+    @cached_property
+    def occupancy(self) -> Counter[str]:
+        return Counter(dict(self.tables[INSIDE]["zone"].value_counts().iter_rows()) if INSIDE in self.tables else {})
+
+    @cached_property
+    def _keys(self) -> dict[str, np.ndarray]:
+        return {name: view(table[KEY]) for name, table in self.tables.items()}
