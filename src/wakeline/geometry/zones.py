@@ -131,6 +131,19 @@ class IndexedZones:
             checking.result()
         return cls(index, screen, outlines.margins)
 
+    @cached_property
+    def boxes(self) -> Array:
+        """West, south, east and north of each shape with its margin, up to the last shape that has an outline."""
+        edges, shapes = self.index.edges, self.index.shapes[self.index.parts]
+        boxes = np.tile([np.inf, np.inf, -np.inf, -np.inf], (shapes.max() + 1, 1))
+        for axis, scale in enumerate(("east", "north")):
+            ends, reach = (edges[:, axis], edges[:, axis + 2]), np.zeros(len(edges))
+            if self.margins is not None:
+                np.divide(1.0, self.margins[scale], out=reach, where=self.margins["radius"] > 0)
+            np.minimum.at(boxes[:, axis], shapes, np.minimum(*ends) - reach)
+            np.maximum.at(boxes[:, axis + 2], shapes, np.maximum(*ends) + reach)
+        return boxes
+
     def hold(self, lon: pl.Series, lat: pl.Series) -> Array:
         """Whether each place is in any zone."""
         lon_values, lat_values = (view(values.cast(pl.Float64).fill_null(np.nan)) for values in (lon, lat))

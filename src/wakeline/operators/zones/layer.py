@@ -11,10 +11,12 @@ import polars as pl
 
 from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0
 from wakeline.geometry.crossings import SPAN, trace
+from wakeline.geometry.edges import boxes_meet
 from wakeline.geometry.outlines import ShapeError
 from wakeline.geometry.screening import WANTED, Segments, screen
+from wakeline.geometry.zone_index import edge_at
 from wakeline.geometry.zones import IndexedZones, Reach, Zones
-from wakeline.kernel import Array, view
+from wakeline.kernel import Array, borrowing, view
 from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING, END
 
@@ -22,6 +24,7 @@ TERMS = np.dtype([("zone", "i8"), ("since", "i8"), ("until", "i8"), ("restricted
 """A shape stands for the zone whose name has this hash, from `since` to just before `until`, and perhaps only for
 some objects."""
 
+_MOST_MOMENTS = 64
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -74,13 +77,11 @@ class Layer:
     terms: Array
     permits: Array
     """Sorted."""
-    moments: Array
-    """The times at which a shape starts or stops holding, sorted."""
 
     @classmethod
     def of(cls, zones: Zones, reach: Reach, terms: Array, permits: Array) -> "Layer":
         indexes = ((0, IndexedZones.of(zones, reach)),) if len(zones.paths.shapes) else ()
-        return cls(indexes, zones.table, terms, np.sort(permits), _moments(terms))
+        return cls(indexes, zones.table, terms, np.sort(permits))
 
     def followed_by(self, later: "Layer", until: Array) -> "Layer":
         """Both layers as one, with this one's shapes ending at `until`."""
@@ -89,7 +90,7 @@ class Layer:
         indexes = (*self.indexes, *((first + start, index) for start, index in later.indexes))
         permits = np.sort(np.concatenate([self.permits, _permit(later.permits, first)]))
         table = self.table.vstack(later.table)
-        return replace(self, indexes=indexes, table=table, terms=terms, permits=permits, moments=_moments(terms))
+        return replace(self, indexes=indexes, table=table, terms=terms, permits=permits)
 
     def spans(
         self, batch: pl.DataFrame, max_gap: int, wanted: Array, segments: Segments | None = None
@@ -99,9 +100,8 @@ class Layer:
         Any other row is in the same zones from end to end. Spans are not yet cut to their shapes' times.
         """
         segments, verdicts = segments or segments_of(batch), wanted.view(np.uint8) * np.uint8(WANTED)
-        if len(self.moments):
-            before, after = (self.moments.searchsorted(time, "right") for time in (segments.time0, segments.time))
-            verdicts[before != after] = WANTED
+        if len(self.moments[0]):
+            _want_at_moments(segments, *self.moments, verdicts)
         for _, zones in self.indexes:
             screen(zones.screen, segments, verdicts)
         rows = np.flatnonzero(verdicts != 0)
@@ -123,6 +123,17 @@ class Layer:
     def restricted(self) -> bool:
         return bool(self.terms["restricted"].any())
 
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """The times at which a shape starts or stops holding, sorted, and that shape's box."""
+        times = np.concatenate([self.terms["since"], self.terms["until"]])
+        order = np.flatnonzero((times > BEGINNING) & (times < END))
+        order = order[np.argsort(times[order])]
+        boxes = np.zeros((len(self.terms), 4))
+        for first, zones in self.indexes if len(order) else ():
+            boxes[first : first + len(zones.boxes)] = zones.boxes
+        return times[order], boxes[order % max(len(boxes), 1)]
+
     def _permitted(self, batch: pl.DataFrame, spans: Array) -> Array:
         permits = _permit(view(batch[KEY])[spans["row"]], spans["shape"])
         return self.permits.searchsorted(permits, "left") != self.permits.searchsorted(permits, "right")
@@ -137,9 +148,25 @@ def _permit(keys: Array, shapes: Array | int) -> Array:
     return keys + np.asarray(shapes, np.int64)
 
 
-def _moments(terms: Array) -> Array:
-    times = np.concatenate([terms["since"], terms["until"]])
-    return np.unique(times[(times > BEGINNING) & (times < END)])
+@borrowing
+def _want_at_moments(segments: Segments, times: Array, boxes: Array, verdicts: Array) -> None:
+    """Want the segments during which a shape nearby comes or goes. With many such moments, tracing is quicker."""
+    after = 0
+    for row in range(np.uint64(len(verdicts))):
+        # Rows come nearly in time order, so the last one's place among the moments is seldom wrong.
+        if (after and times[after - 1] > segments.time[row]) or (
+            after < len(times) and times[after] <= segments.time[row]
+        ):
+            after, high = 0, len(times)
+            while after < high:
+                middle = (after + high) // 2
+                after, high = (middle + 1, high) if times[middle] <= segments.time[row] else (after, middle)
+        at, segment = after - 1, (segments.lon0[row], segments.lat0[row], segments.lon[row], segments.lat[row])
+        while at >= 0 and times[at] > segments.time0[row]:
+            if after - at > _MOST_MOMENTS or boxes_meet(edge_at(boxes, at), segment):
+                verdicts[row] = WANTED
+                break
+            at -= 1
 
 
 def _moment(value: Any, zones: Zones, shape: int, attribute: str) -> int:
