@@ -1,4 +1,5 @@
 import json
+import threading
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -163,6 +164,24 @@ def test_a_commit_that_dies_inside_a_transaction_is_taken_up_where_the_last_one_
     sink.commit(destination, token)
     until(lambda: numbers_in(broker, topic) == list(range(10)))
     assert len(messages(broker, topic, "read_uncommitted")) == 14
+
+
+def test_a_producer_that_hangs_is_replaced(broker):
+    class Hanging:
+        def __init__(self, handle):
+            self.handle = handle
+
+        def __getattr__(self, name):
+            return (lambda *_: released.wait()) if name == "send_offsets_to_transaction" else getattr(self.handle, name)
+
+    topic, rows, released = broker.topic(), pl.DataFrame({"n": [0, 1]}), threading.Event()
+    sink, destination = sink_for(broker.address(topic)), Destination("hangs", rows.schema, checkpointed=True)
+    sink.commit(destination, Consignment("w", 0, rows[:1]).token())
+    client = sink_module._couriers["hangs", str(sink)]._producer.client
+    client.handle, client.timeout = Hanging(client.handle), 0
+    sink.commit(destination, Consignment("w", 1, rows[1:]).token())
+    released.set()
+    until(lambda: numbers_in(broker, topic) == [0, 1])
 
 
 def test_each_row_comes_once_across_kills_of_the_job(broker, tmp_path):

@@ -23,6 +23,11 @@ from wakeline.connectors import sink_for, source_for, web
 ONE = pl.DataFrame({"n": [1]})
 
 
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
 class Request(NamedTuple):
     path: str
     headers: object
@@ -121,6 +126,17 @@ def test_secrets_do_not_follow_a_redirect_to_another_server():
         f"Basic {b64encode(b'me:p@ss').decode()}",
     )
     assert (theirs[0].headers["X-Key"], theirs[0].headers["Authorization"]) == (None, None)
+
+
+def test_the_environments_proxy_is_used(monkeypatch):
+    with site(b"") as (proxy, relayed), site(b"") as (address, direct):
+        monkeypatch.setenv("http_proxy", proxy.replace("//", "//me:pw@"))
+        monkeypatch.setenv("no_proxy", "")
+        wl.read(ONE).write(f"{address}/hook")
+    assert [(each.path, each.headers["Proxy-Authorization"]) for each in relayed] == [
+        (f"{address}/hook", "Basic bWU6cHc=")
+    ]
+    assert not direct
 
 
 def test_an_alert_holds_every_type_as_json():

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal, Self
 import polars as pl
 from pydantic import Field, PrivateAttr, SecretStr, field_validator, model_validator
 
-from wakeline.connectors.outages import Patient
+from wakeline.connectors.outages import TICK, Patient
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.sink import Destination, Sink, Writer
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
@@ -26,7 +26,7 @@ from wakeline.sockets import problem
 MOST_UNACKNOWLEDGED = 65_000
 """Message ids have 16 bits."""
 _MOST_IN_FLIGHT = 1000
-_TICK, _GATHER = 0.1, 0.01
+_GATHER = 0.01
 _PASSING = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
 _log = logging.getLogger("wakeline")
 
@@ -105,7 +105,7 @@ class Link:
 
     def wait_for(self, condition: Callable[[], bool]) -> None:
         with self.changed:
-            while not self.changed.wait_for(lambda: self._refusal is None and condition(), _TICK):
+            while not self.changed.wait_for(lambda: self._refusal is None and condition(), TICK):
                 self.check()
         self.check()
 
@@ -157,9 +157,10 @@ class MqttSource(MqttOptions, Source):
     client_id: str | None = None
     """The session's name on the broker. By default a job makes one up, and keeps it in its checkpoints."""
     session_expiry: Seconds = Field("7d", validate_default=True)
-    """How long the broker keeps messages for a job that is down."""
+    """How long the broker keeps messages for a job with checkpoints, or a `client_id`, while it is down."""
 
     _session: str = PrivateAttr("")
+    _resumable: bool = PrivateAttr(True)
 
     @field_validator("topic")
     @classmethod
@@ -168,6 +169,15 @@ class MqttSource(MqttOptions, Source):
         if any("#" in level or ("+" in level and level != "+") for level in levels):
             raise ValueError("a wildcard must be a whole level, and # the last, as in fleet/+/position or fleet/#")
         return topic
+
+    def begin(self, checkpointed: bool) -> None:
+        self._resumable = checkpointed or self.client_id is not None
+
+    def session_lasts(self) -> float | None:
+        """A session that no later run can take up has only to outlast an outage. In MQTT 3.1.1 it would never end."""
+        if self._resumable:
+            return self.session_expiry
+        return min(self.session_expiry, self.retry_for) if self.protocol == "5" else None
 
     def sample(self) -> pl.DataFrame | None:
         self._session = self.client_id or f"wakeline{secrets.token_hex(7)}"  # a new job begins here
@@ -188,7 +198,7 @@ class MqttReader(Link, Reader):
     """There are no offsets, so its position only counts messages, in order to acknowledge them."""
 
     def __init__(self, source: MqttSource, session: str, position: Position, layout: Layout | None) -> None:
-        super().__init__(source, session, source.session_expiry)
+        super().__init__(source, session, source.session_lasts())
         self._decoder = decoder_for(source.format, source, layout)
         self._read = self._received = position["read"] if position else 0
         self._had_session = position is not None and position["subscribed"]
@@ -203,7 +213,7 @@ class MqttReader(Link, Reader):
         self.start()
 
     def poll(self) -> Chunk:
-        for _ in range(round(_TICK / _GATHER)):
+        for _ in range(round(TICK / _GATHER)):
             if self._closed.wait(_GATHER) or self._waiting:
                 break
         if not self._waiting:

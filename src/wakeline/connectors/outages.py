@@ -12,7 +12,8 @@ from wakeline.contracts.options import Options, Seconds
 from wakeline.errors import WakelineError
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
-_TICK = 0.1
+TICK = 0.1
+"""The longest that a live reader waits before it looks up."""
 _log = logging.getLogger("wakeline")
 T = TypeVar("T")
 
@@ -80,8 +81,8 @@ class Outage:
     def due(self) -> bool:
         """Whether it is time to try again, after waiting for that no longer than a live reader may."""
         if (left := self._next_try - time.monotonic()) > 0:
-            time.sleep(min(left, _TICK))
-        return left <= _TICK
+            time.sleep(min(left, TICK))
+        return left <= TICK
 
 
 def pauses() -> Iterator[float]:

@@ -11,7 +11,7 @@ import polars as pl
 import urllib3
 from pydantic import Field
 
-from wakeline.connectors.outages import Unreachable
+from wakeline.connectors.outages import TICK, Unreachable
 from wakeline.connectors.text_files import format_of_content
 from wakeline.connectors.web import WebClient, WebOptions
 from wakeline.contracts.options import Seconds
@@ -20,7 +20,6 @@ from wakeline.errors import WakelineError
 from wakeline.formats import documents
 from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for, unparsed
 
-_TICK = 0.1
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _FORMATS = ("gtfs", "json", "csv", "nmea")
 
@@ -59,7 +58,7 @@ class PollingReader(Reader):
 
     def poll(self) -> Chunk:
         try:
-            answer = self._answers.get(timeout=_TICK)
+            answer = self._answers.get(timeout=TICK)
         except Empty:
             return Chunk()
         if isinstance(answer, Exception):
@@ -113,5 +112,5 @@ class PollingReader(Reader):
     def _hand_over(self, answer: bytes | Exception) -> None:
         while not self._closed.is_set():
             with suppress(Full):
-                self._answers.put(answer, timeout=_TICK)
+                self._answers.put(answer, timeout=TICK)
                 return

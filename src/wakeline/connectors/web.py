@@ -80,7 +80,7 @@ class WebClient:
         self._url = url._replace(auth=None).url
         self._headers = urllib3.HTTPHeaderDict({"User-Agent": "wakeline", "Accept-Encoding": "gzip"})
         if url.auth:
-            self._headers["Authorization"] = f"Basic {b64encode(unquote(url.auth).encode()).decode()}"
+            self._headers["Authorization"] = _basic(url.auth)
         for name, value in options.headers.items():
             self._headers[name] = value.get_secret_value()
         self._policy = urllib3.Retry(
@@ -95,7 +95,7 @@ class WebClient:
         )
         settings: dict[str, Any] = {"timeout": options.timeout, "ca_certs": options.ca_file}
         proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme or "")
-        self._pool = urllib3.ProxyManager(proxy, **settings) if proxy else urllib3.PoolManager(**settings)
+        self._pool = _through(proxy, settings) if proxy else urllib3.PoolManager(**settings)
 
     def request(self, method: str, headers: Mapping[str, str], body: bytes | None = None) -> tuple[Any, bytes]:
         """The answer and its content. The library's messages may hold the address, so they are not chained."""
@@ -134,3 +134,13 @@ class WebClient:
             return Unreachable(problem(error.__cause__))
         timed_out = isinstance(error, urllib3.exceptions.TimeoutError)
         return Unreachable("timed out" if timed_out else "the answer was cut short or damaged")
+
+
+def _basic(user_and_password: str) -> str:
+    return f"Basic {b64encode(unquote(user_and_password).encode()).decode()}"
+
+
+def _through(proxy: str, settings: Mapping[str, Any]) -> urllib3.PoolManager:
+    url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = {"Proxy-Authorization": _basic(url.auth)} if url.auth else {}
+    return urllib3.ProxyManager(url._replace(auth=None).url, proxy_headers=login, **settings)

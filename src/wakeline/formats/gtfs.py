@@ -26,7 +26,7 @@ class GtfsDecoder(Decoder):
     """A field that is absent is null. Protobuf's default would put a vehicle with no position at 0, 0."""
 
     def schema(self) -> pl.Schema:
-        declared = self.source.declared or {}
+        declared = self.source.declared or pl.Schema()
         return pl.Schema({name: declared.get(name, kind) for name, kind in _COLUMNS.items()})
 
     def decode(self, frames: Frames, positions: Positions) -> Chunk:

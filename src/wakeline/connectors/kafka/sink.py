@@ -1,7 +1,10 @@
 """A topic as an output: a message for each row, in transactions if the job has checkpoints."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import closing, suppress
+from functools import partial
+from threading import Thread
 from typing import Any, Literal
 
 import polars as pl
@@ -9,7 +12,7 @@ import polars as pl
 from wakeline import roles
 from wakeline.connectors.held_rows import Consignment, HoldingWriter
 from wakeline.connectors.kafka.client import Client, KafkaOptions, consumer, kafka
-from wakeline.connectors.outages import Unreachable
+from wakeline.connectors.outages import TICK, Unreachable
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
 from wakeline.errors import WakelineError, import_extra, suggest
 from wakeline.formats.writing import encode, flat
@@ -17,7 +20,6 @@ from wakeline.formats.writing import encode, flat
 _ENCODED_AT_ONCE = 20_000
 _TRANSACTION_ROWS = 500_000
 """Few enough to finish within the broker's time limit for a transaction."""
-_TICK = 0.1
 _DEFAULTS = {
     "enable.idempotence": True,
     "partitioner": "murmur2_random",  # as Java's clients, so that a key has the same partition in all topics
@@ -45,18 +47,20 @@ class KafkaSink(KafkaOptions, Sink):
         return PromptWriter(self, destination.schema)
 
     def commit(self, destination: Destination, token: Token) -> None:
-        consignment, name = Consignment.of(token), f"wakeline-{destination.job}-{self.topic}"
+        consignment, key = Consignment.of(token), (destination.job, str(self))
 
         def attempt() -> None:
             # After any failure, a new producer makes the broker settle what the old one had begun.
-            courier = _couriers.pop((name, str(self)), None) or Courier(self, name)
+            courier = _couriers.pop(key, None)
+            if courier is None or courier.disturbed():
+                courier = Courier(self, f"wakeline-{destination.job}-{self.topic}")
             courier.deliver(consignment, self)
-            _couriers[name, str(self)] = courier
+            _couriers[key] = courier
 
         self.retried(attempt)
 
     def finish(self, destination: Destination) -> None:
-        _couriers.pop((f"wakeline-{destination.job}-{self.topic}", str(self)), None)
+        _couriers.pop((destination.job, str(self)), None)
 
     def key_column(self, schema: pl.Schema) -> str | None:
         if self.key is None:
@@ -92,12 +96,12 @@ class Producer:
                             produce(topic, value, its_key)
                             break
                         except BufferError:
-                            self._serve(_TICK)
+                            self._serve(TICK)
                 self._serve(0)
 
     def flush(self) -> None:
         with self.client.asking() as handle:
-            while handle.flush(_TICK):
+            while handle.flush(TICK):
                 self._serve(0)
             self._serve(0)
         self.client.reported.clear()
@@ -144,6 +148,12 @@ class Courier:
         with self._producer.client.asking() as handle:
             handle.init_transactions(self._producer.client.timeout)
 
+    def disturbed(self) -> bool:
+        """Whether it has lost a connection since its last transaction."""
+        with suppress(kafka().KafkaException):
+            self._producer.client.handle.poll(0)
+        return bool(self._producer.client.reported)
+
     def deliver(self, consignment: Consignment, sink: KafkaSink) -> None:
         writer, client = consignment.writer, self._producer.client
         if writer not in self._delivered:
@@ -154,7 +164,8 @@ class Courier:
             with client.asking() as handle:
                 handle.begin_transaction()
                 self._producer.send(rows, sink, sink.key_column(rows.schema))
-                handle.send_offsets_to_transaction([count], self._groups[writer], client.timeout)
+                record = partial(handle.send_offsets_to_transaction, [count], self._groups[writer], client.timeout)
+                _within(client.timeout + 1, record)
                 self._producer.flush()
                 handle.commit_transaction(client.timeout)
             self._delivered[writer] = count.offset
@@ -166,6 +177,23 @@ class Courier:
             if count.error:
                 raise kafka().KafkaException(count.error)
             self._groups[writer], self._delivered[writer] = handle.consumer_group_metadata(), max(0, count.offset)
+
+
+def _within(seconds: float, call: Callable[[], object]) -> None:
+    """librdkafka ignores the time limit of `send_offsets_to_transaction` when the group's coordinator is away."""
+    outcome: Future[object] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=work, name="wakeline offsets", daemon=True).start()
+    try:
+        outcome.result(seconds)
+    except TimeoutError:
+        raise Unreachable("the group coordinator does not answer") from None
 
 
 _couriers: dict[tuple[str, str], Courier] = {}

@@ -13,14 +13,13 @@ from pydantic import PrivateAttr, field_validator
 
 from wakeline.columns import ORDER
 from wakeline.connectors.kafka.client import Client, KafkaOptions, consumer, kafka
-from wakeline.connectors.outages import Unreachable
+from wakeline.connectors.outages import TICK, Unreachable
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 from wakeline.formats.messages import decode_messages, decoder_for
 
 _BATCH = 50_000
 _SAMPLE = 1000
-_TICK = 0.1
 _RECOUNT_AFTER = 2.0
 
 
@@ -159,7 +158,7 @@ class PartitionReader(Reader):
         client = self._client = self._client or self._connect()
         if not (messages := client.handle.consume(self._most, 0)):
             # `consume` would wait for a full batch, where `poll` returns with the first message.
-            if (first := client.handle.poll(_TICK)) is None:
+            if (first := client.handle.poll(TICK)) is None:
                 self._check_broker(client)
                 return Chunk()
             messages = [first, *client.handle.consume(self._most, 0)]
