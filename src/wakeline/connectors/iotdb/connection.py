@@ -4,6 +4,7 @@ The client's `Session` keeps the server's time precision to itself, hides the co
 node that the server names, and has no time-out. So this speaks to the layer below it.
 """
 
+import logging
 import socket
 import time
 from collections import deque
@@ -20,7 +21,8 @@ from wakeline.connectors.outages import Unreachable
 from wakeline.errors import WakelineError, first_line, import_extra
 
 NO_SUCH_TABLE = (500, 550)
-_DONE, _SEVERAL, _REDIRECTED, _OUT_OF_TTL, _WRONG_LOGIN = 200, 302, 400, 607, 801
+_DONE, _SEVERAL, _REDIRECTED, _OUT_OF_TTL = 200, 302, 400, 607
+_WRONG_LOGIN = (801, 804)
 # Nodes that start, stop or elect a leader; a full disk or memory; a session or query that a restart has ended.
 _PASSING = {305, 306, 535, 536, 600, 602, 606, 709, 712, 713, 714, 717, 721, 722, 802, 904, 906, 1007, 1010, 1012, 1014}
 _NANOSECONDS = {"ms": 1_000_000, "us": 1000, "ns": 1}
@@ -28,6 +30,7 @@ _FETCH_ROWS = 32_768
 _LONGEST_QUERY_MS = 7 * 86_400_000
 _LONGEST_DIAL = 10.0
 _UNSYNCED_FOR = 3.0
+_log = logging.getLogger("wakeline")
 
 
 class Refused(WakelineError):
@@ -49,6 +52,7 @@ class Connection:
         self._server, self._database, self._nodes = server, database, deque(server.endpoints())
         self._socket: socket.socket | None = None
         self._tick: int | None = None
+        self._told_of_ttl = False
         self._unsynced: deque[tuple[float, str, Any]] = deque()
 
     @property
@@ -171,13 +175,16 @@ class Connection:
         return answer
 
     def _check(self, status: Any) -> None:
-        # Rows that are older than the table keeps are dropped, as they would be a moment after being stored.
-        failures = [each for each in _flattened(status) if each.code not in (_DONE, _REDIRECTED, _OUT_OF_TTL)]
+        parts = list(_flattened(status))
+        if not self._told_of_ttl and any(each.code == _OUT_OF_TTL for each in parts):
+            self._told_of_ttl = True
+            _log.warning("%s: the server drops some rows, since they are older than its TTL.", self._server)
+        failures = [each for each in parts if each.code not in (_DONE, _REDIRECTED, _OUT_OF_TTL)]
         for failure in sorted(failures, key=lambda each: each.code in _PASSING):
             said = f"{first_line(Exception(failure.message or 'no reason')).rstrip('.'):.300} (code {failure.code})"
             if failure.code in _PASSING:
                 raise self._lost(Exception(said))
-            advice = " Check `user` and `password`." if failure.code == _WRONG_LOGIN else ""
+            advice = " Check `user` and `password`." if failure.code in _WRONG_LOGIN else ""
             raise Refused(f"{self._server}: the server refused: {said}.{advice}", failure.code)
 
     def _lost(self, error: Exception) -> Unreachable:

@@ -78,7 +78,7 @@ class Repeats:
         ]
         conditions += [f"{quoted(tag)} IS NULL" for tag in table.having("TAG") if tag not in (*self._tags, REPEAT)]
         names = [table.time, *self._tags, *self._fields]
-        number = f"COALESCE(CAST({REPEAT} AS INT64), 0)" if self._has_tag else "0"
+        number = f"CAST(COALESCE({REPEAT}, '0') AS INT64)" if self._has_tag else "0"
         sql = f"SELECT {quoted(*names)}, {number} FROM {table.name} WHERE {' AND '.join(conditions)}"
 
         def at_our_places(page: pl.DataFrame) -> pl.DataFrame:

@@ -91,6 +91,7 @@ class IotdbSink(TableAddress, Sink):
                 columns.append(f"{quoted(stored)} {type_for(schema[name])} FIELD")
         if not any(column.endswith("FIELD") for column in columns):
             raise self._no_field()
+        columns.insert(schema.names().index(time_column(schema, self.time, self)), "time TIMESTAMP TIME")
         # A user who may create tables need not be one who may create databases.
         if self.database.lower() not in connection.query("SHOW DATABASES").to_series():
             connection.query(f"CREATE DATABASE IF NOT EXISTS {quoted(self.database)}")
