@@ -151,7 +151,7 @@ class FlinkRun(Run):
         options = {}
         if self._folder:
             folder = self._folder.flink_folder
-            options = lowering.keeping_state(folder, f"{folder}/{saved.engine['state']}" if saved else None)
+            options = lowering.keeping_state(folder, f"{folder}/{saved.engine['state']}/_metadata" if saved else None)
             if saved:
                 self._deployment.displace(saved.engine["job"], abandoned=self._folder.locked)
         self._deployment.submit(self.job, options)

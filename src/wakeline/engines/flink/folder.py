@@ -1,6 +1,7 @@
 """A Flink job's checkpoints: Flink's own files, and beside them the client's note of the last that it has committed."""
 
 import io
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Self
@@ -8,6 +9,8 @@ from typing import Self
 from wakeline.connectors.storage import S3, Located, explained
 from wakeline.engines.checkpoints import Checkpoint, CheckpointFolder
 from wakeline.errors import WakelineError
+
+_FLINKS_OWN = re.compile(r"[0-9a-f]{32}|savepoint-[0-9a-f-]+")
 
 
 class FlinkFolder(CheckpointFolder):
@@ -28,11 +31,13 @@ class FlinkFolder(CheckpointFolder):
 
     def keep_only(self, names: Collection[str]) -> None:
         """Remove the other savepoints, and the checkpoints of the other Flink jobs."""
-        store = self._place.store
         with explained(self._place.path, "tidy"):
-            for path in store.folders_like(f"{self._place.path}/flink/"):
-                if Path(path).name not in names:
-                    store.remove(path)
+            for name in self._flink_entries():
+                if name not in names and _FLINKS_OWN.fullmatch(name):
+                    self._place.store.remove(f"{self._place.path}/flink/{name}")
+
+    def _flink_entries(self) -> set[str]:
+        return {path.name for path in self.folder.glob("flink/*")}
 
 
 class S3Folder(FlinkFolder):
@@ -68,6 +73,9 @@ class S3Folder(FlinkFolder):
         checkpoint.dump(content := io.BytesIO())
         with explained(self._object, "write"), self._place.store.write(self._object) as file:
             file.write(content.getvalue())
+
+    def _flink_entries(self) -> set[str]:
+        return {path.partition("/")[0] for path in self._place.store.files_under(self.flink_folder)}
 
 
 def folder_at(address: Path | str) -> FlinkFolder:

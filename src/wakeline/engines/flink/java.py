@@ -50,10 +50,13 @@ def _started() -> tuple[Any, TemporaryDirectory[str]]:
     try:
         # PyFlink has no other way to be told how, and would leave the errors in a pipe that nobody reads.
         with patch.object(pyflink_gateway_server, "Popen", start):
-            return java_gateway.get_gateway().jvm, scratch
+            gateway = java_gateway.get_gateway()
     except AttributeError as error:  # as it looks for that pipe
         said = (logs / "flink.err").read_text(errors="replace").strip().partition("\n")[0][:200]
         raise WakelineError(f"Java did not start ({said}). Flink needs Java 17: point JAVA_HOME at it.") from error
+    # Or each Java object that Python drops afterwards would complain that the process has gone.
+    atexit.register(setattr, gateway._gateway_client, "is_connected", False)
+    return gateway.jvm, scratch
 
 
 def configuration(options: Mapping[str, object]) -> Any:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import polars as pl
 import pytest
@@ -17,6 +18,7 @@ from pyarrow.fs import FileSelector
 
 import wakeline as wl
 from wakeline.demo import HARBOUR, ZONES
+from wakeline.engines.flink import distribution
 
 pytestmark = [pytest.mark.server, pytest.mark.usefixtures("flink_allowed")]
 s3 = s3_server.s3
@@ -65,7 +67,7 @@ def test_on_a_mini_cluster_with_everything_in_s3_sigterm_suspends_and_the_same_j
 
     def start(*arguments):
         command = [sys.executable, "-c", JOB_IN_S3, *map(str, arguments)]
-        return subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=PIPE, stderr=STDOUT, text=True)
 
     def parts():
         found = s3.get_file_info(FileSelector("fleet/out", allow_not_found=True))
@@ -80,3 +82,11 @@ def test_on_a_mini_cluster_with_everything_in_s3_sigterm_suspends_and_the_same_j
     assert start(2, 8000).communicate()[0] == "finished\n"
     written = pl.concat(pl.read_parquet(s3.open_input_file(part).read()) for part in parts())
     assert_same_rows(written, wl.read(HARBOUR).tracks().motion().collect())
+
+
+def test_a_cluster_in_process_mode_gives_the_same_rows(tmp_path, monkeypatch):
+    options = distribution.python_options() | {"python.execution-mode": "process"}
+    monkeypatch.setattr(distribution, "python_options", lambda: options)
+    crossings = wl.read(HARBOUR).tracks().geofence(ZONES)
+    there = crossings.collect(engine="flink", parallelism=1, batch_rows=5000, checkpoints=tmp_path)
+    assert_frame_equal(there, crossings.collect(), check_exact=True)
