@@ -1,20 +1,20 @@
-"""Geofence on a standalone Flink cluster, beside the local engine and beside PyFlink with one record for each fix.
-
-The peer's Python workers listen on every interface, so run this under tests/engines/flink/loopback-only.sh.
-"""
+"""Geofence on a standalone Flink cluster, beside the local engine and beside PyFlink with one record for each fix."""
 
 import json
 import os
 import socket
 import statistics
+import subprocess
+import sys
 import threading
 import time
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import shapely
-from measure import rate
+from measure import HERE, Bench, rate
 
 import wakeline as wl
 from wakeline.connectors import sink_for
@@ -31,6 +31,12 @@ OBJECTS, SECONDS = 1_000_000, 10
 
 
 def main(bench):
+    """The peer's Python workers listen on every interface, so everything runs where there is only loopback."""
+    isolated = [HERE.parent / "tests" / "engines" / "flink" / "loopback-only.sh", sys.executable, __file__]
+    subprocess.run([*isolated, bench.workload, bench.scratch, str(bench.repeats)], check=True)
+
+
+def measure(bench):
     os.environ["XDG_CACHE_HOME"] = str(bench.scratch)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -183,3 +189,8 @@ def million_objects(bench, options, processes):
     timed(crossings, bench, control, checkpoints=bench.scratch / "state", checkpoint_every="1h", **options)
     size = sum(file.stat().st_size for file in (bench.scratch / "state").rglob("*") if file.is_file())
     bench.report("their savepoint", f"{size / OBJECTS:.0f} bytes an object")
+
+
+if __name__ == "__main__":
+    workload, scratch, repeats = sys.argv[1:]
+    measure(Bench(Path(workload), sys.executable, Path(scratch), int(repeats)))

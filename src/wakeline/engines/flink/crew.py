@@ -19,6 +19,7 @@ from wakeline.errors import WakelineError
 _MOST_NEWS_WAITING = 32
 _GLANCE = 0.02
 _ASK_FLINK_EVERY = 1.0
+_LONGEST_SILENCE = 120
 _LAST_WORDS_WITHIN = 0.3
 
 
@@ -102,10 +103,15 @@ class Crew:
 
     def _watch(self) -> None:
         """A job can fail with no word from a worker, as when none could start. Then end the calls that wait."""
+        alive_at = time.monotonic()
         while not self._broken.wait(_ASK_FLINK_EVERY):
             with suppress(ClusterError):
                 if self._deployment.over:
-                    self._broken.set()
+                    break
+                alive_at = time.monotonic()
+            if time.monotonic() - alive_at > _LONGEST_SILENCE:
+                break
+        self._broken.set()
         time.sleep(_LAST_WORDS_WITHIN)
         for peer in list(self._peers):
             peer.link.close()

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from wakeline import sockets
 from wakeline.engines.flink import java, lowering
 from wakeline.engines.flink.link import Rendezvous
-from wakeline.engines.flink.rest import OVER, ClusterError, Rest
+from wakeline.engines.flink.rest import OVER, ClusterError, NotSaved, Rest
 from wakeline.engines.job import Job
 from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError
@@ -73,7 +73,7 @@ class Deployment:
     def explain(self, trouble: ClusterError) -> WakelineError:
         """What Flink knows of why the job was lost."""
         with suppress(ClusterError):
-            if self.job:
+            if self.job and not isinstance(trouble, NotSaved):
                 self.rest.await_over(self.job, 0 if self._settings.checkpoints else _OVER_WITHIN)
                 if self.rest.state(self.job) in ("CANCELLING", "CANCELED"):
                     return WakelineError(f"The job was cancelled on the cluster at {self.rest.address}.")

@@ -19,6 +19,10 @@ class ClusterError(WakelineError):
     """The cluster has failed, and not the job's own code or data, so another try may succeed."""
 
 
+class NotSaved(ClusterError):
+    """A checkpoint has failed. It says more than the failure of the job that follows."""
+
+
 class Rest:
     def __init__(self, address: str) -> None:
         try:
@@ -88,7 +92,10 @@ class Rest:
             time.sleep(_ASK_EVERY)
         operation = answer.get("operation") or {}
         if failure := operation.get("failure-cause") or operation.get("failureCause"):
-            raise ClusterError(f"Flink could not save the job's state: {root_cause(failure['stack-trace'])}.")
+            raise NotSaved(
+                f"Flink could not save the job's state: {root_cause(failure['stack-trace'])}. "
+                "Check that every machine of the cluster can write to the checkpoints."
+            )
         return operation
 
 
