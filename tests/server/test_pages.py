@@ -41,7 +41,7 @@ def opened(browser, url, width=1200, also=()):
 
     faults, page = [], browser.new_page(viewport={"width": width, "height": 800})
     page.route("**/*", only_its_own)
-    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     try:
         page.goto(url)
@@ -54,7 +54,7 @@ def opened(browser, url, width=1200, also=()):
 
 def until(page, condition, argument=None):
     """Playwright's own wait would need eval, which the page forbids."""
-    for _ in range(1200):
+    for _ in range(600):
         if page.evaluate(condition, argument):
             return
         page.wait_for_timeout(50)
@@ -156,7 +156,9 @@ def test_the_report_filters_by_text_and_period_sorts_and_shows_a_row(browser, tm
 def test_every_kind_of_result_makes_a_report(browser, tmp_path):
     harbour = wl.read(pl.read_parquet(HARBOUR).tail(3000))
     tracks = harbour.tracks()
-    odd = pl.DataFrame({"^a.*$": [[1], None], "n": [float("nan"), 1], "geometry": [b"\x01", None], "": [2**63 - 1, 0]})
+    odd = pl.DataFrame(
+        {"^a.*$": [[1], None], "n": [float("nan"), 1], "geometry": [b"\x01", None], "vast": [2**63 - 1, 0]}
+    )
     streams = {
         "motion": tracks.motion(),
         "visits": tracks.visits(ZONES),

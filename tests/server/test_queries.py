@@ -36,7 +36,7 @@ def harbour():
 def test_an_object_has_its_latest_row_with_the_columns_that_the_job_does_not_use(harbour):
     reply = harbour.get("/objects/a")
     row = reply.json()
-    assert (row["time"], row["lon"], row["lat"]) == ("2024-06-01T00:00:50.000000Z", 0.005, 0)
+    assert (row["time"], row["lon"], row["lat"]) == ("2024-06-01T00:00:50Z", 0.005, 0)
     assert (row["name"], row["big"], row["speed_mps"]) == ("Ada", 2**62 + 1, pytest.approx(11.132, abs=1e-3))
     assert not [name for name in row if name.startswith("wl:")]
     assert float(reply.headers["Wakeline-Age"]) >= 0
@@ -61,7 +61,7 @@ def test_objects_are_found_by_box_or_by_part_of_the_id(harbour, query, names):
 
 def test_a_zone_says_who_is_inside_and_since_when(harbour):
     inside = harbour.when(f"/zones/{quote(MARKUP, safe='')}")["inside"]
-    assert inside == [{"id": "a", "track": 0, "since": "2024-06-01T00:00:40.000000Z"}]
+    assert inside == [{"id": "a", "track": 0, "since": "2024-06-01T00:00:40Z"}]
     assert [row["id"] for row in harbour.get("/zones/east").json()["inside"]] == [MARKUP]
     assert harbour.get("/zones").json()["zones"] == [{"zone": MARKUP, "inside": 1}, {"zone": "east", "inside": 1}]
 
@@ -193,7 +193,7 @@ def test_a_job_without_tracks_serves_each_ids_newest_row():
     feed = tap(rows)
     with served(wl.read(feed).select("time")) as job:
         feed.queue.put(rows)
-        assert job.when("/objects/7") == {"id": 7, "time": "2024-06-01T00:00:09.000000Z", "lon": 2, "lat": 2}
+        assert job.when("/objects/7") == {"id": 7, "time": "2024-06-01T00:00:09Z", "lon": 2, "lat": 2}
         assert job.get("/objects/seven").status_code == job.get("/zones").status_code == 404
 
 

@@ -11,9 +11,8 @@ import polars as pl
 
 from wakeline.columns import KEY, LATE, ORDER, TIME, TIME0, attach, contiguous, stack, where
 from wakeline.contracts.operator import Operator, Output, Tables, Task
-from wakeline.kernel import Array, borrowing, prefetch, view
+from wakeline.kernel import Array, kernel, prefetch, view
 from wakeline.state.keys import hash_rows
-from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, DAY, END
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from wakeline.engines.job import Step
 
 _MOST_BATCHES, _MOST_BYTES = 256, 32_000_000
-_LOOK_AHEAD = 16
+_FIRST_SIZE, _LOOK_AHEAD = 1024, 24
 _FORGET_AFTER = 7 * DAY
 
 
@@ -73,51 +72,74 @@ class Latest(Operator):
         return pl.Schema()
 
     def open(self, task: Task) -> None:
-        self._objects = StateTable({"time": "i8", "row": "i8"}, time=BEGINNING)
-        self._held, self._rows, self._bytes = [pl.DataFrame(schema=self._kept)], 0, 0
+        self._latest, self._new = pl.DataFrame(schema=self._kept), list[pl.DataFrame]()
+        self._bytes, self._forget_before = 0, BEGINNING
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         rows = pl.DataFrame([batch.get_column(name).alias(new) for name, new in self._names.items()])
         rows = where(rows, rows["id"].is_not_null()) if rows["id"].null_count() else rows
-        self._hold(rows if KEY in rows.columns else attach(rows, hash_rows(rows, ["id"])))
+        self._new.append(rows if KEY in rows.columns else attach(rows, hash_rows(rows, ["id"])))
+        self._bytes += int(rows.estimated_size())
+        if self._bytes > max(_MOST_BYTES, 2 * self._latest.estimated_size()):
+            self.rows()
+        elif len(self._new) > _MOST_BATCHES:
+            self._new = [contiguous(stack(self._new))]
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        if watermark < END and self._objects.sweep_due(watermark, self.forget_after):
-            self._objects.keep(self._objects.rows["time"] >= watermark - self.forget_after)
+        if watermark < END:
+            self._forget_before = watermark - self.forget_after
         return ()
 
     def rows(self) -> pl.DataFrame:
-        if self._rows > len(self._objects) or len(self._held) > 1:
-            wanted = np.zeros(self._rows, np.bool_)
-            wanted[self._objects.rows["row"]] = True
-            rows = contiguous(where(stack(self._held), wanted))
-            slots = self._objects.slots(rows[KEY])
-            self._objects.rows["row"][slots] = np.arange(rows.height)
-            self._held, self._rows, self._bytes = [rows], rows.height, 0
-        return self._held[0]
+        if self._new:
+            batches, self._new, self._bytes = [self._latest, *self._new], [], 0
+            marks = _latest_rows(batches, self._forget_before)
+            kept = [where(batch, wanted) for batch, wanted in zip(batches, marks, strict=True) if wanted.any()]
+            self._latest = contiguous(stack([self._latest.clear(), *kept]))
+        return self._latest
 
     def snapshot(self) -> Tables:
         return {"latest": self.rows()}
 
     def restore(self, tables: Tables) -> None:
-        self._hold(tables["latest"])
-
-    def _hold(self, rows: pl.DataFrame) -> None:
-        slots = self._objects.slots(rows[KEY])
-        _note_latest(self._objects.rows, slots, view(rows[TIME]), self._rows)
-        self._held.append(rows)
-        self._rows, self._bytes = self._rows + rows.height, self._bytes + int(rows.estimated_size())
-        if self._bytes > _MOST_BYTES and self._rows > 2 * len(self._objects):
-            self.rows()
-        elif len(self._held) > _MOST_BATCHES:
-            self._held[1:] = [contiguous(stack(self._held[1:]))]
+        self._new.append(tables["latest"])
 
 
-@borrowing
-def _note_latest(objects: Array, slots: Array, time: Array, first_row: int) -> None:
-    for row in range(len(slots)):
-        prefetch(objects, slots[min(row + _LOOK_AHEAD, len(slots) - 1)])
-        record = objects[slots[row]]
-        if time[row] > record.time:
-            record.time, record.row = time[row], first_row + row
+def _latest_rows(batches: Sequence[pl.DataFrame], since: int) -> list[Array]:
+    """For each batch, whether each row is its key's latest. The first batch's size is a guess at the number of keys.
+
+    Every fix of a job passes here. A `StateTable` would take three reads of memory for each, where this takes one.
+    """
+    starts = np.cumsum([0, *(batch.height for batch in batches)])
+    wanted, size = np.zeros(starts[-1], np.bool_), max(_FIRST_SIZE, 2 << batches[0].height.bit_length())
+    while True:
+        table, room = np.zeros((size, 3), np.int64), size // 2 + size // 8
+        for batch, start in zip(batches[::-1], starts[-2::-1], strict=True):
+            room = _mark_latest(table, room, view(batch[KEY]), view(batch[TIME]), since, start, wanted)
+        if room:
+            return np.split(wanted, starts[1:-1])
+        wanted[:], size = False, size * 4
+
+
+@kernel
+def _mark_latest(table: Array, room: int, keys: Array, times: Array, since: int, start: int, wanted: Array) -> int:
+    """`table` has a key, its time, and one more than its row. Going backwards, it is seldom written twice."""
+    mask = len(table) - 1
+    cells = table.reshape(-1)
+    for row in range(len(keys) - 1, -1, -1):
+        prefetch(cells, 3 * (keys[np.uint64(max(row - _LOOK_AHEAD, 0))] & mask))
+        key, time = keys[np.uint64(row)], times[np.uint64(row)]
+        at = np.uint64(key & mask)
+        while table[at, 0] != key and table[at, 2]:
+            at = np.uint64((np.int64(at) + 1) & mask)
+        if time < since or (table[at, 2] and time < table[at, 1]):
+            continue
+        if table[at, 2]:
+            wanted[table[at, 2] - 1] = False
+        elif room:
+            room -= 1
+        else:
+            break
+        table[at, 0], table[at, 1], table[at, 2], wanted[start + row] = key, time, start + row + 1, True
+    return room

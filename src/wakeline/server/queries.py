@@ -5,21 +5,15 @@ import csv
 import json
 from typing import Annotated, Any
 
-import numpy as np
-import polars as pl
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
 from wakeline.columns import HIDDEN, KEY, hidden
 from wakeline.engines.job import Step
 from wakeline.errors import suggest
-from wakeline.formats.writing import encode
-from wakeline.kernel import view
-from wakeline.server import replies
-from wakeline.server.copies import Copy
-from wakeline.server.objects import Box, Objects
-from wakeline.server.replies import After, BoxText, Limit, Offset, page_of, parse_box
+from wakeline.server.objects import Box
+from wakeline.server.replies import After, BoxText, Limit, Offset, page_of, parse_box, records, reply
 from wakeline.server.state import INSIDE, key_columns, key_of
-from wakeline.server.watch import Watch
+from wakeline.server.watch import Subjects, Watch
 
 _PAGE = 1000
 ZoneStep = Annotated[str | None, Query(description="The step to ask, if several have zones. The default is the first.")]
@@ -28,10 +22,10 @@ ZoneStep = Annotated[str | None, Query(description="The step to ask, if several 
 def state_routes(watch: Watch) -> APIRouter:
     routes = APIRouter()
 
-    async def latest_objects() -> Copy[Objects]:
+    def with_objects() -> Subjects:
         if not watch.subjects.job.latest:
             raise HTTPException(404, "This job follows no objects. It would with .tracks().")
-        return await watch.subjects.objects.latest()
+        return watch.subjects
 
     @routes.get("/objects")
     async def objects(
@@ -41,28 +35,28 @@ def state_routes(watch: Watch) -> APIRouter:
         after: After = None,
     ) -> Response:
         """The objects' latest rows: `age_s`, `total`, `next` and `objects`."""
-        box, copy = parse_box(bbox), await latest_objects()
-        numbers, paging = page_of(view(copy.value.rows[KEY]), copy.value.matching(box, search), after, limit)
-        return replies.rows_reply(copy, paging, "objects", copy.value.rows[numbers])
+        box, copy = parse_box(bbox), await with_objects().objects.latest()
+        numbers, paging = page_of(copy.value.keys, copy.value.matching(box, search), after, limit)
+        return reply(copy, {"age_s": copy.age, **paging, "objects": records(copy.value.shown, numbers)})
 
     @routes.get("/objects/{id:path}")
     async def one_object(id: Annotated[str, Path(description="The object's id.")]) -> Response:
         """One object's latest row. The header Wakeline-Age gives its age in seconds."""
-        copy = await latest_objects()
-        if not len(numbers := copy.value.find(id)):
+        copy = await with_objects().objects.latest()
+        if not (rows := records(copy.value.shown, copy.value.find(id))):
             raise HTTPException(404, f"There is no object '{id}'. A new one appears once its first fixes are settled.")
-        return replies.row_reply(copy, copy.value.rows.slice(int(numbers[0]), 1))
+        return reply(copy, rows[0])
 
     @routes.get("/map/objects", include_in_schema=False)
     async def drawn_objects(bbox: BoxText = None) -> Response:
-        box, copy = parse_box(bbox), await latest_objects()
+        box, copy = parse_box(bbox), await with_objects().scene.latest()
 
-        def reply() -> Response:
-            numbers = copy.value.matching(box or Box(), None)
-            counts = {"total": copy.value.rows.height, "in_view": len(numbers)}
-            return replies.rows_reply(copy, counts, "objects", copy.value.drawn(numbers))
+        def draw() -> Response:
+            numbers = copy.value.objects.matching(box or Box(), None)
+            total, drawn = copy.value.objects.rows.height, copy.value.drawn(numbers).write_json()
+            return reply(copy, f'{{"total":{total},"in_view":{len(numbers)},"objects":{drawn}}}'.encode())
 
-        return await asyncio.to_thread(reply)
+        return await asyncio.to_thread(draw)
 
     @routes.get("/map/zones", include_in_schema=False)
     def drawn_zones() -> Response:
@@ -85,7 +79,8 @@ def state_routes(watch: Watch) -> APIRouter:
                 counts = dict.fromkeys(known, 0) | copy.value.occupancy | counts
         fullest = sorted(counts, key=lambda zone: (-counts[zone], zone))[offset : offset + limit]
         listed = [{"zone": zone, "inside": counts[zone]} for zone in fullest]
-        return replies.fields_reply(max(copies, key=lambda each: each.age), {"total": len(counts), "zones": listed})
+        oldest = max(copies, key=lambda each: each.age)
+        return reply(oldest, {"age_s": oldest.age, "total": len(counts), "zones": listed})
 
     @routes.get("/zones/{name:path}")
     async def one_zone(
@@ -98,9 +93,9 @@ def state_routes(watch: Watch) -> APIRouter:
         for step_name, known in zone_steps(step).items():
             copy = await watch.subjects.states[step_name].latest()
             if INSIDE in copy.value.tables and (name in known or name in copy.value.occupancy):
-                rows = copy.value.inside(name)
-                numbers, paging = page_of(view(rows[KEY]) + view(rows["track"]), np.arange(rows.height), after, limit)
-                return replies.rows_reply(copy, {"zone": name, **paging}, "inside", rows[numbers])
+                numbers, paging = page_of(copy.value.stay_keys, copy.value.inside(name), after, limit)
+                inside = records(copy.value.stays, numbers)
+                return reply(copy, {"age_s": copy.age, "zone": name, **paging, "inside": inside})
         raise HTTPException(404, f"There is no zone '{name}' that the job follows objects in. /zones lists them.")
 
     @routes.get("/state/{step}/{key:path}")
@@ -124,9 +119,12 @@ def state_routes(watch: Watch) -> APIRouter:
         copy, hashed = await watch.subjects.states[chosen.name].latest(), key_of(values, list(columns.values()))
         if hashed is None or not (tables := copy.value.of_key(hashed)):
             raise HTTPException(404, f"{chosen.name} has no state for the key '{key}'.")
-        shown = {name: _readable(chosen, name, rows.slice(offset, limit)) for name, rows in tables.items()}
-        totals = {name: rows.height for name, rows in tables.items()}
-        return replies.fields_reply(copy, {"step": chosen.name, "key": key, "totals": totals, "tables": shown})
+        shown = {
+            name: [_readable(chosen, name, row) for row in records(copy.value.tables[name], numbers[offset:][:limit])]
+            for name, numbers in tables.items()
+        }
+        totals = {name: len(numbers) for name, numbers in tables.items()}
+        return reply(copy, {"age_s": copy.age, "step": chosen.name, "key": key, "totals": totals, "tables": shown})
 
     return routes
 
@@ -138,7 +136,6 @@ def _step_named(name: str, steps: list[Step]) -> Step:
     return found[0]
 
 
-def _readable(step: Step, table: str, rows: pl.DataFrame) -> list[Any]:
+def _readable(step: Step, table: str, row: dict[str, Any]) -> dict[str, Any]:
     assert step.operator
-    plain = [json.loads(line) for line in encode("json", rows)] if rows.width else []
-    return [step.operator.readable(table, {name.removeprefix(HIDDEN): row[name] for name in row}) for row in plain]
+    return step.operator.readable(table, {name.removeprefix(HIDDEN): row[name] for name in row if name != KEY})

@@ -7,8 +7,6 @@ import polars as pl
 from fastapi import HTTPException, Query, Response
 from pydantic_core import to_json
 
-from wakeline.columns import only, visible
-from wakeline.formats.writing import json_lines
 from wakeline.kernel import Array
 from wakeline.server.copies import Copy
 from wakeline.server.objects import Box
@@ -44,24 +42,14 @@ def page_of(keys: Array, numbers: Array, after: int | None, limit: int) -> tuple
     return numbers[first], {"total": total, "next": str(keys[first[-1]]) if len(keys) > limit else None}
 
 
-def row_reply(copy: Copy[Any], row: pl.DataFrame) -> Response:
-    return _reply(copy, json_lines(only(row, visible(row.columns))))
+def records(rows: pl.DataFrame, numbers: Array) -> list[dict[str, Any]]:
+    """A page is read value by value. Polars' gathers and writers would queue for its threads behind the job."""
+    names = rows.columns
+    return [dict(zip(names, rows.row(number), strict=True)) for number in numbers.tolist()]
 
 
-def rows_reply(copy: Copy[Any], fields: dict[str, Any], name: str, rows: pl.DataFrame) -> Response:
-    """The rows go in as Polars wrote them, with no Python object for each."""
-    lines = json_lines(only(rows, visible(rows.columns))).rstrip("\n").replace("\n", ",")
-    return _reply(copy, f'{_fields(copy, fields)[:-1]},"{name}":[{lines}]}}')
-
-
-def fields_reply(copy: Copy[Any], fields: dict[str, Any]) -> Response:
-    return _reply(copy, _fields(copy, fields))
-
-
-def _fields(copy: Copy[Any], fields: dict[str, Any]) -> str:
-    return to_json({"age_s": copy.age, **fields}, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode()
-
-
-def _reply(copy: Copy[Any], text: str) -> Response:
+def reply(copy: Copy[Any], body: dict[str, Any] | bytes) -> Response:
+    if isinstance(body, dict):
+        body = to_json(body, inf_nan_mode="null", bytes_mode="hex", timedelta_mode="float", fallback=str)
     headers = {"Wakeline-Age": str(copy.age), "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-    return Response(text, media_type="application/json", headers=headers)
+    return Response(body, media_type="application/json", headers=headers)

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, TIMESTAMP, only
+from wakeline.columns import KEY, TIMESTAMP, attach, only
 from wakeline.contracts.operator import ByKey, Operator, Tables
 from wakeline.engines.job import Job, Step
 from wakeline.engines.observer import Answers
 from wakeline.engines.stage import merge_snapshots
-from wakeline.kernel import view
+from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
 
 INSIDE = "inside"
@@ -74,20 +74,27 @@ class StepState:
         (snapshots,) = answers.values()
         return cls(merge_snapshots(snapshots))
 
-    def of_key(self, key: int) -> Tables:
-        found = {name: np.flatnonzero(keys == key) for name, keys in self._keys.items()}
-        return {name: self.tables[name][numbers].drop(KEY) for name, numbers in found.items() if len(numbers)}
+    def of_key(self, key: int) -> dict[str, Array]:
+        """The numbers of its rows, in each table that has some."""
+        return {name: found for name, keys in self._keys.items() if len(found := np.flatnonzero(keys == key))}
 
-    def inside(self, zone: str) -> pl.DataFrame:
-        """KEY, `id`, `track` and `since`."""
+    def inside(self, zone: str) -> Array:
+        return np.flatnonzero((self.tables[INSIDE]["zone"] == zone).to_numpy())
+
+    @cached_property
+    def stays(self) -> pl.DataFrame:
         table = self.tables[INSIDE]
-        rows = only(table, [KEY, "id", "track", "since"])[(table["zone"] == zone).arg_true()]
-        return rows.replace_column(3, rows["since"].cast(TIMESTAMP))
+        return attach(only(table, ["id", "track"]), table["since"].cast(TIMESTAMP))
+
+    @cached_property
+    def stay_keys(self) -> Array:
+        """Within a zone, each stay has its own."""
+        return self._keys[INSIDE] + view(self.tables[INSIDE]["track"])
 
     @cached_property
     def occupancy(self) -> Counter[str]:
         return Counter(dict(self.tables[INSIDE]["zone"].value_counts().iter_rows()) if INSIDE in self.tables else {})
 
     @cached_property
-    def _keys(self) -> dict[str, np.ndarray]:
+    def _keys(self) -> dict[str, Array]:
         return {name: view(table[KEY]) for name, table in self.tables.items()}

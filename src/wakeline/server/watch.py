@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -13,12 +13,14 @@ from wakeline.engines.latest import Latest
 from wakeline.engines.observer import Answers, Observed, Question
 from wakeline.server.copies import NotReadyError, Subject
 from wakeline.server.health import Health, examine
-from wakeline.server.objects import Fleet, Objects
+from wakeline.server.objects import Objects
 from wakeline.server.results import Results
 from wakeline.server.shapes import drawn_zones
 from wakeline.server.state import StepState, keyed_tables, size_in_bytes
+from wakeline.server.trails import Trails
 
 _LOOK_EVERY, _MEASURE_EVERY = 0.05, 2.0
+_SMALL_FLEET = 5000
 
 
 class Subjects:
@@ -28,13 +30,17 @@ class Subjects:
         self.job = job
         steps = [step for step in job.steps if step.operator]
         latest = Question(tuple(step.number for step in job.latest), Latest.rows)
-        self.objects: Subject[Objects] = Subject(latest, Fleet(job).digest, always=bool(job.latest))
+        self.objects: Subject[Objects] = Subject(latest, partial(Objects, job), always=bool(job.latest))
+        trails = Trails()
+        self.scene = Subject(latest, lambda answers: trails.extend(Objects(job, answers)))
         self.states = {step.name: Subject(Question((step.number,), keyed_tables), StepState.digest) for step in steps}
         sizes = Question(tuple(step.number for step in steps), size_in_bytes)
         self.sizes = Subject(sizes, self._add_up, _MEASURE_EVERY)
-        self.all: list[Subject[Any]] = [self.objects, self.sizes, *self.states.values()]
+        self.all: list[Subject[Any]] = [self.objects, self.scene, self.sizes, *self.states.values()]
 
     def refresh(self, run: Observed) -> None:
+        # A small fleet has its trails ready for whoever opens the map.
+        self.scene.always = bool(self.objects.copy and self.objects.copy.value.most <= _SMALL_FLEET)
         share = run.asking_share / max(1, sum(each.wanted for each in self.all))
         for each in self.all:
             each.refresh(run, share)

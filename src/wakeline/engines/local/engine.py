@@ -25,7 +25,7 @@ def run(
 
 
 class LocalRun(Run):
-    asking_share = 0.03
+    asking_share = 0.02
 
     def splits(self) -> Sequence[SplitProgress]:
         return self.intake.splits()

@@ -39,7 +39,7 @@ function shapeOf(drawn) {
 }
 
 class Chart {
-  /** `paint(pen, chart)` draws the page's own layer, and gives true if it wants another frame. `underlay` goes below the zones. */
+  /** `paint(pen, chart)` draws the page's own layer and the labels, and gives true for another frame. */
   constructor(paint, underlay = () => {}) {
     Object.assign(this, { paint, underlay, zones: [] });
     this.map = L.map("map", { zoomControl: false, zoomAnimation: false, zoomSnap: 0.25, minZoom: 1, maxZoom: 19 });
@@ -84,7 +84,6 @@ class Chart {
       if (this.moved) this.drawGround();
       this.moved = false;
       if (this.paint(this.blank(this.top), this)) this.redraw();
-      this.drawLabels(this.top);
     });
   }
 

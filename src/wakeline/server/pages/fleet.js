@@ -53,6 +53,7 @@ class Fleet {
       gliding = true;
     }
     this.paintTrails(pen, chart);
+    chart.drawLabels(pen);
     for (const state of ["silent", "still", "moving"]) {
       pen.fillStyle = INK[state];
       for (const object of this.objects) if (object.state === state) this.paintObject(pen, chart, object, crowd);

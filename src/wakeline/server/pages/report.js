@@ -28,6 +28,7 @@ const chart = new Chart((pen) => {
   if (DATA.roles.path) for (const { ink, places } of tracks) drawDot(pen, places.at(-1), ink, 2.5);
   else for (const row of shown) drawRow(pen, row);
   pen.globalAlpha = 1;
+  chart.drawLabels(pen);
   if (chosen?.place) chart.ring(pen, chosen.place, 9, INK.chosen);
 });
 const table = new Table(DATA.columns, (row) => {
