@@ -11,11 +11,11 @@ from pathlib import Path
 
 from wakeline import sockets, units
 from wakeline.engines.flink import distribution
-from wakeline.engines.flink.rest import ClusterError, Rest
+from wakeline.engines.flink.rest import Rest
 from wakeline.errors import WakelineError
 
 _HOST = "127.0.0.1"
-_START_WITHIN, _STOP_WITHIN = 300, 20
+_STOP_WITHIN = 20
 _LEAST_MEMORY = 128_000_000
 
 
@@ -55,13 +55,15 @@ def start(port: int = 8081, task_managers: int = 2, slots: int = 2, memory: str 
                     start_new_session=True,
                 )
             (place / f"{name}.pid").write_text(str(children[name].pid))
-        _await_slots(Rest(f"{_HOST}:{port}"), task_managers * slots, children, place)
+        rest = Rest(f"{_HOST}:{port}")
+        if not rest.await_slots(task_managers * slots, lambda: all(each.poll() is None for each in children.values())):
+            raise WakelineError(f"The cluster did not start. Its logs in {place / 'log'} say why.")
     except BaseException:
         for child in children.values():
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
         raise
-    return f"{_HOST}:{port}"
+    return rest.address
 
 
 def stop(port: int = 8081) -> None:
@@ -135,13 +137,3 @@ def _lay_out(home: Path, place: Path, options: dict[str, object]) -> None:
         (place / "lib" / jar.name).symlink_to(jar)
     shipped = yaml.safe_load((home / "conf" / "config.yaml").read_text())["env"]["java"]["opts"]["all"]
     (place / "conf" / "config.yaml").write_text(yaml.safe_dump({"env.java.opts.all": shipped} | options, width=10_000))
-
-
-def _await_slots(rest: Rest, slots: int, children: dict[str, subprocess.Popen], place: Path) -> None:
-    deadline = time.monotonic() + _START_WITHIN
-    while time.monotonic() < deadline and all(child.poll() is None for child in children.values()):
-        with suppress(ClusterError):
-            if rest.free_slots() >= slots:
-                return
-        time.sleep(0.2)
-    raise WakelineError(f"The cluster did not start. Its logs in {place / 'log'} say why.")

@@ -103,7 +103,10 @@ def mini_cluster(slots: int, channels: int) -> Iterator[Rest]:
         cluster = flink.runtime.minicluster.MiniCluster(built)
         cluster.start()
     try:
-        yield Rest(f"127.0.0.1:{cluster.getRestAddress().get().getPort()}")
+        rest = Rest(f"127.0.0.1:{cluster.getRestAddress().get().getPort()}")
+        if not rest.await_slots(slots):
+            raise WakelineError("Flink's mini-cluster did not start. Set FLINK_LOG_DIR to keep the logs that say why.")
+        yield rest
     finally:
         with explained("stop its mini-cluster"):
             cluster.close()

@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
@@ -13,6 +15,7 @@ from wakeline.sockets import problem
 
 OVER = ("FINISHED", "FAILED", "CANCELED", "SUSPENDED")
 _ASK_EVERY = 0.03
+_START_WITHIN = 300
 
 
 class ClusterError(WakelineError):
@@ -55,6 +58,16 @@ class Rest:
 
     def free_slots(self) -> int:
         return self.ask("overview")["slots-available"]
+
+    def await_slots(self, slots: int, alive: Callable[[], bool] = lambda: True) -> bool:
+        """Wait for a cluster that is starting, and give whether it did."""
+        deadline = time.monotonic() + _START_WITHIN
+        while time.monotonic() < deadline and alive():
+            with suppress(ClusterError):
+                if self.free_slots() >= slots:
+                    return True
+            time.sleep(0.1)
+        return False
 
     def state(self, job: str) -> str:
         return self.ask(f"jobs/{job}/status")["status"]
