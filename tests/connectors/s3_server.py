@@ -2,20 +2,14 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import time
-from contextlib import ExitStack
 
 import pytest
+from connectors.servers import free_ports
 from pyarrow.fs import S3FileSystem
 
 KEY, SECRET = "harbour", "harbour-secret"
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @pytest.fixture(scope="module")

@@ -125,6 +125,15 @@ def test_a_crash_around_the_commit_repeats_nothing_and_keeps_the_end_offsets(bro
         assert numbers_in(broker, target) == list(range(100))
 
 
+def test_a_finished_job_repeats_nothing_after_the_broker_has_forgotten_its_count(broker, tmp_path):
+    topic, admin, rows = broker.topic(), broker.admin(), wl.read(pl.DataFrame({"n": [1]}))
+    rows.write(broker.address(topic), checkpoints=tmp_path)
+    (group,) = [each.group_id for each in admin.list_consumer_groups().result().valid if topic in each.group_id]
+    admin.delete_consumer_groups([group])[group].result()
+    rows.write(broker.address(topic), checkpoints=tmp_path)
+    assert numbers_in(broker, topic) == [1]
+
+
 def test_the_end_offsets_are_those_of_the_first_run(broker, tmp_path):
     topic = broker.topic()
     send(broker, topic, numbered(range(5)))

@@ -180,6 +180,21 @@ def test_a_session_that_the_broker_has_lost_is_reported(broker, caplog):
         until(lambda: "the broker has forgotten the session" in caplog.text)
 
 
+@pytest.mark.parametrize(("checkpoints", "protocol"), [(True, "5"), (False, "5"), (False, "3.1.1")])
+def test_only_a_job_that_can_resume_leaves_a_session_behind(broker, tmp_path, checkpoints, protocol):
+    publish(broker, "left", numbered([0]), retain=True)
+    source = source_for(broker.address("left"), protocol=protocol, retry_for=0)
+    with running(wl.read(source), f"{tmp_path}/out/", checkpoints=tmp_path if checkpoints else None) as job:
+        until(lambda: in_folder(tmp_path / "out"), job)
+    present = []
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2, source._session, protocol=paho.MQTTv5)
+    client.on_connect = lambda _, __, flags, *___: present.append(flags.session_present)
+    client.connect("127.0.0.1", broker.port, clean_start=False)
+    until(lambda: client.loop(0.1) or present)
+    client.disconnect()
+    assert present == [checkpoints]
+
+
 def test_tls_and_passwords(broker, tmp_path):
     def address(topic, password=PASSWORD, trust=f"&ca_file={broker.certificate}"):
         return f"mqtt://{USER}:{password}@127.0.0.1:{broker.secure_port}/{topic}?tls=true{trust}"

@@ -1,7 +1,7 @@
 """What a source has to do. Time, order and restarts are the engine's work."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
@@ -64,6 +64,13 @@ class Reader(ABC):
         """For live input: nothing is waiting to be read. Only then can a silent split be idle."""
         return True
 
+    def adopt(self, layout: Layout) -> None:  # noqa: B027
+        """For a reader that was opened with no layout: it is known now, so other columns need not be parsed."""
+
+    def stop(self) -> Iterable[Chunk]:
+        """For live input that cannot be read again: the job is stopping, so give up all that has been received."""
+        return ()
+
     def close(self) -> None:  # noqa: B027
         """Release the connection or file."""
 
@@ -101,6 +108,9 @@ class Source(Options):
     def finite(self) -> bool:
         """Whether it can be read again, in the same order, to a known end."""
         return False
+
+    def begin(self, checkpointed: bool) -> None:
+        """A run is starting. Without checkpoints it cannot resume, so the sender need keep nothing for it."""
 
     def sample(self) -> pl.DataFrame | None:
         """Some rows, or none, with the names and types that the readers deliver.

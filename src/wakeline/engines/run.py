@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
@@ -50,7 +51,7 @@ class Run(ABC):
         self._outputs, self._rejects, self.settings, self._control = outputs, rejects, settings, control
         self._folder = self._checkpoint_folder(settings.checkpoints) if settings.checkpoints else None
         self._committing: Future[None] | None = None
-        self._ended = False
+        self._ending = self._ended = False
 
     def __enter__(self) -> Self:
         started = time.monotonic()
@@ -108,6 +109,7 @@ class Run(ABC):
         if status == "finished":
             refuse_useless(self.job, self.summary)
         if not self._already_finished:
+            self._ending = True
             self.checkpoint(finished=self.over)
             self._await_commit()
         if status != "suspended":
@@ -155,6 +157,9 @@ class Run(ABC):
         """Tell the sources that the last cut is safe. It is called on another thread."""
 
     def _bind(self, saved: Checkpoint | None) -> None:
+        for node in plan.upstream(end for _, end in self._outputs):
+            for source in node.sources if isinstance(node, plan.Input) else ():
+                source.begin(checkpointed=bool(self._folder))
         # The state has the columns that it had, whether or not the job is served this time.
         whole_fixes = saved.fingerprint.get("whole_fixes", False) if saved else bool(self._control.observer)
         self.job = Job(
@@ -242,6 +247,9 @@ class Run(ABC):
             self._folder.save(checkpoint)
         self._commit(checkpoint)
         self._ack(checkpoint)
+        if self._ending and self._folder and checkpoint.tokens:
+            # The next run may come after an output has forgotten what it was given, as Kafka does in a week.
+            self._folder.save(replace(checkpoint, tokens=[]))
         self.committed_at = time.time()
 
     def _commit(self, checkpoint: Checkpoint) -> None:
