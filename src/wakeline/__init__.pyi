@@ -5,6 +5,8 @@ from .api.aggregates import frequent as frequent
 from .api.datastreams import apply_to_datastream as apply_to_datastream
 from .api.keyed import KeyedStream as KeyedStream
 from .api.keyed import WindowedStream as WindowedStream
+from .api.places import distance as distance
+from .api.places import zones_at as zones_at
 from .api.revisions import final_revisions as final_revisions
 from .api.stream import Stream as Stream
 from .api.stream import read as read
