@@ -8,7 +8,7 @@ from collections.abc import Generator, Hashable, Iterator
 from contextlib import closing, suppress
 from enum import Enum
 from itertools import chain, groupby
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,8 @@ ARRIVAL = "arrival"
 TICK = 0.1
 """The longest that anything here waits before it looks up."""
 BATCH_BYTES = 8 * 2**20
+_LAST_CALL = 0.5
+"""How long a stopping job goes on taking what the system holds for it, unless the sender falls silent first."""
 _COST_OF_AN_ARRIVAL = 100
 _HEAD = 2**16
 _SIGNS = {"json": rb"\A(?:\xef\xbb\xbf)?[{\[]\s*[\"{]|}\Z", "nmea": rb"\*[0-9A-Fa-f]{2}(?:\Z|[\\,;\s])"}
@@ -138,10 +140,8 @@ class ByteReader(Reader):
 
     def __init__(self, source: ByteSource, position: Position, layout: Layout | None) -> None:
         saved = position or {"frame": 1, "format": source.format, "decoder": None}
-        self._source, self._layout, self._next, self._format = source, layout, saved["frame"], saved["format"]
-        self._decoder = source.decoder(self._format or "csv", layout)
-        if self._format and saved["decoder"] is not None:
-            self._decoder.restore(saved["decoder"])
+        self._source, self._next, self._format = source, saved["frame"], saved["format"]
+        self._start_decoding(layout, saved["decoder"])
         self._framers: dict[Hashable, Framer] = {}
         self._flushed = False
         self._inbox = Inbox(source.arrivals(), source.flush)
@@ -158,8 +158,24 @@ class ByteReader(Reader):
     def caught_up(self) -> bool:
         return self._inbox.empty
 
+    def adopt(self, layout: Layout) -> None:
+        self._start_decoding(layout, self._decoder.state())
+
+    def stop(self) -> Iterator[Chunk]:
+        if not self._flushed:
+            self._flushed = True
+            arrivals = self._inbox.take_last()
+            peers = dict.fromkeys([*self._framers, *(peer for peer, _ in arrivals)])
+            yield self._decode(list(self._cut([*arrivals, *((peer, Closed.DROPPED) for peer in peers)])))
+            yield self._decoder.flush()
+
     def close(self) -> None:
         self._inbox.close()
+
+    def _start_decoding(self, layout: Layout | None, state: Any) -> None:
+        self._layout, self._decoder = layout, self._source.decoder(self._format or "csv", layout)
+        if self._format and state is not None:
+            self._decoder.restore(state)
 
     def _cut(self, arrivals: list[Arrival]) -> Iterator[Piece]:
         for (peer, closed), run in groupby(arrivals, lambda each: (each[0], isinstance(each[1], Closed) and each[1])):
@@ -228,6 +244,23 @@ class Inbox:
         if not taken and self._failure:
             raise self._failure
         return taken or None
+
+    def take_last(self) -> list[Arrival]:
+        """Stop receiving, and give all that has come, with what the system's own buffer still held."""
+        taken: list[Arrival] = []
+        deadline, room = time.monotonic() + _LAST_CALL, 3 * BATCH_BYTES
+        with self._change:
+            while room > 0 and time.monotonic() < deadline and self._change.wait_for(self._stirred, TICK):
+                taken += self._waiting
+                self._waiting, self._bytes, room = [], 0, room - self._bytes
+                self._change.notify_all()
+                if self._over:
+                    break
+        self.close()
+        return taken + self._waiting
+
+    def _stirred(self) -> bool:
+        return bool(self._waiting) or self._over
 
     def close(self) -> None:
         with self._change:

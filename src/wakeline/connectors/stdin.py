@@ -2,8 +2,9 @@
 
 import os
 import sys
+import time
 
-from wakeline.connectors.byte_streams import Arrivals, ByteSource, Closed
+from wakeline.connectors.byte_streams import TICK, Arrivals, ByteSource, Closed
 
 _READ = 2**20
 
@@ -19,6 +20,7 @@ class StdinSource(ByteSource):
         while data := os.read(sys.stdin.fileno(), _READ):
             yield 0, data
         yield 0, Closed.FINISHED
+        time.sleep(TICK)  # if Ctrl-C has ended the sender, the job has to hear of that first
 
     def __str__(self) -> str:
         return "standard input"

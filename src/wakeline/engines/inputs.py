@@ -1,8 +1,10 @@
 """A plan's input, made ready to read: its layouts, its splits and the feeds that deliver it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -39,15 +41,20 @@ class BoundInput:
         stopped: Callable[[], bool],
     ) -> None:
         self.sources, self._split_names, self._number, self._saved = sources, split_names, number, saved
+        self._stopped = stopped
         self.live = not all(source.finite for source in sources)
         self.peeks: dict[tuple[int, str], Peek] = {}
         try:
-            self.whole = [whole for whole, _ in saved] if saved else self._recognise(stopped)
+            self.whole = [whole for whole, _ in saved] if saved else self._recognise()
         except BaseException:
             self.close()
             raise
         self.layouts = self.whole
         self.schema = self._schema()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process cannot tell whether this one is stopping."""
+        return vars(self) | {"_stopped": bool}
 
     def __str__(self) -> str:
         return " + ".join(map(str, self.sources))
@@ -85,44 +92,51 @@ class BoundInput:
 
         if peek := self.peeks.pop(self._split_names[splits[0].number][1:], None):
             first = Chunk(pl.concat(peek.rows) if peek.rows else pl.DataFrame(), peek.rejects)
-            return LiveFeed(splits[0], position, peek.reader, first)
-        return LiveFeed(splits[0], position)
+            peek.reader.adopt(splits[0].layout)
+            return LiveFeed(splits[0], position, peek.reader, first, self._stopped)
+        return LiveFeed(splits[0], position, stopped=self._stopped)
 
     def close(self) -> None:
         while self.peeks:
             self.peeks.popitem()[1].reader.close()
 
-    def _recognise(self, stopped: Callable[[], bool]) -> list[Layout]:
-        found = []
-        for index, source in enumerate(self.sources):
-            sample = source.sample()
-            if sample is None and found:
-                found.append(found[0])
-            else:
-                found.append(layouts.recognise(source, self._peek(index, stopped) if sample is None else sample))
-        return found
+    def _recognise(self) -> list[Layout]:
+        """Feeds with no schema take that of another source, or else of whichever of them speaks first."""
+        samples = {index: sample for index, each in enumerate(self.sources) if (sample := each.sample()) is not None}
+        found = {n: layouts.recognise(self.sources[n], sample) for n, sample in (samples or self._peek()).items()}
+        return [found.get(index, found[min(found)]) for index in range(len(self.sources))]
 
-    def _peek(self, index: int, stopped: Callable[[], bool]) -> pl.DataFrame:
-        """Read until some split gives a row. The others are opened again once the layout is known."""
-        source = self.sources[index]
-        waiting = {(index, name): Peek(source.open(name, None, None)) for name in source.splits()}
-        self.peeks |= waiting
-        while waiting and not stopped():
-            for key, peek in list(waiting.items()):
+    def _peek(self) -> dict[int, pl.DataFrame]:
+        """Read until some split gives a row. Gives the rows by the number of their source."""
+        from wakeline.engines.live import BadStart
+
+        for index, source in enumerate(self.sources):
+            for name in source.splits():
+                self.peeks[index, name] = Peek(source.open(name, None, None))
+        waiting, starts = dict(self.peeks), list(map(BadStart, self.sources))
+        while waiting and not self._stopped():
+            for (index, name), peek in list(waiting.items()):
                 if (chunk := peek.reader.poll()) is None:
-                    del waiting[key]
+                    del waiting[index, name]
                     continue
                 peek.rejects += chunk.rejects
                 if chunk.rows.height:
                     peek.rows.append(chunk.rows)
-                    for other in [each for each in waiting if each != key and not waiting[each].rejects]:
-                        self.peeks.pop(other).reader.close()
-                    return chunk.rows
+                    self._release_partitions()
+                    return {index: chunk.rows}
+                starts[index].watch(0, chunk.rejects)
                 if sum(each.rows.height for each in peek.rejects) > _MOST_BAD_ROWS_AT_FIRST:
-                    waiting.clear()
+                    del waiting[index, name]
         bad = [each for peek in self.peeks.values() for each in peek.rejects]
         cause = f"its first rows are all unusable ({bad[0].reason}). Check its format" if bad else "it gave no row"
-        raise WakelineError(f"{source}: {cause}, so its columns are not known. `schema` can declare them.")
+        raise WakelineError(f"{self}: {cause}, so its columns are not known. `schema` can declare them.")
+
+    def _release_partitions(self) -> None:
+        """A broker's unread splits can be opened again, anywhere. A source of one split may be a socket."""
+        splits = Counter(index for index, _ in self.peeks)
+        for key, peek in list(self.peeks.items()):
+            if splits[key[0]] > 1 and not peek.rows and not peek.rejects:
+                self.peeks.pop(key).reader.close()
 
     def _schema(self, wanted: Set[str] | None = None) -> pl.Schema:
         """The sources' common schema. One that is fed by several has to be the same in all."""

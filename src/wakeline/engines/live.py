@@ -1,14 +1,16 @@
 """One live split as a feed: its rows get event time and lateness, and the split a watermark."""
 
+import logging
 import time
 from base64 import b64decode, b64encode
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import LATE, ORDER, TIME, attach, stack
 from wakeline.contracts.operator import Rejects
-from wakeline.contracts.source import Chunk, Position, Reader
+from wakeline.contracts.source import Chunk, Position, Reader, Source
 from wakeline.engines.clock import Clock, Verdict
 from wakeline.engines.feed import Delivery, Split
 from wakeline.engines.origins import stamp_origin
@@ -17,15 +19,40 @@ from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING, END, microseconds
 
+_BAD_ROWS_WORTH_A_WARNING = 100
+
+
+class BadStart:
+    """A feed that gives only unusable rows has no end at which to fail, so it is pointed out once."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._patience = source, _BAD_ROWS_WORTH_A_WARNING
+
+    def watch(self, used: int, rejects: Sequence[Rejects]) -> None:
+        if used or self._patience <= 0:
+            self._patience = 0
+            return
+        self._patience -= sum(each.rows.height for each in rejects)
+        if self._patience <= 0:
+            reason = max(rejects, key=lambda each: each.rows.height).reason
+            message = "%s: no row so far could be used (%s). Check its format and schema."
+            logging.getLogger("wakeline").warning(message, self._source, reason)
+
 
 class LiveFeed:
     """`reader` and `first` are for a split that has already been opened, and polled, to learn its schema."""
 
     def __init__(
-        self, split: Split, position: Position, reader: Reader | None = None, first: Chunk | None = None
+        self,
+        split: Split,
+        position: Position,
+        reader: Reader | None = None,
+        first: Chunk | None = None,
+        stopped: Callable[[], bool] = lambda: False,
     ) -> None:
         saved = position or {}
-        self._split, self._first = split, first
+        self._split, self._first, self._stopped = split, first, stopped
+        self._start = BadStart(split.source)
         self._clock = Clock(microseconds(split.source.lateness), saved.get("clock"))
         self._counted: int = saved.get("counted", 0)
         self._highest: int = saved.get("highest", BEGINNING)
@@ -38,18 +65,19 @@ class LiveFeed:
     def poll(self) -> Delivery:
         chunk, self._first = self._first or self._reader.poll(), None
         if chunk is None:
-            return self.drain()
+            # Ctrl-C ends a pipe's sender too. That is no end of the input: the job may be resumed.
+            return self.drain(end=not self._stopped())
         if not chunk.rows.height and not chunk.rejects:
             # A first row waits for a second to confirm its time, but not if none is on its way.
             return self._delivery(*self._settle()) if self._clock.now == BEGINNING else self._delivery(None, [])
         return self._delivery(*self._admit(chunk))
 
-    def drain(self) -> Delivery:
-        unread, self._first = self._first, None
-        parts = [self._admit(unread), self._settle()] if unread else [self._settle()]
-        rows = [rows for rows, _ in parts if rows is not None]
-        rejects = [each for _, rejects in parts for each in rejects]
-        return Delivery(stack(rows) if rows else None, rejects, END, self._position(), self._highest)
+    def drain(self, end: bool = True) -> Delivery:
+        unread, self._first = [self._first] if self._first else [], None
+        parts = [self._admit(chunk) for chunk in (*unread, *self._reader.stop())] + ([self._settle()] if end else [])
+        batches = [rows for rows, _ in parts if rows is not None]
+        rows, rejects = stack(batches) if batches else None, [each for _, rejects in parts for each in rejects]
+        return Delivery(rows, rejects, END, self._position(), self._highest) if end else self._delivery(rows, rejects)
 
     def catch_up(self, watermark: int) -> None:
         """The job has moved on to `watermark`, so earlier rows are late. It may be called from any thread."""
@@ -65,6 +93,7 @@ class LiveFeed:
         chunk, self._counted = stamp_origin(chunk, self._split.number, self._counted)
         chunk = conform(self._split.layout, chunk)
         rows, rejects = chunk.rows, list(chunk.rejects)
+        self._start.watch(rows.height, rejects)
         if not rows.height:
             return None, rejects
         self._heard = time.monotonic()

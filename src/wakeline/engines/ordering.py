@@ -68,8 +68,8 @@ class OrderedFeed:
         self._before = max(self._before, min(floor, self._waiting.time_after(self._batch_rows)))
         return self._delivery(self._waiting.release(self._before), ())
 
-    def drain(self) -> Delivery:
-        self._before = END
+    def drain(self, end: bool = True) -> Delivery:
+        self._before = END if end else self._before
         return self._delivery(None, ())
 
     def catch_up(self, watermark: int) -> None:
