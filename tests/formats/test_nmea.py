@@ -130,10 +130,12 @@ def test_damage_is_named(line, reason):
     assert (rows[ORDER].to_list(), reasons(rejects)) == ([1, 3], [(reason, 2)])
 
 
-def test_base_stations_buoys_and_other_sentences_are_not_fixes():
+def test_base_stations_buoys_and_other_sentences_are_not_fixes_but_are_counted():
     lines = [*sentences(type=4, mmsi=2190064, lon=10, lat=55), *sentences(type=21, mmsi=992190001, lon=10, lat=55)]
+    lines += sentences(type=5, mmsi=7, shipname="TWO FRAGMENTS")
     rows, rejects = decoded([*lines, checked("$GPZDA,120000,01,06,2024,00,00"), ""])
-    assert (rows.height, rejects) == (0, [])
+    assert rows.height == 0
+    assert reasons(rejects) == [*(("not a position report", line) for line in (1, 2, 4)), ("not AIS", 5)]
 
 
 def test_what_is_not_available_is_null():

@@ -10,12 +10,13 @@ from wakeline.units import DAY, SECOND
 
 class Kind(IntEnum):
     OTHER = 0
-    """A blank line, a time for the next sentence, or a sound sentence that is not AIS."""
+    """A blank line, or a time for the next sentence."""
     WHOLE = 1
     FRAGMENT = 2
     UNREADABLE = 3
     BAD_CHECKSUM = 4
     EMPTY = 5
+    NOT_AIS = 6
 
 
 SENTENCE = np.dtype(
@@ -46,7 +47,7 @@ def scan(data: Array, starts: Array, sentences: Array, announced: int) -> int:
     for line in range(len(sentences)):
         sentence = sentences[line]
         sentence.kind = _read_line(data, starts[line], starts[line + 1], sentence)
-        if sentence.kind != Kind.OTHER.value:
+        if sentence.kind not in (Kind.OTHER.value, Kind.NOT_AIS.value):
             sentence.stamp, announced = sentence.stamp or announced, 0
         elif sentence.stamp:
             announced = sentence.stamp
@@ -84,7 +85,7 @@ def _read_line(data: Array, start: int, end: int, sentence: np.record) -> int:
         return Kind.OTHER.value
     name = _word(data, at + 3, 4)
     if name != _VDM and name != _VDO:
-        return Kind.OTHER.value
+        return Kind.NOT_AIS.value
     for first, last in ((star + 3, end), (start, before)):
         if not sentence.stamp and last > first:
             sentence.stamp = _last_stamp(data, first, last)

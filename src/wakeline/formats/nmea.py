@@ -27,7 +27,12 @@ SCHEMA = pl.Schema(
         "message_type": pl.Int64(),
     }
 )
-_REASONS = {Kind.UNREADABLE: "unreadable sentence", Kind.BAD_CHECKSUM: "bad checksum", Kind.EMPTY: "empty message"}
+_REASONS = {
+    Kind.UNREADABLE: "unreadable sentence",
+    Kind.BAD_CHECKSUM: "bad checksum",
+    Kind.EMPTY: "empty message",
+    Kind.NOT_AIS: "not AIS",
+}
 
 
 class NmeaDecoder(Decoder):
@@ -74,6 +79,7 @@ class NmeaDecoder(Decoder):
         ]
         for kind, reason in _REASONS.items():
             rejects += lines.set_aside(reason, np.flatnonzero(kinds == kind))
+        rejects += lines.set_aside("not a position report", whole[(needed == 0) & ~short])
         rejects += lines.set_aside("damaged message", whole[short]) + abandoned
         return Chunk(pl.DataFrame(columns), rejects)
 
