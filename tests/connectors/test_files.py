@@ -210,3 +210,16 @@ def test_what_cannot_be_read_gets_one_line(tmp_path, monkeypatch, files, address
         saved(tmp_path / name, content)
     with pytest.raises(wl.WakelineError, match=message):
         wl.read(address).collect()
+
+
+@pytest.mark.parametrize("name", ["words.csv", "words.jsonl"])
+def test_text_named_x_and_y_is_no_position(tmp_path, name):
+    table = pl.DataFrame({"x": ["left", "7"], "y": ["up", "down"]})
+    (table.write_csv if name.endswith("csv") else table.write_ndjson)(tmp_path / name)
+    assert wl.read(tmp_path / name).collect().rows() == wl.read(table).collect().rows() == table.rows()
+
+
+def test_json_keys_that_cannot_be_names_keep_their_values(tmp_path):
+    (tmp_path / "odd.jsonl").write_text('{"":1,"*":2,"^a$":3,"in":{"wl:key":4},"text":"{\\"*\\":5"}\n')
+    rows = wl.read(tmp_path / "odd.jsonl").collect().to_dicts()
+    assert rows == [{"_": 1, "_*": 2, "_^a$": 3, "in._wl:key": 4, "text": '{"*":5'}]

@@ -22,6 +22,9 @@ _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cA-CefEF][0-9a-fA-F]{3})*
 _NUMBER = r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?(?:[eE][+-]?[0-9][0-9]?)?"
 _FIELD = rf"{_SPACE}{_STRING}{_SPACE}:{_SPACE}(?:{_STRING}|{_NUMBER}|true|false|null){_SPACE}"
 _FLAT_OBJECT = rf"^{_SPACE}\{{{_FIELD}(?:,{_FIELD})*\}}{_SPACE}$"
+_UNUSABLE_KEY = re.compile(rb'([{,]\s*")(?=(?:wl:[^"]*|\*|\^[^"]*\$|)"\s*:)')
+_RENAMED = re.compile(rf"(?:^|\.)_(?:{UNUSABLE_NAME.pattern})(?:\.|$)")
+"""A key that cannot be a column's name gets an underscore before it."""
 _KINDS: dict[type, pl.DataType] = {bool: pl.Boolean(), int: pl.Int64(), float: pl.Float64(), type(None): pl.Null()}
 
 
@@ -36,6 +39,8 @@ class JsonDecoder(RecordDecoder):
         elif not self._columns():
             first = next(filter(None, (kinds_in([line]) for line in lines.data.split(b"\n"))), {})
             self._guess(first)
+        if any(map(_RENAMED.search, self._columns())):
+            lines = Lines(_UNUSABLE_KEY.sub(rb"\1_", lines.data), lines.positions)
         values = self._parse(lines)
         if values is None:
             lines = _sound(lines, rejects)
@@ -92,10 +97,11 @@ def compact(row: Any) -> bytes:
 
 def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in row.items():
+        name = f"{prefix}_{key}" if UNUSABLE_NAME.fullmatch(key) else prefix + key
         if isinstance(value, dict) and value:
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif not UNUSABLE_NAME.fullmatch(key):
-            yield prefix + key, None if value == {} else value
+            yield from _flattened(value, f"{name}.")
+        else:
+            yield name, None if value == {} else value
 
 
 def _nested(schema: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:

@@ -26,7 +26,7 @@ _DAY_FIRST_LAYOUTS = [{"timestamp", "typeofmobile", "mmsi"}]  # the Danish Marit
 def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     """Find the roles and how to read them. The sample may have no rows."""
     columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
-    found = _roles(source, columns)
+    found = _roles(source, columns, sample)
     layout = Layout(columns, found, {"roles": found, "timezone": _checked_zone(source.timezone)})
     if empty := [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()]:
         layout = _noting(layout, empty=empty)  # text, for want of anything to go by
@@ -115,7 +115,20 @@ def _noting(layout: Layout, **notes: Any) -> Layout:
     return replace(layout, notes={**layout.notes, **notes})
 
 
-def _roles(source: Source, columns: pl.Schema) -> dict[str, str]:
+def is_bare_position(source: Source, found: Mapping[str, str]) -> bool:
+    """The position was recognised by the names x and y alone, which people give to all sorts of columns."""
+    names = [roles.plain(found.get(axis, "")) for axis in ("lon", "lat")]
+    return names == ["x", "y"] and not (source.lon or source.lat or source.crs)
+
+
+def _holds_words(values: pl.Series) -> bool:
+    if values.dtype.is_numeric() or values.dtype == pl.Null:
+        return False
+    lost = converted(values.cast(pl.String), pl.Float64(), TimeReading(), coordinate=True)[1]
+    return not values.count() or (lost is not None and 2 * lost.sum() >= values.count())
+
+
+def _roles(source: Source, columns: pl.Schema, sample: pl.DataFrame) -> dict[str, str]:
     def fits(role: str, kind: pl.DataType) -> bool:
         usable = kind.is_numeric() or kind in (pl.String, pl.Null, pl.Categorical)
         return role == "id" or usable or (role == "time" and kind in (pl.Datetime, pl.Date, pl.Time))
@@ -127,7 +140,8 @@ def _roles(source: Source, columns: pl.Schema) -> dict[str, str]:
             found[role] = name
         elif name and named:
             raise WakelineError(f"{source}: '{name}' holds {columns[name]}, so it cannot be the {role}. Name another.")
-    if ("lon" in found) != ("lat" in found):
+    words = is_bare_position(source, found) and any(_holds_words(sample[found[axis]]) for axis in ("lon", "lat"))
+    if words or ("lon" in found) != ("lat" in found):
         return {role: name for role, name in found.items() if role in ("id", "time")}
     return found
 

@@ -13,6 +13,7 @@ from wakeline.columns import ORDER
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
+from wakeline.formats.layout import is_bare_position
 from wakeline.formats.messages import Decoder, Lines
 from wakeline.formats.times import TimeReading
 from wakeline.formats.values import converted, narrowest
@@ -66,6 +67,8 @@ class RecordDecoder(Decoder):
             else:
                 kinds = declared or {name: _GUESSES[guess] for name, guess in self._guessed.items()}
             self._roles = {role: name for role in roles.ROLES if (name := self._role(kinds, role))}
+            if is_bare_position(self.source, self._roles):  # only their values can tell whether they are one
+                self._roles = {role: name for role, name in self._roles.items() if role in ("id", "time")}
             self._delivered = list(kinds)
         for role, name in self._roles.items():
             if role in ("lon", "lat") and {"lon", "lat"} <= self._roles.keys():
