@@ -188,6 +188,7 @@ def million_objects(bench, options, processes):
     control = Control(on_progress=lambda summary: setattr(control, "stopping", summary.read >= 2 * OBJECTS))
     timed(crossings, bench, control, checkpoints=bench.scratch / "state", checkpoint_every="1h", **options)
     size = sum(file.stat().st_size for file in (bench.scratch / "state").rglob("*") if file.is_file())
+    assert size > OBJECTS, "the job ended before it was suspended"
     bench.report("their savepoint", f"{size / OBJECTS:.0f} bytes an object")
 
 
