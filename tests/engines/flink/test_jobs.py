@@ -10,7 +10,10 @@ from harness import fixes, seconds
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.connectors import sink_for
 from wakeline.demo import HARBOUR, ZONES
+from wakeline.engines.control import Control
+from wakeline.engines.settings import Settings
 
 pytestmark = pytest.mark.server
 
@@ -157,3 +160,18 @@ def test_a_job_whose_client_failed_resumes_from_its_last_checkpoint(flink, tmp_p
     (tmp_path / "hurry").touch()
     assert motion.write("out/", **options).read == 32_073
     assert_same_rows(pl.read_parquet("out/*.parquet"), motion.collect())
+
+
+def test_a_job_resumes_from_a_checkpoint_taken_after_its_input_had_ended(flink):
+    from wakeline.engines.flink.client import FlinkRun  # needs the extra
+    from wakeline.engines.flink.deployment import Deployment
+
+    motion = wl.read(HARBOUR).tracks().motion()
+    settings = Settings(checkpoints="state", **flink)
+    outputs = [(sink_for("out.parquet"), motion._node)]
+    with Deployment(settings) as deployment, FlinkRun(outputs, None, settings, Control(), deployment) as job:
+        while not job.over:
+            job.round()
+        job.checkpoint()
+    assert motion.write("out.parquet", checkpoints="state", **flink).status == "finished"
+    assert_frame_equal(pl.read_parquet("out.parquet"), motion.collect(), check_exact=True)

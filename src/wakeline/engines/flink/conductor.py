@@ -133,7 +133,8 @@ class Conductor:
             for offer in offers:
                 self._inputs[offer.key[0]].offers[offer.key[1]] = [offer]
             self._intake.open_new_feeds()
-            self._reading = not self._intake.over
+            self._reading = True
+            self._start_round(())  # or the client would not learn that a resumed input had already ended
 
     def _stop(self, end_input: bool) -> None:
         self._reading, self._stopped = False, True

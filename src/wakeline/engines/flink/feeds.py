@@ -63,9 +63,9 @@ class FeedHost:
         feed, bound = self._feeds[key]
         return self._holding(feed.poll(), bound)
 
-    def drain(self, key: FeedKey) -> Delivery:
+    def drain(self, key: FeedKey, end: bool) -> Delivery:
         feed, bound = self._feeds[key]
-        return self._holding(feed.drain(), bound)
+        return self._holding(feed.drain(end), bound)
 
     def catch_up(self, key: FeedKey, watermark: int) -> None:
         if found := self._feeds.get(key):
@@ -104,8 +104,8 @@ class RemoteFeed:
     def poll(self) -> Delivery:
         return self._host.call("poll", self._key)
 
-    def drain(self) -> Delivery:
-        return self._host.call("drain", self._key)
+    def drain(self, end: bool = True) -> Delivery:
+        return self._host.call("drain", self._key, end)
 
     def catch_up(self, watermark: int) -> None:
         self._host.tell("catch_up", self._key, watermark)
