@@ -74,6 +74,20 @@ def microseconds(value: Duration | None, option: str = "duration") -> int:
     return round(min(_measure(value, SECONDS, option, "100ms, 30s, 10min, 2h or 7d") * SECOND, FOREVER))
 
 
+def positive_metres(value: Distance, option: str) -> float:
+    """A distance that cannot be zero."""
+    if not (length := metres(value, option)):
+        raise _not_above_zero(value, option, "50m")
+    return length
+
+
+def positive_microseconds(value: Duration, option: str) -> int:
+    """A duration that can be neither zero nor without limit, so that times can be divided by it."""
+    if not 0 < (length := microseconds(value, option)) < FOREVER // 16:
+        raise _not_above_zero(value, option, "10min")
+    return length
+
+
 def byte_count(value: Size, option: str = "size") -> int:
     """A size such as "512MB" or "2GiB". A plain number is bytes."""
     return int(_measure(value, BYTES, option, "512MB or 2GB"))
@@ -85,6 +99,10 @@ def duration_text(length: int) -> str:
         if length and length % (size := round(SECONDS[unit] * SECOND)) == 0:
             return f"{length // size}{unit}"
     return f"{length}us" if length else "0s"
+
+
+def _not_above_zero(value: object, option: str, example: str) -> WakelineError:
+    return WakelineError(f"{option}: cannot use {value!r:.40}. Give a length above zero, such as {example}.")
 
 
 def _measure(value: str | float, units: dict[str, float], option: str, examples: str) -> float:
