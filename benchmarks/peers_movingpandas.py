@@ -31,7 +31,7 @@ JOBS = {
 }
 
 if __name__ == "__main__":
-    frame = fixes(Path(sys.argv[2]), 20).with_columns(pl.col("time").dt.replace_time_zone(None))
+    frame = fixes(Path(sys.argv[2]), 8).with_columns(pl.col("time").dt.replace_time_zone(None))
     started = time.perf_counter()
     JOBS[sys.argv[1]](mpd.TrajectoryCollection(frame.to_pandas(), "mmsi", t="time", x="lon", y="lat"))
     print(frame.height / (time.perf_counter() - started))

@@ -41,8 +41,8 @@ class TrackExchange(Exchange, TracksBase):
         """
         from wakeline.formats.exchange import as_movingpandas
 
-        libraries = (import_extra(name, "movingpandas") for name in ("geopandas", "movingpandas"))
-        return as_movingpandas(*libraries, self._rows(options), self._max_gap)
+        geopandas, movingpandas = (import_extra(name, "movingpandas") for name in ("geopandas", "movingpandas"))
+        return as_movingpandas(geopandas, movingpandas, self._rows(options), self._max_gap)
 
     def to_mfjson(self, **options: Any) -> str:
         """Run the job and give OGC Moving Features JSON, with a MovingPoint for each track from one gap to the next.

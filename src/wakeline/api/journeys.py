@@ -14,6 +14,7 @@ from wakeline.api.zone_options import ZoneSource, above_zero
 from wakeline.errors import WakelineError
 from wakeline.units import (
     FOREVER,
+    SECOND,
     Distance,
     Duration,
     Speed,
@@ -71,11 +72,10 @@ class Journeys(TrackExchange):
         >>> harbour.tracks().trips("100m", "10min").collect().columns[6:]
         ['length_m', 'start_lon', 'start_lat', 'end_lon', 'end_lat', 'departure_seen', 'geometry']
         """
-        from wakeline.operators.journeys.stop_search import StopRule
         from wakeline.operators.journeys.trips import Trips
 
-        stop = StopRule(above_zero(radius, "radius"), _span(lasting, "lasting"))
-        return self._periods(Trips, keep, early, stop, metres(min_length, "min_length"), bool(datetimes))
+        stop = above_zero(radius, "radius"), _span(lasting, "lasting")
+        return self._periods(Trips, keep, early, *stop, metres(min_length, "min_length"), bool(datetimes))
 
     def lines(self, *, datetimes: bool = True, keep: Names | None = None) -> Stream:
         """Each track from one gap to the next, as a line. Written as GeoJSON, they are OGC Moving Features.
@@ -89,7 +89,7 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.trips import Lines
 
-        return self._periods(Lines, keep, False, None, 0.0, bool(datetimes))
+        return self._periods(Lines, keep, False, 0.0, 0, 0.0, bool(datetimes))
 
     def gaps(self, longer_than: Duration | None = None, *, early: bool = True, keep: Names | None = None) -> Stream:
         """Silences. Each is announced, as `open`, when it passes the limit, and given again when it ends.
@@ -129,7 +129,9 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.loitering import Loitering
 
-        rules = metres_per_second(slower_than, "slower_than"), microseconds(lasting, "lasting"), _span(over, "over")
+        if (block := _span(over, "over")) < SECOND:
+            raise WakelineError(f"over: cannot use {over!r:.40}. Give at least 1s.")
+        rules = metres_per_second(slower_than, "slower_than"), microseconds(lasting, "lasting"), block
         return self._periods(Loitering, keep, early, *rules)
 
     def gfw_loitering(self, shore: ZoneSource, *, early: bool = False, keep: Names | None = None) -> Stream:
@@ -234,14 +236,14 @@ class Journeys(TrackExchange):
         return self._then_tracks(Smooth(*noises, restart, self._max_gap, self._forget_after))
 
     def _gaps(self, keep: Names | None, early: bool, longer_than: int, *lead_up: int) -> Stream:
-        from wakeline.operators.journeys.gaps import GapRule, Gaps
+        from wakeline.operators.journeys.gaps import Gaps
 
         if longer_than > self._forget_after:
             raise WakelineError(
                 f"gaps: a track is forgotten after {duration_text(self._forget_after)}, before its silence is long "
                 "enough. Give tracks a longer forget_after."
             )
-        return self._periods(Gaps, keep, early, GapRule(longer_than, *lead_up))
+        return self._periods(Gaps, keep, early, longer_than, *lead_up)
 
     def _periods(self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any) -> Stream:
         shared = self._max_gap, self._forget_after, self._is_undelayed(), as_names(keep), bool(early)

@@ -116,7 +116,8 @@ def _from_pandas(table: Any) -> pl.DataFrame:
         table = table.reset_index(names="time")
     geometry = getattr(table, "active_geometry_name", None)
     if geometry and table.crs:
-        table = table.to_crs("EPSG:4326")  # which is what every writer takes a geometry to be in
+        # Every writer takes a geometry to be in longitude and latitude.
+        table = table.to_crs(coordinates.transformer(table.crs.to_wkt()).target_crs)
     rows = pl.from_pandas((table.to_wkb() if geometry else table).rename(columns=str))
     if geometry and not roles.find(rows.columns, "lon"):
         return rows.hstack(list(coordinates.of_points(rows[geometry])))

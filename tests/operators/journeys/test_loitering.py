@@ -30,8 +30,9 @@ def test_loitering_agrees_with_speeds_taken_second_by_second(run):
         cuts = [-1, *(n for n, (a, b) in enumerate(pairwise(each)) if b[0] - a[0] > 1800), len(each) - 1]
         for before, last in pairwise(cuts):
             blocks = [list(b) for _, b in groupby(range(each[before + 1][0], each[last][0]), lambda t: t // 300)]
-            for slow, stretch in groupby(blocks, lambda block: np.mean([speed[t] for t in block]) < 0.8):
-                moments = [t for block in stretch for t in block]
+            judged = [(np.mean([speed[t] for t in block]) < 0.8, block) for block in blocks]
+            for slow, stretch in groupby(judged, lambda pair: pair[0]):
+                moments = [t for _, block in stretch for t in block]
                 expected += [(moments[0], moments[-1] + 1)] if slow and len(moments) >= 600 else []
     found = run(fleet(points).loitering("0.8m/s", "10min", over="5min")).sort("id", "start_time")
     assert len(expected) > 10

@@ -126,6 +126,7 @@ def test_movingpandas_finds_the_same_stops_where_they_are_clear_cut(run):
         (lambda tracks: tracks.stops("50m", "5min", keep="lon").collect(), "cannot keep 'lon'"),
         (lambda tracks: tracks.gaps("8d"), "forgotten after 7d"),
         (lambda _: track((0, 0, 0), max_gap=None).gaps(), "Give longer_than"),
+        (lambda tracks: tracks.loitering("1kn", "1h", over="1us"), "Give at least 1s"),
         (lambda tracks: tracks.resample(0), "every: cannot use 0"),
         (lambda tracks: tracks.smooth(step_variance=-1), "step_variance: cannot use -1"),
         (lambda tracks: tracks.smooth(drift=1e200), "between 1e-9 and 1e9"),

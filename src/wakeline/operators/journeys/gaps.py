@@ -17,22 +17,25 @@ from wakeline.units import END
 
 class GapRule(NamedTuple):
     longer_than: int
-    fixes_before: int = 1
-    """A silence counts only if there were so many fixes in the time `lead_up` before it."""
-    lead_up: int = 0
+    fixes_before: int
+    lead_up: int
 
 
 @dataclass
 class Gaps(PeriodStep):
     """The cursor is the fix at which the present silence started."""
 
-    rule: GapRule
+    longer_than: int
+    fixes_before: int = 1
+    """A silence counts only if there were so many fixes in the time `lead_up` before it."""
+    lead_up: int = 0
 
     track_fields: ClassVar[Mapping[str, Any]] = {"announced": "?"}
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "end_lon", "end_lat", "distance_m"), "f8")
 
     def find(self, slots: Array, clock: Clock, found: Array) -> int:
-        return _find_gaps(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.rule, self.early, found)
+        rule = GapRule(self.longer_than, self.fixes_before, self.lead_up)
+        return _find_gaps(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, self.early, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)

@@ -12,13 +12,12 @@ from wakeline.columns import LAT0, LATE, LON0, SEGMENT, TIME, TIME0
 from wakeline.geometry.geodesy import place_along
 from wakeline.geometry.simplification import mark_needed
 from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
-from wakeline.operators.journeys.step import Clock, TrackStep, for_moved_fixes, is_silent
+from wakeline.operators.journeys.step import MOST_ROWS, Clock, TrackStep, for_moved_fixes, is_silent
 from wakeline.operators.periods import timestamps
 from wakeline.state.queues import drop
 from wakeline.units import BEGINNING, END
 
 _SEGMENT = {TIME0: "i8", LON0: "f8", LAT0: "f8", TIME: "i8", "lon": "f8", "lat": "f8"}
-_MOST_ROWS = 250_000
 _LONGEST_PIECE = 512
 
 Made = tuple[Array, ...]
@@ -66,11 +65,11 @@ class Resample(Reshape):
         return super().bind([for_moved_fixes(schemas[0])])
 
     def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
-        room = min(2 * self.unread(slots), _MOST_ROWS)
+        room = min(2 * self.unread(slots), MOST_ROWS)
         while len(slots):
             made = _room_for(room)
             count, done = _resample(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.every, made)
-            slots, room = slots[done:], min(4 * room, _MOST_ROWS)
+            slots, room = slots[done:], min(4 * room, MOST_ROWS)
             yield made, count
 
 

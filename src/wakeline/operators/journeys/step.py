@@ -17,6 +17,7 @@ from wakeline.units import BEGINNING, END, SECOND
 
 _PAUSE_PER_TRACK, _LONGEST_PAUSE = 100, 60 * SECOND
 _MOST_PERIODS_PER_FIX = 4
+MOST_ROWS = 250_000
 
 
 class Clock(NamedTuple):
@@ -66,7 +67,7 @@ class TrackStep(Operator):
         now = self._task.stage_watermark if self.undelayed else watermark
         if watermark == END:
             slots = np.flatnonzero(self.queues.tracks.rows["count"])
-            yield from self.follow(slots, Clock(self._task.last_time, True, self.max_gap, self.forget_after))
+            yield from self._follow_in_pieces(slots, self._task.last_time, last=True)
             self.queues.tracks.keep(np.zeros(len(self.queues.tracks), np.bool_))
             return
         if self._next_look <= now < END:
@@ -86,12 +87,17 @@ class TrackStep(Operator):
         tracks = self.queues.tracks.rows
         return int((tracks["count"][slots] - tracks["cursor"][slots] + 1).sum())
 
+    def _follow_in_pieces(self, slots: Array, now: int, last: bool) -> Iterator[pl.DataFrame]:
+        pieces = self.queues.tracks.rows["count"][slots].cumsum() // MOST_ROWS
+        for piece in np.split(slots, np.flatnonzero(np.diff(pieces)) + 1):
+            yield from self.follow(piece, Clock(now, last, self.max_gap, self.forget_after))
+
     def _look(self, now: int, watermark: int) -> Iterator[pl.DataFrame]:
         table, tracks = self.queues.tracks, self.queues.tracks.rows
         live = tracks["count"] > 0
         forgotten = live & (tracks["seen"] < now - self.forget_after)
         if len(slots := np.flatnonzero(forgotten | live & (tracks["due"] < now))):
-            yield from self.follow(slots, Clock(now, False, self.max_gap, self.forget_after))
+            yield from self._follow_in_pieces(slots, now, last=False)
             tracks[forgotten], live = 0, live & ~forgotten
         self._settled = int(np.where(live, tracks["holds"], END).min(initial=watermark))
         if table.sweep_due(now, self.forget_after):

@@ -14,16 +14,17 @@ from wakeline.operators.journeys.step import Clock, is_over
 from wakeline.state.queues import drop
 
 _WITNESSES = 8
+_STRIDE = 32  # A witness further on holds good for more starts.
 _LEAST_METRES_PER_DEGREE = 110_574.0
 
 SEARCH_FIELDS = {
     **dict.fromkeys(("reach", "members", "start", "unseen"), "i8"),
     **dict.fromkeys(("lon", "lat", "east", "north"), "f8"),
     **dict.fromkeys(("dropped", "turn"), "i8"),
-    "witnesses": ("i8", _WITNESSES),
+    "witnesses": ("u4", _WITNESSES),
 }
 """`reach` is the first fix `lasting` after the cursor, or the newest. `east` and `north` total the members' degrees
-from `lon` and `lat`. The `witnesses` are fixes that ruled out recent starts, counted from the track's first."""
+from `lon` and `lat`. The `witnesses` are fixes that ruled out recent starts, by their number in the track."""
 
 
 class StopRule(NamedTuple):
@@ -109,15 +110,17 @@ def _all_near(track: Any, fixes: Array, first: int, last: int, radius: float) ->
     tried first, and the search goes round from the latest. That keeps it linear for a ship that swings at anchor.
     """
     anchor, at = fixes[first], first + 1
-    for turn in range(track.turn, track.turn + _WITNESSES):
-        witness = track.witnesses[turn % _WITNESSES] - track.dropped
+    for age in range(1, _WITNESSES + 1):
+        witness = (track.witnesses[(track.turn - age) % _WITNESSES] - track.dropped) & 0xFFFFFFFF
         if first < witness < last:
             if not _is_near(anchor.lon, anchor.lat, fixes[witness], radius):
                 return False
-            at = witness
+            at = witness if age == 1 else at
     for _ in range(last - first - 1):
         if not _is_near(anchor.lon, anchor.lat, fixes[np.uint64(at)], radius):
-            track.witnesses[track.turn % _WITNESSES] = at + track.dropped
+            ahead = min(at + _STRIDE, last - 1)
+            witness = at if _is_near(anchor.lon, anchor.lat, fixes[ahead], radius) else ahead
+            track.witnesses[track.turn % _WITNESSES] = witness + track.dropped
             track.turn += 1
             return False
         at = at + 1 if at + 1 < last else first + 1

@@ -38,8 +38,9 @@ class TripRule(NamedTuple):
 class Trips(PeriodStep):
     """A track's trip so far is its fixes from `origin` to `walked`."""
 
-    stop: StopRule | None
-    """Without it, only gaps end a trip."""
+    radius: float
+    """Zero for no stops, so that only gaps end a trip."""
+    lasting: int
     min_length: float
     datetimes: bool
 
@@ -54,12 +55,12 @@ class Trips(PeriodStep):
     period_fields: ClassVar[Mapping[str, Any]] = {"first": "i8", "last": "i8", "length_m": "f8", "departure_seen": "?"}
 
     def find(self, slots: Array, clock: Clock, found: Array) -> int:
-        rule = TripRule(self.stop or StopRule(0.0, 0), bool(self.stop), self.min_length, self.early)
+        rule = TripRule(StopRule(self.radius, self.lasting), self.radius > 0, self.min_length, self.early)
         return _find_trips(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         columns = numbers(periods, "length_m")
-        if self.stop:
+        if self.radius:
             ends = {"start": fixes.take(periods["first"]), "end": fixes.take(periods["last"])}
             columns += [pl.Series(f"{end}_{axis}", ends[end][axis].copy()) for end in ends for axis in ("lon", "lat")]
             columns += numbers(periods, "departure_seen")
