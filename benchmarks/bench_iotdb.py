@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+from timeit import timeit
 
 import polars as pl
 from measure import HERE
@@ -50,14 +51,11 @@ def table_model(bench, db, fixes):
             for *values, time in plain.select(*NAMES, "time").head(SINGLE_ROWS).iter_rows():
                 session.insert_relational_tablet(Tablet("single", NAMES, types, [values], [time], categories))
 
-    ours = fixes.height / bench.seconds(lambda: wl.read(fixes).write(db.url(next(tables))))
-    bench.compare("IoTDB table sink", ours, "client in bulk", fixes.height / bench.seconds(in_bulk))
+    ours = race(bench, "table sink", fixes, lambda: wl.read(fixes).write(db.url(next(tables))), in_bulk)
     bench.compare("IoTDB table sink", ours, "client row by row", SINGLE_ROWS / bench.seconds(row_by_row))
-
-    # The client is several times faster on integers than on times.
-    theirs = bench.seconds(lambda: fetch(db, "table", "SELECT CAST(time AS INT64), mmsi, lon, lat FROM t0"))
-    ours = bench.seconds(lambda: wl.read(db.url("t0")).collect())
-    bench.compare("IoTDB table scan, in time order", fixes.height / ours, "client, unordered", fixes.height / theirs)
+    # The client is several times faster on integers than on times, and its rows come in no order.
+    sql = "SELECT CAST(time AS INT64), mmsi, lon, lat FROM t0"
+    race(bench, "table scan", fixes, wl.read(db.url("t0")).collect, lambda: fetch(db, "table", sql))
 
 
 def tree_model(bench, db, fixes):
@@ -80,11 +78,17 @@ def tree_model(bench, db, fixes):
         with db.session("tree") as session:
             session.insert_aligned_tablets(tablets)
 
-    ours = bench.seconds(lambda: wl.read(fixes).write(db.tree_url("fleet"), aligned=True))
-    bench.compare("IoTDB tree sink", fixes.height / ours, "client in bulk", fixes.height / bench.seconds(in_bulk))
-    ours = bench.seconds(lambda: wl.read(db.tree_url("fleet.*.*"), by_device=True).collect())
-    theirs = bench.seconds(lambda: fetch(db, "tree", f"SELECT * FROM {root}.* ALIGN BY DEVICE"))
-    bench.compare("IoTDB tree scan", fixes.height / ours, "client", fixes.height / theirs)
+    race(bench, "tree sink", fixes, lambda: wl.read(fixes).write(db.tree_url("fleet"), aligned=True), in_bulk)
+    scan, sql = wl.read(db.tree_url("fleet.*.*"), by_device=True), f"SELECT * FROM {root}.* ALIGN BY DEVICE"
+    race(bench, "tree scan", fixes, scan.collect, lambda: fetch(db, "tree", sql))
+
+
+def race(bench, what, fixes, ours, theirs):
+    """They take turns, since the server gets faster as Java compiles it. It gives our rate."""
+    turns = [(timeit(ours, number=1), timeit(theirs, number=1)) for _ in range(1 + bench.repeats)]
+    our_rate, their_rate = (fixes.height / min(times) for times in zip(*turns, strict=True))
+    bench.compare(f"IoTDB {what}", our_rate, "client in bulk", their_rate)
+    return our_rate
 
 
 def fetch(db, model, sql):

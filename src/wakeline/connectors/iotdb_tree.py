@@ -78,7 +78,8 @@ class IotdbTreeSource(TreeAddress, TimeBounded):
 
     def sample(self) -> pl.DataFrame:
         with closing(Connection(self)) as connection:
-            columns = _named(connection.columns(self._query(connection)))
+            # One instant has the same columns as all time, and takes no reading.
+            columns = _named(connection.columns(self._query(0, 0)))
         if not set(columns.columns) - {"time", "device"}:
             raise WakelineError(f"{self}: no series matches. A path ends in a measurement, or in * or **.")
         declared = {roles.find(columns.columns, "schema", name): kind for name, kind in (self.declared or {}).items()}
@@ -86,9 +87,9 @@ class IotdbTreeSource(TreeAddress, TimeBounded):
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         connection = Connection(self)
-        return QueryScan(self, connection, self._query(connection), _named)
+        return QueryScan(self, connection, self._query(*self.bounds(connection.tick)), _named)
 
-    def _query(self, connection: Connection) -> str:
+    def _query(self, first: int, last: int) -> str:
         if self.sql:
             return self.sql
         *device, measurement = _nodes(self.path or "")
@@ -98,7 +99,7 @@ class IotdbTreeSource(TreeAddress, TimeBounded):
         else:
             devices = _joined(device)
         aligned = " ALIGN BY DEVICE" if self.by_device else ""
-        return f"SELECT {measurement} FROM {devices} {between('time', *self.bounds(connection.tick))}{aligned}"
+        return f"SELECT {measurement} FROM {devices} {between('time', first, last)}{aligned}"
 
 
 class IotdbTreeSink(TreeAddress, Sink):

@@ -27,6 +27,7 @@ from wakeline.connectors.iotdb.wire import read_blocks, tablet_values
         (source_for, "iotdb://h/d/t?look_back=1h", "`look_back` needs `follow`"),
         (source_for, "iotdb://h/d/t?since=soon", "since: cannot read that time"),
         (source_for, "iotdb://h/d/t?since=2024-02-02&until=2024-01-01", "`since` is after `until`"),
+        (source_for, "iotdb://h/d/t?since=2024-02-02&timezone=Mars", "there is no zone 'Mars'"),
         (source_for, "iotdb://h,g:x/d/t", "write each as host:port"),
         (source_for, "iotdb-tree://h/root.a; DELETE", "write it as in root"),
         (source_for, "iotdb-tree://h?sql=DELETE DATABASE root.a", "has to be a SELECT"),

@@ -123,6 +123,8 @@ def test_an_existing_table_keeps_its_own_categories_and_wider_types(db, table):
         ("id STRING TAG, value FLOAT FIELD", {}, "'value' is FLOAT in the table, but Int64"),
         ("id STRING FIELD, value INT64 FIELD", {"tags": "id"}, "'id' is a FIELD in the table, but a TAG"),
         ("id STRING TAG, value INT64 FIELD", {"tags": []}, "'id' is a TAG in the table, but a FIELD"),
+        ("id STRING TAG COMMENT 'integer', value INT64 FIELD", {}, "'id' is integer in the table, but String"),
+        ("value TIMESTAMP TIME, id STRING TAG, x INT64 FIELD", {}, "'value' is the table's time"),
         ("id STRING TAG, other INT64 FIELD", {}, "the table has no column 'value'"),
         ("id STRING TAG, value STRING TAG", {}, "needs a column besides"),
         ("id STRING TAG, value INT64 FIELD", {"tags": "idd"}, "no column 'idd'"),

@@ -90,7 +90,9 @@ class ChangeReader(Reader):
         if not self._outage.due():
             return Chunk()
         try:
-            rows = self._ranges.step() if self._ranges.pending else self._plan_round()
+            if not self._ranges.pending:
+                self._plan_round()
+            rows = self._ranges.step()
         except Unreachable as trouble:
             self._outage.failed(str(trouble))
             self._found = True

@@ -12,6 +12,7 @@ from wakeline.connectors.outages import Patient
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
+from wakeline.formats.layout import _checked_zone as checked_zone
 from wakeline.formats.times import TimeReading, all_sane
 
 PORT = 6667
@@ -91,7 +92,8 @@ class TimeBounded(IotdbServer, Source):
         return first, LAST_TICK if self.until is None else (self._nanoseconds("until") + 999) // tick
 
     def _nanoseconds(self, name: str) -> int:
-        times = TimeReading(self.timezone, self.date_order).microseconds(pl.Series([getattr(self, name)]))
+        reading = TimeReading(checked_zone(self.timezone), self.date_order)
+        times = reading.microseconds(pl.Series([getattr(self, name)]))
         if not all_sane(times):
             raise WakelineError(f"{self.scheme}: {name}: cannot read that time. Write it as in 2024-06-01T12:00:00Z.")
         return 1000 * times[0]

@@ -110,9 +110,14 @@ class IotdbSink(TableAddress, Sink):
                     f"{self}: '{stored}' is a {column.category} in the table, but a {wanted} by the options. "
                     "Change `tags` or `attributes`, or write to another table."
                 )
-            if column.category == "FIELD" and not _fits(schema[name], column):
+            if column.category == "TIME" and name != time_column(schema, self.time, self):
                 raise WakelineError(
-                    f"{self}: '{stored}' is {column.kind} in the table, but {schema[name]} in the rows. "
+                    f"{self}: '{stored}' is the table's time. Rename the column, or name it with `time`."
+                )
+            if not _fits(schema[name], column):
+                kind = INTEGERS if column.comment == INTEGERS else column.kind
+                raise WakelineError(
+                    f"{self}: '{stored}' is {kind} in the table, but {schema[name]} in the rows. "
                     "Cast it, or write to another table."
                 )
         if not names.keys() & set(table.having("FIELD")):
@@ -178,4 +183,6 @@ def _usual_tags(schema: pl.Schema) -> list[str]:
 
 def _fits(dtype: pl.DataType, column: Column) -> bool:
     kind = type_for(dtype)
+    if column.category in ("TAG", "ATTRIBUTE"):
+        return column.comment != INTEGERS or kind in ("INT32", "INT64") or dtype == pl.Null
     return dtype == pl.Null or column.kind in (kind, *_ALSO_FITS.get(kind, ()))

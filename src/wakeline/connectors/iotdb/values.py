@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from typing import SupportsInt
 
 import numpy as np
 import polars as pl
@@ -109,12 +110,12 @@ class Notices:
     def __init__(self, sink: object) -> None:
         self._sink, self._counts = str(sink), dict[str, tuple[int, int]]()
 
-    def count(self, what: str, rows: float) -> None:
-        if rows:
+    def count(self, what: str, rows: SupportsInt) -> None:
+        if rows := int(rows):
             if what not in self._counts:
                 _log.warning("%s: %d %s.", self._sink, rows, what)
-            first, total = self._counts.get(what, (int(rows), 0))
-            self._counts[what] = first, total + int(rows)
+            first, total = self._counts.get(what, (rows, 0))
+            self._counts[what] = first, total + rows
 
     def close(self) -> None:
         for what, (first, total) in self._counts.items():
