@@ -88,6 +88,19 @@ def test_a_changed_job_is_refused_and_nothing_is_overwritten(change, message):
     assert stored() == files
 
 
+def test_a_table_with_other_values_is_refused():
+    table = pl.DataFrame({"id": ["a", "b"], "speed": [1.5, 2.5]})
+    wl.read(table).collect(checkpoints="state")
+    assert wl.read(pl.concat(table.iter_slices(1))).collect(checkpoints="state").equals(table)
+    with pytest.raises(wl.WakelineError, match="has changed"):
+        wl.read(table.with_columns(speed=pl.col("speed") + 1)).collect(checkpoints="state")
+
+
+def test_checkpoints_inside_an_output_folder_are_not_read_as_data():
+    wl.read(pl.DataFrame({"n": [1, 2]})).write("out/", checkpoints="out/state")
+    assert wl.read("out/").collect().to_dicts() == [{"n": 1}, {"n": 2}]
+
+
 def test_a_changed_input_is_refused():
     day = pl.read_parquet(HARBOUR)
     day.write_parquet("in.parquet")

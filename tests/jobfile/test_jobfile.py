@@ -186,3 +186,14 @@ def test_units_in_sql_are_converted(text, expected):
 def test_a_unit_that_cannot_be_converted_is_refused(text):
     with pytest.raises(wl.WakelineError):
         sql.expression(text)
+
+
+def test_no_means_false_and_other_words_are_refused(job):
+    def gaps(early):
+        step = f"{{gaps: {{longer_than: 1h, early: {early}}}}}"
+        path = job(f"sources: {{ais: '${{HARBOUR}}'}}\nstreams: {{a: {{from: ais, steps: [tracks, {step}], to: a/}}}}")
+        return JobFile(path).outputs[0][1].operator.options()
+
+    assert gaps("no") == gaps("'false'") == gaps("false") != gaps("yes")
+    with pytest.raises(wl.WakelineError, match="line 2: expected true or false"):
+        gaps("never")

@@ -1,5 +1,7 @@
 """The `wakeline` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,7 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is a tenth of a small job
     try:
         status = build(arguments[0] if arguments else "")(arguments)
     except CycloptsError as error:

@@ -11,7 +11,7 @@ from wakeline.connectors.storage import Store
 from wakeline.connectors.text_files import EXTENSIONS
 from wakeline.errors import WakelineError
 
-_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
+_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$|(^|/)checkpoint\.zip$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,9 @@ class Listing:
                 return [self.path]
             folder = self.path.rstrip("/") + "/"
             inside, local = self.store.files_under(folder), self.store.local(self.path)
-            if found := [folder + name for name in inside if _is_data(name) or _is_zip(name)]:
+            if found := [
+                folder + name for name in inside if _is_data(name) or (_is_zip(name) and not _NOT_DATA.search(name))
+            ]:
                 return found
             if inside or (local and os.path.isdir(local)):
                 raise WakelineError("there are no data files in this folder. Check the path, or end it with /*.")

@@ -1,5 +1,6 @@
 """A table in memory as a source: Polars, pandas, GeoPandas, MovingPandas or Arrow."""
 
+import zlib
 from collections.abc import Generator
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ from wakeline.formats import coordinates, exchange
 from wakeline.formats.layout import time_reading
 from wakeline.formats.times import TimeReading, lower_bound
 from wakeline.formats.values import converted
+from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING
 
 SAMPLE_ROWS = 2000
@@ -71,7 +73,14 @@ class TableSource(Source):
         return typed_as_declared(self.table[:: self.table.height // SAMPLE_ROWS + 1], self)
 
     def version(self, split: str) -> Any:
-        return self.table.lazy().select(pl.len()).collect().item()
+        """A checksum of the rows, in their order. Nested values and Python objects are left out."""
+        plain = [
+            name for name, kind in self.table.collect_schema().items() if not (kind.is_nested() or kind.is_object())
+        ]
+        checksum = 0
+        for chunk in _chunks(self.table.lazy().select(pl.selectors.by_name(plain))):
+            checksum = zlib.crc32(hash_rows(chunk.rows, plain).to_numpy().data, checksum)
+        return checksum
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None

@@ -91,6 +91,11 @@ class Part:
             self.fail("expected one piece of text here.")
         return _VARIABLE.sub(self._from_environment, self.node.value)
 
+    def truth(self) -> bool:
+        if (truth := yaml.SafeLoader.bool_values.get(self.text().lower())) is None:
+            self.fail(f"expected true or false here, and not '{self.text()}'.")
+        return bool(truth)
+
     def value(self) -> Any:
         if self.is_mapping:
             return {name: part.value() for name, part in self.mapping().items()}

@@ -56,6 +56,8 @@ def take_step(stream: Any, step: Part, streams: Streams) -> Any:
             with part.blamed():
                 return sql.expression(part.text()) if isinstance(part.value(), str) else part.value()
         kinds = _kinds(parameter) - {"None"}
+        if kinds == {"bool"} and part.value() is not None:
+            return part.truth()
         return (kinds & {"Stream", "Tracks"} and streams(part, kinds <= {"Stream", "Tracks"})) or part.value()
 
     positional, named = [], {}
