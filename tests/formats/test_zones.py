@@ -47,6 +47,7 @@ def test_every_format_in_any_projection(tmp_path, name, crs):
     [
         lambda shape: shape,
         lambda shape: [None, shapely.Polygon(), shapely.force_3d(shape, 5)],
+        lambda shape: shape.wkt,
         lambda shape: {"quay": shape.wkt},
         lambda shape: geopandas.GeoSeries([shape]),
         lambda shape: pl.DataFrame({"WKT": [shape.wkb_hex]}),

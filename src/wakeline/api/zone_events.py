@@ -5,9 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from wakeline.api.base import Names, as_names
-from wakeline.api.zone_options import WithZones, ZoneSource, above_zero, reach_of, stay_rules, with_zone_options
+from wakeline.api.zone_options import WithZones, ZoneSource, reach_of, stay_rules, with_zone_options
 from wakeline.errors import WakelineError
-from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds
+from wakeline.units import (
+    Distance,
+    Duration,
+    Speed,
+    metres,
+    metres_per_second,
+    microseconds,
+    positive_metres,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -120,7 +128,7 @@ class ZoneEvents(WithZones):
         from wakeline.operators.zones.visits import Near
 
         shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        reach = Reach(within=above_zero(within, "within"))
+        reach = Reach(within=positive_metres(within, "within"))
         return self._in_zones(Near, zones, reach, shared, **stay_rules(lasting, min_absence), early=early)
 
     @with_zone_options
@@ -305,7 +313,7 @@ def inside(
     """
     from wakeline.connectors.zone_sources import read_zones
     from wakeline.geometry.zones import Reach
-    from wakeline.operators.zones.inside import inside_expression
+    from wakeline.operators.places import inside_expression
 
     reach = Reach(within=None if radius is None else metres(radius, "radius"))
     return inside_expression(read_zones(zones), reach, lon, lat)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.errors import WakelineError
-from wakeline.units import Distance, Duration, metres, microseconds
+from wakeline.units import Distance, Duration, metres, microseconds, positive_metres
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
@@ -22,7 +22,7 @@ Shared: TypeAlias = tuple[Names | None, str | None, Names | None, str | None, st
 """The options from `keep` to `changes`."""
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_ZONES = "zones: The zones: GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection."
+_ZONES = "zones: GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection; or WKT."
 _RADIUS = "radius: Makes zones of points and lines. If there are only polygons, it widens those."
 _SHARED = """keep: Input columns to carry, each with its latest value that is not null.
             zone_name: The attribute that names each zone, if it is not `name`.
@@ -69,7 +69,7 @@ class WithZones(TracksBase):
 def reach_of(radius: Distance | None) -> Reach:
     from wakeline.geometry.zones import Reach
 
-    return Reach(radius=None if radius is None else above_zero(radius, "radius"))
+    return Reach(radius=None if radius is None else positive_metres(radius, "radius"))
 
 
 def above_zero(distance: Distance, option: str) -> float:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,13 @@ from wakeline.geometry.zones import Zones
 from wakeline.kernel import Array
 
 _GEOMETRY_NAMES = ("geometry", "geom", "wkt", "wkb", "wkb_geometry", "the_geom")
+_WKT = re.compile(r"\s*((MULTI)?(POINT|LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\s*Z?M?\s*\(.*\)\s*", re.I | re.S)
 _LON_LAT = ("OGC:CRS84", "EPSG:4326", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
 
 
 def read_zones(source: Any, name: str | None = None, attributes: Sequence[str] = ()) -> Zones:
-    """From a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list or a dict."""
+    """From a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or shapes (or WKT): one, a list or a dict."""
+    source = [source] if isinstance(source, str) and _WKT.fullmatch(source) else source
     is_path = isinstance(source, str | os.PathLike)
     origin = os.fspath(source) if is_path else "zones"
     try:

@@ -12,11 +12,10 @@ import polars as pl
 import shapely
 
 from wakeline.errors import WakelineError
-from wakeline.geometry.crossings import holds
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE
 from wakeline.geometry.outlines import Paths, ShapeError, check_polygons, outlines_of, paths_of
 from wakeline.geometry.zone_index import ZoneIndex, index_outlines
-from wakeline.kernel import Array, view
+from wakeline.kernel import Array
 
 LONGEST_RADIUS = 5_000_000.0
 
@@ -143,8 +142,3 @@ class IndexedZones:
             np.minimum.at(boxes[:, axis], shapes, np.minimum(*ends) - reach)
             np.maximum.at(boxes[:, axis + 2], shapes, np.maximum(*ends) + reach)
         return boxes
-
-    def hold(self, lon: pl.Series, lat: pl.Series) -> Array:
-        """Whether each place is in any zone."""
-        lon_values, lat_values = (view(values.cast(pl.Float64).fill_null(np.nan)) for values in (lon, lat))
-        return holds(self.index, self.margins, lon_values, lat_values)

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from wakeline.errors import WakelineError
+from wakeline.geometry.crossings import holds
 from wakeline.geometry.geodesy import distance
 from wakeline.geometry.zone_index import ZoneIndex, parts_at
 from wakeline.geometry.zones import IndexedZones, Reach, Zones
@@ -19,6 +20,11 @@ Degrees = str | float | pl.Expr
 
 def distance_expression(*places: Degrees) -> pl.Expr:
     return _of_degrees(_distances, places, pl.Float64(), "WGS 84").alias("distance_m")
+
+
+def inside_expression(zones: Zones, reach: Reach, lon: Degrees, lat: Degrees) -> pl.Expr:
+    test = partial(_inside, IndexedZones.of(zones, reach))
+    return _of_degrees(test, (lon, lat), pl.Boolean(), _digest(zones, reach)).alias("inside")
 
 
 def zones_expression(zones: Zones, reach: Reach, lon: Degrees, lat: Degrees) -> pl.Expr:
@@ -64,6 +70,10 @@ def _measure(lon0: Array, lat0: Array, lon1: Array, lat1: Array) -> Array:
         if abs(lon0[row]) <= 180.0 and abs(lon1[row]) <= 180.0 and abs(lat0[row]) <= 90.0 and abs(lat1[row]) <= 90.0:
             lengths[row] = distance(lon0[row], lat0[row], lon1[row], lat1[row])
     return lengths
+
+
+def _inside(zones: IndexedZones, lon: Array, lat: Array) -> pl.Series:
+    return pl.Series(holds(zones.index, zones.margins, lon, lat))
 
 
 def _names(zones: IndexedZones, names: pl.Series, lon: Array, lat: Array) -> pl.Series:
