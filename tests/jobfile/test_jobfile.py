@@ -6,9 +6,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline import sql
 from wakeline.cli import main
 from wakeline.demo import HARBOUR, ZONES
-from wakeline.jobfile import JobFile, sql
+from wakeline.jobfile import JobFile
 
 
 @pytest.fixture

@@ -8,10 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.api.windows import Window, as_grid
-from wakeline.api.zone_options import ZoneSource, above_zero
-from wakeline.errors import WakelineError, first_line
+from wakeline.api.zone_options import ZoneSource
+from wakeline.errors import WakelineError
 from wakeline.plan import Operation
-from wakeline.units import FOREVER, Distance, Duration, Speed, metres, metres_per_second, microseconds
+from wakeline.units import (
+    FOREVER,
+    Distance,
+    Duration,
+    Speed,
+    metres,
+    metres_per_second,
+    microseconds,
+    positive_metres,
+    positive_microseconds,
+)
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
@@ -53,7 +63,7 @@ class Neighbours(StreamBase):
         limit = math.inf if within is None else metres(within, "within")
         rows = self._carrying(keep) if isinstance(self, TracksBase) else self
         scenes = rows._then(IntoScenes("nearest", grid, as_names(keep)))
-        return scenes._then(Nearest(k, grid, limit, pairs, as_names(keep)))
+        return scenes._then(Nearest(k, grid, limit, bool(pairs), as_names(keep)))
 
 
 class Proximity(Neighbours, TracksBase):
@@ -96,7 +106,7 @@ class Proximity(Neighbours, TracksBase):
             raise WakelineError(
                 "encounters: `radius` widens the `outside` zones. For the objects' distance, use `within`."
             )
-        reach, fleets = above_zero(within, "within"), [self] if other is None else [self, other]
+        reach, fleets = positive_metres(within, "within"), [self] if other is None else [self, other]
         max_gap = max(fleet._max_gap for fleet in fleets)
         first, *others = (
             fleet._taking_part(slower_than, outside, radius, keep)._then(
@@ -145,9 +155,9 @@ class Proximity(Neighbours, TracksBase):
         tracks = self._carrying(keep)
         if where is not None:
             tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: _condition(where)}), segments=True))
-        options = (interpolate, self._max_gap, as_names(keep), None if where is None else _WHERE)
+        options = (bool(interpolate), self._max_gap, as_names(keep), None if where is None else _WHERE)
         return tracks._then(
-            SnapshotAtFixes(0, *options) if every is None else Snapshot(_span(every, "every"), *options)
+            SnapshotAtFixes(0, *options) if every is None else Snapshot(positive_microseconds(every, "every"), *options)
         )
 
     def approaches(
@@ -169,12 +179,13 @@ class Proximity(Neighbours, TracksBase):
         from wakeline.operators.proximity.scenes import IntoScenes
         from wakeline.operators.proximity.snapshot import FIX_TIME, LatestSegments
 
-        ahead, carried = _span(horizon, "horizon"), (*as_names(keep), TIME0, LON0, LAT0)
-        latest = LatestSegments(
-            _span(every, "every"), False, min(ahead, self._max_gap), carried, None, self._max_gap, self._undelayed()
-        )
+        if taken := {"id", "track", "time", "lon", "lat", FIX_TIME}.intersection(as_names(keep)):
+            raise WakelineError(f"approaches: cannot keep '{min(taken)}'. Copy it to another name with with_columns.")
+        ahead, carried = positive_microseconds(horizon, "horizon"), (*as_names(keep), TIME0, LON0, LAT0)
+        tick, longest = positive_microseconds(every, "every"), min(ahead, self._max_gap)
+        latest = LatestSegments(tick, False, longest, carried, None, self._max_gap, self._undelayed())
         scenes = self._carrying(keep)._then(latest)._then(IntoScenes("approaches", None, (*carried, FIX_TIME)))
-        return scenes._then(Approaches(above_zero(within, "within"), ahead, as_names(keep)))
+        return scenes._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
 
     def _taking_part(
         self, slower_than: Speed | None, outside: ZoneSource | None, radius: Distance | None, keep: Names | None
@@ -188,7 +199,7 @@ class Proximity(Neighbours, TracksBase):
         from wakeline.operators.zones.layer import ZoneOptions
 
         speed = None if slower_than is None else metres_per_second(slower_than, "slower_than")
-        reach = Reach(within=None if radius is None else above_zero(radius, "radius"))
+        reach = Reach(within=None if radius is None else positive_metres(radius, "radius"))
         zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
         return self._carrying(keep)._then(Conditions(speed, zones, self._max_gap, as_names(keep)))
 
@@ -203,10 +214,11 @@ class Proximity(Neighbours, TracksBase):
 def _condition(where: Any) -> Any:
     import polars as pl
 
-    try:
-        return pl.sql_expr(where) if isinstance(where, str) else where
-    except pl.exceptions.PolarsError as error:
-        raise WakelineError(f"where: {first_line(error)}. Write a condition, such as speed_mps > 1.") from error
+    from wakeline import sql
+
+    if not isinstance(where, str | pl.Expr):
+        raise WakelineError(f"where: cannot use {where!r:.40}. Give an expression or SQL, such as speed_mps > 2kn.")
+    return sql.expression(where) if isinstance(where, str) else where
 
 
 def _span(duration: Duration, option: str) -> int:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Any
 
+from wakeline import sql
 from wakeline.api.stream import Stream
 from wakeline.api.tracks import Tracks
 from wakeline.errors import suggest
-from wakeline.jobfile import sql
 from wakeline.jobfile.document import Part
 
 _TAKE_SQL = {"filter", "with_columns", "select", "agg", "fold"}

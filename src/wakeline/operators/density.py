@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, SEGMENT, TIMESTAMP, attach, only
-from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Settled, Tables, Task
+from wakeline.columns import KEY, SEGMENT, TIMESTAMP, attach, only
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.geometry.grid_pieces import Cells, bounds_of, cut_at_cells
 from wakeline.kernel import view
+from wakeline.operators.lateness import on_time
 from wakeline.operators.periods import kept_columns, timestamps
 from wakeline.operators.zones.layer import segments_of
 from wakeline.state.keys import hash_rows
@@ -43,9 +44,8 @@ class CellPieces(Operator):
         return (SEGMENT | set(self.by),)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if LATE in batch.columns and self.every != FOREVER and batch[LATE].any():
-            yield Rejects("late", batch.filter(batch[LATE]))
-            batch = batch.filter(~batch[LATE])
+        if self.every != FOREVER:
+            batch = yield from on_time(batch)
         groups = view(hash_rows(batch, self.by))
         for pieces in cut_at_cells(segments_of(batch), groups, self.cells, self.every, self.max_gap):
             labels = only(batch, list(self.by))[pieces["row"]] if self.by else ()

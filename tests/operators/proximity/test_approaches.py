@@ -53,3 +53,8 @@ def test_warnings_agree_with_stepping_every_pair_ahead(run, place, spread, withi
                 )
                 assert row["closest_m"] == pytest.approx(metres(*then), abs=0.01)
     assert warned > 15 and not found
+
+
+def test_a_column_that_the_prediction_uses_cannot_be_kept():
+    with pytest.raises(wl.WakelineError, match="approaches: cannot keep 'lon'"):
+        fleet({"a": [(0, 0, 0)]}).approaches("50m", keep="lon")

@@ -193,7 +193,7 @@ def test_early_rows_come_on_top_of_the_same_encounters(run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"within": 0}, "within: it has to be above zero"),
+        ({"within": 0}, "within: cannot use 0"),
         ({"within": "5min"}, "within: cannot use '5min'"),
         ({"within": "5m", "lasting": "10m"}, "write 10min"),
         ({"within": "5m", "radius": "1km"}, "widens the `outside` zones"),

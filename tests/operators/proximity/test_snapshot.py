@@ -36,6 +36,11 @@ def test_nothing_after_a_tick_leaks_into_it(run, interpolate):
     assert run(wl.read(rows).tracks().snapshot("10s", interpolate, keep="load"))["load"].to_list() == [1, 1, 1, 4]
 
 
+def test_a_condition_takes_units():
+    tracks = fleet({"at 5.6 m/s": [(0, 0, 0), (10, 0.0005, 0)], "at 4.5 m/s": [(0, 0, 0), (10, 0.0004, 0)]})
+    assert tracks.motion().snapshot("10s", where="speed_mps > 10kn").collect()["id"].to_list() == ["at 5.6 m/s"]
+
+
 @pytest.mark.parametrize("where", [pl.col("lon") > 0.001, "lon > 0.001"])
 def test_only_objects_whose_latest_fix_meets_the_condition_are_given(run, where):
     tracks = fleet({"a": [(0, 0, 0), (10, 0.002, 0), (30, 0, 0)], "b": [(5, 0.002, 0), (20, 0.003, 0)]})
@@ -71,6 +76,7 @@ def test_a_long_step_is_given_in_pieces():
     [
         ({"every": 0}, "every: cannot use 0"),
         ({"every": 1, "where": "lon"}, "Write a condition"),
+        ({"every": 1, "where": len}, "Give an expression or SQL"),
         ({"every": 1, "keep": "time"}, "cannot keep"),
     ],
 )

@@ -12,7 +12,7 @@ from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables
 from wakeline.geometry.crossings import SPAN, Segments
 from wakeline.geometry.geodesy import distance, place_along
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.proximity.lateness import on_time
+from wakeline.operators.lateness import on_time
 from wakeline.operators.proximity.records import CEASES, FLAGS, INSTANT
 from wakeline.operators.zones.layer import Layer, ZoneOptions, segments_of
 from wakeline.state.table import StateTable

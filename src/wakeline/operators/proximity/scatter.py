@@ -12,8 +12,8 @@ from wakeline.contracts.operator import Operator, Output, Task
 from wakeline.geometry.approach import earth_centred, longest_way
 from wakeline.geometry.geodesy import lon_step, place_along, wrap_lon
 from wakeline.kernel import Array, borrowing_inlined, inlined, kernel, view
+from wakeline.operators.lateness import on_time
 from wakeline.operators.proximity.grid import UNITS_PER_METRE, cube_name, grid_for
-from wakeline.operators.proximity.lateness import on_time
 from wakeline.operators.proximity.records import (
     FLAGS,
     INSTANT,

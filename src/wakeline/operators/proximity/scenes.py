@@ -12,7 +12,7 @@ from wakeline.columns import KEY, ORDER, STAMPS, TIME, attach, only, require
 from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
-from wakeline.operators.proximity.lateness import on_time
+from wakeline.operators.lateness import on_time
 from wakeline.operators.windows.grid import Grid
 from wakeline.state.buffer import TimeBuffer
 from wakeline.units import END

@@ -11,8 +11,8 @@ from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settle
 from wakeline.errors import WakelineError
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
+from wakeline.operators.lateness import on_time
 from wakeline.operators.periods import kept_columns, timestamps
-from wakeline.operators.proximity.lateness import on_time
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.keys import hash_rows
 from wakeline.state.rows import RowStore

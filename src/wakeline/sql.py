@@ -1,4 +1,4 @@
-"""Expressions in job files: Polars SQL, with units."""
+"""Expressions as text, in job files and options: Polars SQL, with units."""
 
 import re
 
