@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wakeline.geometry.approach import earth_centred
+from wakeline.geometry.approach import earth_centred, squared
 from wakeline.geometry.box_tree import DEEPEST, Forest, squared_gap
 from wakeline.geometry.geodesy import distance
 from wakeline.kernel import Array, borrowing_inlined, inlined, kernel
@@ -78,6 +78,12 @@ def find_neighbours(
 
 
 @borrowing_inlined
+def _longest_chord(lists: Lists, base: int, count: int, k: int, within: float) -> float:
+    """Nothing further than this can enter the list, rounding included."""
+    return (lists.lengths[count - 1] if count - base == k else within) * (1.0 + 2e-7) + 2e-7
+
+
+@borrowing_inlined
 def _search(
     forest: Forest,
     objects: Objects,
@@ -93,38 +99,41 @@ def _search(
     (nodes, order, balls, owners), (k, within, once), ids = forest, rule, objects.ids
     a, x, y, z = owners[row], balls[row, 0], balls[row, 1], balls[row, 2]
     stack[0], gaps[0], depth = objects.trees[a], 0.0, 1
+    reach2 = _longest_chord(lists, base, count, k, within) ** 2
     while depth:
         depth -= 1
+        if gaps[depth] > reach2:
+            continue
         node = nodes[stack[depth]]
         least, most = np.int64(node["least_owner"]), np.int64(node["most_owner"])
         if (once and most <= a) or (least == most and ids[least] == ids[a]):
             continue
         rival = _rival(lists, base, count, k, a << 32 | least, least == most)  # type: ignore[arg-type]
-        if not _beats(lists, rival, count, within, gaps[depth], a << 32 | least):
+        if not _beats(lists, rival, count, within, _at_least(gaps[depth]), a << 32 | least):
             continue
         if node["child"]:
             left, right = np.int64(node["child"]), np.int64(node["child"]) + 1
             left_gap, right_gap = squared_gap(nodes[left], x, y, z), squared_gap(nodes[right], x, y, z)
             # The nearer child goes on top.
             turn = (left_gap, nodes[left]["least_owner"]) <= (right_gap, nodes[right]["least_owner"])
-            stack[depth + turn], gaps[depth + turn] = left, _at_least(left_gap)
-            stack[depth + 1 - turn], gaps[depth + 1 - turn] = right, _at_least(right_gap)
+            stack[depth + turn], gaps[depth + turn] = left, left_gap
+            stack[depth + 1 - turn], gaps[depth + 1 - turn] = right, right_gap
             depth += 2
             continue
         for place in range(np.uint64(node["first"]), np.uint64(node["end"])):
             other = np.int64(order[place])
-            b = owners[other]
-            if ids[b] == ids[a] or (once and b < a):
+            b, chord2 = owners[other], squared((balls[other, 0] - x, balls[other, 1] - y, balls[other, 2] - z))
+            if chord2 > reach2 or ids[b] == ids[a] or (once and b < a):
                 continue
             slot = _rival(lists, base, count, k, a << 32 | b, True)
-            dx, dy, dz = balls[other, 0] - x, balls[other, 1] - y, balls[other, 2] - z
-            if _beats(lists, slot, count, within, _at_least(dx * dx + dy * dy + dz * dz), a << 32 | b):
+            if _beats(lists, slot, count, within, _at_least(chord2), a << 32 | b):
                 # Always from the earlier row, so that both objects get the same bits.
                 one, two = min(row, other), max(row, other)
                 length = distance(objects.lon[one], objects.lat[one], objects.lon[two], objects.lat[two])
                 if _beats(lists, slot, count, within, length, a << 32 | b):
                     _enter(lists, slot if k == ALL else base, slot, length, a << 32 | b)
                     count = max(count, slot + 1)
+                    reach2 = _longest_chord(lists, base, count, k, within) ** 2
     return count
 
 
