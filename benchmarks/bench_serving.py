@@ -9,7 +9,7 @@ import time
 from http.client import HTTPConnection
 from statistics import median, quantiles
 
-OBJECTS, FIXES_EACH, QUERIES_A_SECOND = 100_000, 240, 50
+OBJECTS, FIXES_EACH, QUERIES_A_SECOND = 100_000, 600, 50
 
 
 def main(bench):

@@ -11,7 +11,7 @@ import polars as pl
 
 from wakeline.columns import KEY, LATE, ORDER, TIME, TIME0, attach, contiguous, stack, where
 from wakeline.contracts.operator import Operator, Output, Tables, Task
-from wakeline.kernel import Array, kernel, prefetch, view
+from wakeline.kernel import Array, borrowing, prefetch, view
 from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING, DAY, END
 
@@ -112,34 +112,42 @@ def _latest_rows(batches: Sequence[pl.DataFrame], since: int) -> list[Array]:
     Every fix of a job passes here. A `StateTable` would take three reads of memory for each, where this takes one.
     """
     starts = np.cumsum([0, *(batch.height for batch in batches)])
-    wanted, size = np.zeros(starts[-1], np.bool_), max(_FIRST_SIZE, 2 << batches[0].height.bit_length())
+    wanted, size = np.zeros(starts[-1], np.bool_), max(_FIRST_SIZE, 1 << (3 * batches[0].height).bit_length())
     while True:
-        table, room = np.zeros((size, 3), np.int64), size // 2 + size // 8
+        table, rows, room = np.zeros(2 * size + 2, np.int64), np.zeros(size, np.int64), size // 2
         for batch, start in zip(batches[::-1], starts[-2::-1], strict=True):
-            room = _mark_latest(table, room, view(batch[KEY]), view(batch[TIME]), since, start, wanted)
+            room = _mark_latest(table, rows, room, view(batch[KEY]), view(batch[TIME]), since, start, wanted)
         if room:
             return np.split(wanted, starts[1:-1])
         wanted[:], size = False, size * 4
 
 
-@kernel
-def _mark_latest(table: Array, room: int, keys: Array, times: Array, since: int, start: int, wanted: Array) -> int:
-    """`table` has a key, its time, and one more than its row. Going backwards, it is seldom written twice."""
-    mask = len(table) - 1
-    cells = table.reshape(-1)
+@borrowing
+def _mark_latest(
+    table: Array, rows: Array, room: int, keys: Array, times: Array, since: int, start: int, wanted: Array
+) -> int:
+    """A slot has a key and its time in `table`, and one more than its row in `rows`. Gives the room that is left.
+
+    Going backwards, nearly every row is found outdated in its first two slots, by a test with no branch to guess.
+    """
+    mask = len(rows) - 1
     for row in range(len(keys) - 1, -1, -1):
-        prefetch(cells, 3 * (keys[np.uint64(max(row - _LOOK_AHEAD, 0))] & mask))
+        prefetch(table, 2 * (keys[np.uint64(max(row - _LOOK_AHEAD, 0))] & mask))
         key, time = keys[np.uint64(row)], times[np.uint64(row)]
-        at = np.uint64(key & mask)
-        while table[at, 0] != key and table[at, 2]:
-            at = np.uint64((np.int64(at) + 1) & mask)
-        if time < since or (table[at, 2] and time < table[at, 1]):
+        first, second = np.uint64(2 * (key & mask)), np.uint64(2 * (key & mask) + 2)
+        newer = table[np.uint64(np.int64(first) + 1 + 2 * (table[second] == key))]
+        if (((table[first] == key) | (table[second] == key)) & (time < newer) & (key != 0)) | (time < since):
             continue
-        if table[at, 2]:
-            wanted[table[at, 2] - 1] = False
-        elif room:
+        at = key & mask
+        while rows[at] and table[2 * at] != key:
+            at = (at + 1) & mask
+        if not rows[at]:
+            if not room:
+                break
             room -= 1
+        elif time < table[2 * at + 1]:
+            continue
         else:
-            break
-        table[at, 0], table[at, 1], table[at, 2], wanted[start + row] = key, time, start + row + 1, True
+            wanted[rows[at] - 1] = False
+        table[2 * at], table[2 * at + 1], rows[at], wanted[start + row] = key, time, start + row + 1, True
     return room
