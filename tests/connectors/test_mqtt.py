@@ -111,6 +111,15 @@ def test_messages_of_any_qos_come_and_bad_ones_are_set_aside(broker):
     assert rejects == [("not JSON", 4, "{broken"), ("empty message", 5, "")]
 
 
+def test_what_has_come_is_not_lost_when_the_job_stops(broker):
+    source = source_for(broker.address("stopping"), **N)
+    source.sample()
+    with listening(source) as reader:
+        publish(broker, "stopping", numbered([1]), qos=0)
+        until(lambda: not reader.caught_up())
+        assert [chunk.rows["n"].item() for chunk in reader.stop()] == [1]
+
+
 def test_nothing_is_lost_across_a_kill_of_the_job(broker, tmp_path):
     out, state = tmp_path / "out", tmp_path / "state"
     publish(broker, "killed", numbered([0]), retain=True)

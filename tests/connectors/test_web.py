@@ -102,6 +102,12 @@ def test_an_unchanged_answer_gives_no_rows(form):
     assert [each.headers["If-None-Match"] for each in requests[:3]] == [None, '"v1"', '"v1"']
 
 
+def test_an_answer_that_has_come_is_not_lost_when_the_job_stops():
+    with site(b'{"n": 1}') as (address, requests), closing(source_for(address).open("", None, None)) as reader:
+        until(reader.stop)
+        assert (len(requests), reader.position()["line"]) == (1, 2)
+
+
 def test_a_damaged_answer_is_set_aside_and_one_cut_short_is_asked_for_again():
     with site(b'[{"n": 1}]', b'[{"n": 2},\n {"n', (200, {"Content-Length": 99}, b'[{"n": 3}]'), b'[{"n": 4}]') as (
         url,

@@ -224,6 +224,9 @@ class MqttReader(Link, Reader):
         first, self._read = self._read + 1, self._read + len(payloads)
         return decode_messages(self._decoder, payloads, first)
 
+    def stop(self) -> list[Chunk]:
+        return [self.poll()] if self._waiting else []  # messages of QoS 0 would not come again
+
     def position(self) -> Position:
         progress = {"reader": self._name, "read": self._read, "subscribed": self._had_session}
         return progress | {"decoder": self._decoder.state()}

@@ -66,6 +66,9 @@ class PollingReader(Reader):
         previous, self._digest = self._digest, hashlib.sha256(answer).hexdigest()
         return Chunk() if self._digest == previous else self._decoded(answer)
 
+    def stop(self) -> list[Chunk]:
+        return [] if self._answers.empty() else [self.poll()]
+
     def position(self) -> Position:
         decoder = self._decoder.state() if self._decoder else None
         return {"format": self._format, "line": self._line, "digest": self._digest, "decoder": decoder}
