@@ -117,7 +117,7 @@ def _recipe(kind: Any, column: str | pl.Expr, **options: Any) -> Recipe:
     from wakeline.operators.aggregates.base import Recipe
     from wakeline.operators.expressions import parse
 
-    value = parse([column], {})[0]
-    if value.meta.has_multiple_outputs():
+    values = parse([column], {})
+    if len(values) != 1 or (value := values[0]).meta.has_multiple_outputs():
         raise WakelineError(f"{kind.__name__.lower()}: it takes one column. For several together, use pl.struct.")
     return Recipe(kind, value, options, value.meta.output_name())

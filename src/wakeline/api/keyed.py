@@ -239,7 +239,8 @@ class WindowedStream:
         if isinstance(shape, Session):
             return stream._then(sessions.SessionWindow(keys, summary, shape.gap))
         if isinstance(shape, ByCount):
-            return stream._then(counted.CountWindow(keys, summary, shape.size, shape.every, live=is_live(stream)))
+            counts = shape.size, shape.every, shape.forget_after
+            return stream._then(counted.CountWindow(keys, summary, *counts, live=is_live(stream)))
         grid = as_grid(shape, "window")
         if self._revise_for is not None:
             return stream._then(revised.RevisedWindow(keys, summary, grid, self._revise_for))

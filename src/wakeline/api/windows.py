@@ -8,7 +8,7 @@ from inspect import signature
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wakeline.errors import WakelineError, suggest
-from wakeline.units import DAY, FOREVER, Duration, microseconds
+from wakeline.units import DAY, Duration, microseconds, positive_microseconds
 
 if TYPE_CHECKING:
     from wakeline.operators.windows.grid import Grid
@@ -34,6 +34,7 @@ class Session:
 class ByCount:
     size: int
     every: int
+    forget_after: int
 
 
 Shape: TypeAlias = Sliding | Session | ByCount
@@ -51,7 +52,7 @@ def tumbling(size: Duration, timezone: str | None = None) -> Sliding:
     >>> harbour.window(wl.tumbling("6h")).agg(pl.len()).collect().height
     4
     """
-    length = _length(size, "tumbling")
+    length = positive_microseconds(size, "tumbling")
     return Sliding(length, length, _zone(timezone, length))
 
 
@@ -66,7 +67,7 @@ def sliding(size: Duration, every: Duration, timezone: str | None = None) -> Sli
     >>> harbour.window(wl.sliding("12h", every="6h")).agg(pl.len()).collect().height
     5
     """
-    lengths = _length(size, "sliding"), _length(every, "every")
+    lengths = positive_microseconds(size, "sliding"), positive_microseconds(every, "every")
     if lengths[0] > _MOST_STEPS * lengths[1]:
         raise WakelineError(f"sliding: each row would be in over {_MOST_STEPS:,} windows. Give a longer `every`.")
     return Sliding(*lengths, _zone(timezone, *lengths))
@@ -81,15 +82,16 @@ def session(gap: Duration) -> Session:
     >>> harbour.window(wl.session("1h")).agg(pl.len()).collect().height
     1
     """
-    return Session(_length(gap, "session"))
+    return Session(positive_microseconds(gap, "session"))
 
 
-def by_count(size: int, every: int | None = None) -> ByCount:
+def by_count(size: int, every: int | None = None, forget_after: Duration | None = "7d") -> ByCount:
     """Windows of so many rows, in time order. Rows left over when the input ends make one shorter window.
 
     Args:
         size: The rows in each window.
         every: The rows from one window's start to the next, if they are to overlap.
+        forget_after: A key that is silent for longer than this gets its shorter window then, and starts afresh.
 
     >>> harbour.window(wl.by_count(1000)).agg(pl.len()).collect()["len"][0]
     1000
@@ -97,7 +99,7 @@ def by_count(size: int, every: int | None = None) -> ByCount:
     every = size if every is None else every
     if not all(type(count) is int for count in (size, every)) or not 0 < every <= size < 2**31:
         raise WakelineError("by_count: give whole numbers of rows above 0, with `every` no more than the size.")
-    return ByCount(size, every)
+    return ByCount(size, every, microseconds(forget_after, "forget_after"))
 
 
 _SHAPES: dict[str, Callable[..., Shape]] = {shape.__name__: shape for shape in (tumbling, sliding, session, by_count)}
@@ -128,13 +130,6 @@ def as_grid(window: Window, step: str) -> Grid:
     if not isinstance(shape, Sliding):
         raise WakelineError(f"{step}: this needs a tumbling or sliding window, such as wl.tumbling('10min').")
     return Grid(shape.size, shape.every, shape.timezone)
-
-
-def _length(value: Duration, option: str) -> int:
-    length = microseconds(value, option)
-    if not 0 < length < FOREVER // 16:
-        raise WakelineError(f"{option}: cannot use {value!r:.40}. Give a length above zero, such as 10min.")
-    return length
 
 
 def _zone(name: str | None, *lengths: int) -> str | None:

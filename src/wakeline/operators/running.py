@@ -52,7 +52,7 @@ class Fold(InOrder):
 
     def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
         slots = self._held.add(attach(self.aggregation.lift(rows), pl.Series(_ROW, np.arange(rows.height))))
-        slots = np.unique(slots)
+        slots = self._held.distinct(slots)
         held, keys = self._held.take(slots)
         times, numbers = view(held[TIME]), view(held[_ROW])
         times = np.maximum(times, np.repeat(times[keys.starts], keys.lengths))  # A late row turns no clock back.

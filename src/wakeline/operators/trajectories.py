@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LATE, LON0, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, stack
-from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Settled, Tables, Task
+from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, stack
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.geometry import moving_points
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
+from wakeline.operators.lateness import on_time
 from wakeline.operators.periods import kept_columns
 from wakeline.operators.windows.grid import Grid
 from wakeline.state.keys import hash_rows
@@ -55,9 +56,7 @@ class Trajectories(Operator):
         self._open, self._closed = [self._none], [self._none]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if LATE in batch.columns and batch[LATE].any():
-            yield Rejects("late", batch.filter(batch[LATE]))
-            batch = batch.filter(~batch[LATE])
+        batch = yield from on_time(batch)
         time0, time = view(batch[TIME0]), view(batch[TIME])
         first = self.window.first(np.where(time - time0 > self.max_gap, time, time0))
         counts = np.maximum(self.window.last(time) - first + 1, 0)

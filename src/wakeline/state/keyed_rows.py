@@ -11,6 +11,7 @@ from wakeline.kernel import Array, kernel
 from wakeline.state.groups import Ranges, running_total
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable
+from wakeline.units import BEGINNING, END
 
 
 class KeyedRows:
@@ -24,6 +25,7 @@ class KeyedRows:
         self._log = RowStore(schema)
         self._previous = np.empty(0, np.int64)
         self._held = 0
+        self._watermark = self._listed_until = BEGINNING
 
     @property
     def records(self) -> Array:
@@ -39,6 +41,27 @@ class KeyedRows:
             _link(*self._chains(), slots, first)
             self._held += rows.height
         return slots
+
+    def distinct(self, slots: Array) -> Array:
+        """The slots that the last `add` gave, each once."""
+        return slots[self.records["newest"][slots] == np.arange(len(self._log) - len(slots), len(self._log))]
+
+    def due(self, watermark: int, wait: int) -> Array:
+        """The slots with rows whose field `due` the watermark has reached. The caller takes them.
+
+        Each new `due` must be at least `wait` after the watermark of the call before. A sorted list of the keys then
+        serves for that long, and a call costs only the keys that it finds.
+        """
+        due, count = self.records["due"], self.records["count"]
+        if watermark >= self._listed_until:
+            self._listed_until = min(self._watermark + wait, END)
+            slots = np.flatnonzero((due <= max(watermark, self._listed_until)) & (count > 0))
+            self._listed = slots[due[slots].argsort()]
+            self._listed_times = due[self._listed]
+        self._watermark, reached = watermark, self._listed_times.searchsorted(watermark, "right")
+        slots = self._listed[:reached]
+        self._listed, self._listed_times = self._listed[reached:], self._listed_times[reached:]
+        return slots[(due[slots] <= watermark) & (count[slots] > 0)]
 
     def take(self, slots: Array) -> tuple[pl.DataFrame, Ranges]:
         """Remove the rows of these distinct slots, and give them with each slot's range."""
@@ -57,6 +80,7 @@ class KeyedRows:
 
     def snapshot(self) -> dict[str, pl.DataFrame]:
         self._table.keep(self.records["count"] > 0)
+        self._listed_until = BEGINNING  # Slots have changed.
         return {"keys": self._table.snapshot(), "held": self._read(np.arange(len(self._table)))[0]}
 
     def restore(self, tables: Mapping[str, pl.DataFrame]) -> None:

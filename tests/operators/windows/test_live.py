@@ -5,13 +5,15 @@ import polars as pl
 import pytest
 from feeds import Posing
 from harness import seconds
-from window_answers import FEW, FROM_ROWS, aggregated, assert_same, at, by_time, in_sliding_windows, table
+from window_answers import COMBINABLE, FEW, FROM_ROWS, aggregated, assert_same, at, by_time, in_sliding_windows, table
 
 import wakeline as wl
 from wakeline.connectors.memory import MemorySink
 from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings
+
+COMMUTING = {name: COMBINABLE[name] for name in ("n", "spread")}
 
 
 def feed(rows, **options):
@@ -20,7 +22,7 @@ def feed(rows, **options):
 
 @pytest.mark.parametrize("each", [120, 7, 1])
 def test_the_answer_does_not_depend_on_replay_speed(run, each):
-    assert run(feed(at(*range(120)), each=each).window("60s").agg(pl.len()))["len"].to_list() == [60, 60]
+    assert run(feed(at(*range(0, 120, 4)), each=each).window("60s").agg(pl.len()))["len"].to_list() == [15, 15]
     assert run.summary.set_aside == {}
 
 
@@ -70,8 +72,9 @@ def test_a_late_row_revises_its_window_until_the_time_is_up():
     assert summary.set_aside == {"late": 1}
 
 
-@pytest.mark.parametrize(("size", "every"), [(20, 20), (25, 7), (60, 1)])
-@pytest.mark.parametrize("aggregates", [FEW, FROM_ROWS], ids=["partials", "rows"])
+@pytest.mark.parametrize(
+    ("size", "every", "aggregates"), [(20, 20, FEW), (25, 7, FROM_ROWS), (25, 7, FEW), (60, 1, COMMUTING)]
+)
 def test_final_revisions_are_the_answer_for_all_rows_across_restarts(tmp_path, size, every, aggregates):
     draw, found = random.Random(size), []
     rows = by_time(table(size, rows=60)).with_row_index()

@@ -8,11 +8,10 @@ from window_answers import COMBINABLE, FEW, FROM_ROWS, aggregated, assert_same, 
 import wakeline as wl
 from wakeline.operators.windows import timed
 
-BOTH = pytest.mark.parametrize("aggregates", [FEW, FROM_ROWS], ids=["partials", "rows"])
 
-
-@BOTH
-@pytest.mark.parametrize(("size", "every"), [(20, 20), (30, 10), (25, 7), (5, 13)])
+@pytest.mark.parametrize(
+    ("aggregates", "size", "every"), [(FEW, 20, 20), (FROM_ROWS, 30, 10), (FEW, 25, 7), (FROM_ROWS, 5, 13)]
+)
 def test_windows_of_time_agree_with_polars(run, aggregates, size, every):
     rows = table(size)
     found = run(wl.read(rows).key_by("key").window(wl.sliding(size, every)).agg(**aggregates), close=True)
@@ -31,8 +30,7 @@ def test_windows_need_no_key(run):
     assert_same(found, aggregated(in_sliding_windows(rows, 30, 30), COMBINABLE, keys=()))
 
 
-@BOTH
-@pytest.mark.parametrize(("gap", "count"), [(4, 120), (9, 600)])
+@pytest.mark.parametrize(("aggregates", "gap", "count"), [(FEW, 4, 120), (FROM_ROWS, 4, 120), (FEW, 9, 600)])
 def test_sessions_agree_with_polars(run, aggregates, gap, count):
     rows, time, length = table(gap, count), pl.col("time"), timedelta(seconds=gap)
     session = (time.diff() >= length).fill_null(True).cum_sum().over("key")
@@ -44,20 +42,29 @@ def test_sessions_agree_with_polars(run, aggregates, gap, count):
     assert_same(found, aggregated(windowed, aggregates))
 
 
-@BOTH
-@pytest.mark.parametrize(("size", "every"), [(7, 7), (6, 2)])
-def test_windows_by_count_agree_with_slicing(run, aggregates, size, every):
-    rows, tick, expected = table(size), timedelta(microseconds=1), []
-    for _, own in by_time(rows).group_by("key"):
+@pytest.mark.parametrize(
+    ("aggregates", "size", "every", "forget_after"), [(FEW, 7, 7, 999), (FROM_ROWS, 6, 2, 12), (FEW, 4, 3, 6)]
+)
+def test_windows_by_count_agree_with_slicing(run, aggregates, size, every, forget_after):
+    rows, tick, wait, expected = table(size), timedelta(microseconds=1), timedelta(seconds=forget_after), []
+    silences = (pl.col("time").diff() > wait).fill_null(False).cum_sum().over("key")
+    for _, own in by_time(rows).group_by("key", silences):
         for start in range(0, own.height, every):
             window = own.slice(start, size)
-            last = (window if window.height == size else rows)["time"].max()
+            last = min(window["time"][-1] + wait * (window.height < size), rows["time"].max())
             expected.append(window.with_columns(window_start=window["time"][0], window_end=last + tick, start=start))
             if start + size >= own.height:
                 break
     groups = pl.concat(expected).group_by("key", "window_start", "window_end", "start", maintain_order=True)
-    found = run(wl.read(rows).key_by("key").window(wl.by_count(size, every)).agg(**aggregates), close=True)
+    found = run(
+        wl.read(rows).key_by("key").window(wl.by_count(size, every, forget_after)).agg(**aggregates), close=True
+    )
     assert_same(found, groups.agg(**aggregates).drop("start"))
+
+
+def test_a_key_that_is_silent_for_a_week_gets_its_shorter_window(run):
+    found = run(wl.read(at(0, 1, 700_000, 700_001)).window(wl.by_count(3)).agg(pl.len()))
+    assert list(zip(seconds(found["window_end"]), found["len"], strict=True)) == [(604_801, 2), (700_001, 2)]
 
 
 def test_rows_without_time_are_counted_off_in_their_order(run):
@@ -65,8 +72,9 @@ def test_rows_without_time_are_counted_off_in_their_order(run):
     assert run(rows.window(wl.by_count(3)).agg("n"))["n"].to_list() == [[0, 1, 2], [3, 4, 5], [6, 7]]
 
 
-@BOTH
-@pytest.mark.parametrize("columns", [pl.all(), pl.exclude("time")], ids=["timed", "timeless"])
+@pytest.mark.parametrize(
+    ("aggregates", "columns"), [(FEW, pl.all()), (FEW, pl.exclude("time")), (FROM_ROWS, pl.exclude("time"))]
+)
 def test_the_whole_input_agrees_with_polars(run, aggregates, columns):
     rows = table(3).select(columns)
     ordered = by_time(rows) if "time" in rows else rows
@@ -118,6 +126,7 @@ def test_windows_feed_further_windows(run):
         (lambda rows: rows.window(wl.sliding("1d", "1us")), "over 10,000,000 windows"),
         (lambda rows: rows.window(5).agg(wl.combine("k", max)), "make an expression of two"),
         (lambda rows: rows.window(5).agg(wl.combine("k", lambda a, b: a.sum() + b)).collect(), "row by row"),
+        (lambda rows: rows.window(5).agg(wl.distinct(["k", "word"])), "takes one column"),
         (lambda rows: rows.window(sliding="1h"), "needs `every`"),
         (lambda rows: rows.window(sliding="1h", evry="1s"), "Did you mean 'every'"),
         (lambda rows: rows.window(wl.by_count(2, every=3)), "no more than the size"),

@@ -35,6 +35,7 @@ def remember(row, context):
         lambda keyed: keyed.window(wl.tumbling(20)).agg(pl.col("time").median()),
         lambda keyed: keyed.window(wl.tumbling(10), revise_for=10).agg(pl.len()),
         lambda keyed: keyed.window(wl.session(20)).agg(pl.len()),
+        lambda keyed: keyed.window(wl.by_count(5, 2, forget_after=20)).agg(pl.len()),
         lambda keyed: keyed.fold(pl.len(), forget_after=20),
         lambda keyed: keyed.process(remember, forget_after=20),
     ],

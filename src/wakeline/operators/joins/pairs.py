@@ -9,6 +9,7 @@ from wakeline.columns import LATE, ORDER, TIME, require, visible, where
 from wakeline.contracts.operator import Output, Rejects
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
+from wakeline.operators.lateness import on_time
 from wakeline.state.keys import mix
 from wakeline.units import END
 
@@ -100,10 +101,7 @@ def require_time(schemas: Sequence[Mapping[str, object]], step: str) -> None:
 def in_time(batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
     """Set aside the rows that are marked late or have no time, and give the others, without the mark."""
     if LATE in batch.columns:
-        late, batch = batch.get_column(LATE), batch.drop(LATE)
-        if late.any():
-            yield Rejects("late", where(batch, late))
-            batch = where(batch, ~late)
+        batch = (yield from on_time(batch)).drop(LATE)
     if (timeless := view(batch.get_column(TIME)) >= END - 1).any():
         yield Rejects("no time", where(batch, timeless))
         batch = where(batch, ~timeless)

@@ -1,6 +1,6 @@
 """What all windows have in common: late rows, and the way from ranges of rows to output."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LATE, ORDER, TIME, TIMESTAMP, only
-from wakeline.contracts.operator import Output, Rejects
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.summary import Summary
@@ -66,11 +65,3 @@ class Windowed(Keyed):
 def bounds(starts: Array, ends: Array) -> list[pl.Series]:
     """The columns of BOUNDS. A window's event time is its last microsecond."""
     return [*bound_columns(starts, ends), pl.Series(TIME, ends - 1)]
-
-
-def without_late(batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
-    """Set the marked rows aside, and give the others."""
-    if LATE not in batch.columns or not (late := batch.get_column(LATE)).any():
-        return batch
-    yield Rejects("late", batch.filter(late))
-    return batch.filter(~late)

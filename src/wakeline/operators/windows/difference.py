@@ -10,7 +10,7 @@ from wakeline.columns import KEY, LATE, ORDER, TIME, attach, only, require, visi
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import view
-from wakeline.operators.windows.base import without_late
+from wakeline.operators.lateness import on_time
 from wakeline.operators.windows.grid import Grid
 from wakeline.operators.windows.panes import key_and_pane
 from wakeline.state.buffer import TimeBuffer
@@ -59,7 +59,7 @@ class Difference(Operator):
         self._waiting = [TimeBuffer(schema) for schema in self._schemas]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        batch = yield from without_late(batch)
+        batch = yield from on_time(batch)
         batch = attach(batch, hash_rows(batch, self._compared).alias(_VALUE))
         self._waiting[port].add(only(batch, self._schemas[port].names()))
 

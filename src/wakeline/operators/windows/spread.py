@@ -11,7 +11,8 @@ from wakeline.columns import KEY, ORDER, attach, require, visible
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
-from wakeline.operators.windows.base import Windowed, without_late
+from wakeline.operators.lateness import on_time
+from wakeline.operators.windows.base import Windowed
 from wakeline.operators.windows.grid import Grid
 from wakeline.operators.windows.panes import Panes
 from wakeline.state.keys import hash_rows, mix, rows_by_shard, shard_of
@@ -71,7 +72,7 @@ class Partial(Windowed):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if self.grid:
-            batch = yield from without_late(batch)
+            batch = yield from on_time(batch)
         self._panes.add(self.summary.lift(attach(self._stamped(batch), hash_rows(batch, self.keys))))
 
     def advance(self, watermark: int) -> Iterable[Output]:

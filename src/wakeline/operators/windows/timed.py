@@ -10,7 +10,8 @@ import polars as pl
 from wakeline.columns import TIME, only, stack
 from wakeline.contracts.operator import Output, Settled, Tables, Task
 from wakeline.kernel import Array, kernel, view
-from wakeline.operators.windows.base import BOUNDS, Windowed, bounds, without_late
+from wakeline.operators.lateness import on_time
+from wakeline.operators.windows.base import BOUNDS, Windowed, bounds
 from wakeline.operators.windows.grid import Grid
 from wakeline.operators.windows.panes import Panes, appended, between
 from wakeline.state.buffer import in_order
@@ -45,7 +46,7 @@ class Window(Windowed):
         return ({*self._input},) if self.lifted else super().needs(wanted)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        batch = yield from without_late(batch)
+        batch = yield from on_time(batch)
         self._open.add(only(batch, self._held) if self.lifted else self.summary.lift(batch))
 
     def advance(self, watermark: int) -> Iterable[Output]:
