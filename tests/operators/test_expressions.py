@@ -35,6 +35,22 @@ def test_a_selector_inside_an_expression_sees_every_column(run):
     assert run(rows.select(total=pl.sum_horizontal(pl.col(pl.Int64)))).item() == 3
 
 
+@pytest.mark.parametrize("step", ["with_columns", "select", "filter"])
+def test_a_value_that_fails_an_expression_costs_only_its_row(run, step):
+    rows, number = wl.read(at(*range(6), text=["n/a", "1", "n/a", "2", "?", "3"])), pl.col("text").cast(int)
+    found = run(rows.filter(number > 0) if step == "filter" else getattr(rows, step)(number))
+    assert found["text"].cast(int).to_list() == [1, 2, 3]
+    assert run.summary.set_aside == {f"{step} failed on text": 3}
+    assert "3 of the rows" in run.summary.warnings[0]
+
+
+@pytest.mark.parametrize(("count", "message"), [(3, "no row could be used.*failed on text"), (5000, "conversion")])
+def test_an_expression_that_fails_on_every_row_fails_the_job(count, message):
+    rows = wl.read(pl.DataFrame({"text": [f"no. {n}" for n in range(count)]}))
+    with pytest.raises(wl.WakelineError, match=message):
+        rows.select(pl.col("text").cast(int)).collect()
+
+
 def test_explode_drops_empty_lists_and_sets_uneven_ones_aside(run):
     rows = wl.read(at(0, 1, 2, 3, a=[[1, 2], [], None, [3]], b=[[5, 6], None, [], [7, 8]]))
     assert run(rows.explode("a"))["a"].to_list() == [1, 2, 3]
