@@ -17,16 +17,27 @@ from wakeline.meos import catalogue
 DOCS = Path(__file__).parents[2] / "docs" / "meos.md"
 
 
-def test_each_function_that_needs_no_road_network_runs():
-    outcomes = {name: outcome(name) for name in catalogue.offered() if not needs_network(name)}
-    assert [result for result in outcomes.values() if result != "ran"] == []
+def _shape(name):
+    """All that the mechanism makes of a signature, but for the order of its parameters."""
+    function = catalogue.function(name)
+    parameters = frozenset((v.kind, v.role, v.many, v.optional) for v in function.parameters)
+    return parameters, function.returned.kind, function.returned.many
+
+
+def _failures(names):
+    return [result for result in map(outcome, names) if result != "ran"]
+
+
+def test_a_function_of_each_shape_runs():
+    assert _failures({_shape(name): name for name in catalogue.offered() if not needs_network(name)}.values()) == []
 
 
 @pytest.mark.server
 def test_each_function_runs_on_a_road_network_and_reads_no_freed_memory(tmp_path):
     """MEOS reads the network from a fixed path, so this runs where that path is a folder of our own."""
     if sys.platform != "linux" or subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
-        pytest.skip("this needs a private mount namespace")
+        assert _failures(name for name in catalogue.offered() if not needs_network(name)) == []
+        pytest.skip("the functions of network points need a private mount namespace; the others ran")
     roads = shapely.set_srid(shapely.from_wkt(["LINESTRING(0 0,10 10)", "LINESTRING(10 10,20 10)"]), 3857)
     lines = [f"{number},{road}\n" for number, road in enumerate(shapely.to_wkb(roads, hex=True, include_srid=True), 1)]
     (tmp_path / "ways1000.csv").write_text("".join(lines))

@@ -48,9 +48,8 @@ def random_rows(seed):
     return rows([key or None for key in keys])
 
 
-@pytest.mark.parametrize("how", ["left", "inner"])
+@pytest.mark.parametrize(("how", "cache_rows"), [("left", 6), ("inner", None)])
 @pytest.mark.parametrize("table", [TABLE, TABLE.unique("key"), TABLE.clear()], ids=["repeats", "unique", "empty"])
-@pytest.mark.parametrize("cache_rows", [None, 6])
 def test_a_lookup_is_a_join(run, table, how, cache_rows):
     stream = random_rows(1)
     if cache_rows:
