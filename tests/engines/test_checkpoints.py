@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from itertools import count
+from contextlib import closing
+from itertools import count, islice
 from pathlib import Path
 
 import polars as pl
@@ -86,6 +87,14 @@ def test_a_changed_job_is_refused_and_nothing_is_overwritten(change, message):
     with pytest.raises(wl.WakelineError, match=f"different job: .*{message}"):
         job(**change).write("out/", checkpoints="state")
     assert stored() == files
+
+
+def test_leaving_a_loop_loses_no_row():
+    stream, seen = wl.read(pl.DataFrame({"n": range(100)})), set()
+    for rounds in (3, None):
+        with closing(stream.batches(checkpoints="state", checkpoint_every="1ms", batch_rows=5)) as batches:
+            seen |= {n for batch in islice(batches, rounds) for n in batch["n"]}
+    assert seen == set(range(100))
 
 
 def test_a_table_with_other_values_is_refused():

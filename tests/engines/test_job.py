@@ -35,6 +35,12 @@ def test_two_outputs_take_one_pass(tmp_path):
     assert pl.read_parquet(tmp_path / "north/*.parquet").height == (day["lat"] > 40.7).sum()
 
 
+def test_streams_that_clean_one_input_alike_count_a_row_once(tmp_path):
+    source = wl.read(pl.DataFrame({"id": 1, "time": [1e9, 1e9, 1e9 + 1], "lon": 0.0, "lat": 0.0}))
+    summary = wl.run({tmp_path / "a.csv": source.tracks(), tmp_path / "b.csv": source.tracks().motion()})
+    assert (summary.read, summary.used, summary.set_aside) == (3, 2, {"duplicate": 1})
+
+
 def test_leaving_a_loop_stops_the_job():
     seen = []
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakValueDictionary
 
 from wakeline.api.exchange import Exchange
 from wakeline.api.joins import Joins
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from wakeline.contracts.operator import Operator
     from wakeline.engines.summary import Summary
     from wakeline.server.report import Plot
+
+_CLEANED: WeakValueDictionary[tuple[object, ...], Operation] = WeakValueDictionary()
+"""Streams that clean one input alike share the work, so a spike is also counted once."""
 
 
 class Stream(Transforms, Joins, Neighbours, Exchange):
@@ -45,7 +49,8 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         lifetime = max(gap, microseconds(forget_after, "forget_after"))
         speed = None if max_speed is None else metres_per_second(max_speed, "max_speed")
         standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}))
-        return Tracks(Operation(tracks.Tracks(gap, speed, lifetime), (standard._node,)), gap, lifetime)
+        cleaned = Operation(tracks.Tracks(gap, speed, lifetime), (standard._node,))
+        return Tracks(_CLEANED.setdefault((self._node, gap, speed, lifetime), cleaned), gap, lifetime)
 
     def apply(self, operator: Operator, *others: Stream) -> Stream:
         """Run an operator of your own. This stream is its input 0, and `others` are the next."""

@@ -46,8 +46,8 @@ class Feed(Protocol):
     def poll(self) -> Delivery:
         """It returns within about 100 ms if the feed is live, with or without rows."""
 
-    def drain(self) -> Delivery:
-        """End the input here: give up whatever is held back, with the watermark END."""
+    def drain(self, end: bool = True) -> Delivery:
+        """Stop reading, and give what has been received. With `end`, also what is held back, and the watermark END."""
 
     def catch_up(self, watermark: int) -> None:
         """The job's watermark has passed this feed's own. It may be called from any thread."""

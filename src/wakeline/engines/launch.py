@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from queue import Empty, Queue
+from threading import Semaphore
 from typing import Any
 
 import polars as pl
@@ -54,14 +55,23 @@ def collect(node: plan.Node, settings: Settings) -> pl.DataFrame:
 def iterate(node: plan.Node, settings: Settings) -> Iterator[pl.DataFrame]:
     """The job runs in a thread, a few batches ahead. Leaving the loop stops it."""
     batches: Queue[Any] = Queue(4)
-    control = Control()
+    control, finished_with = Control(), Semaphore(0)
+
+    def hand_over(batch: pl.DataFrame) -> None:
+        batches.put(batch)
+        # No checkpoint may pass rows that the loop has not finished with, even when it is left.
+        while settings.checkpoints and batch.height and not finished_with.acquire(timeout=0.02):
+            if control.stopping:
+                raise WakelineError("The loop was left.")
+
     with ThreadPoolExecutor(1, "wakeline job") as thread:
-        job = thread.submit(launch, [(MemorySink(take=batches.put), node)], settings, control)
+        job = thread.submit(launch, [(MemorySink(take=hand_over), node)], settings, control)
         try:
             while not job.done() or not batches.empty():
                 with suppress(Empty):
                     if (batch := batches.get(timeout=0.02)).height:
                         yield batch
+                        finished_with.release()
             job.result()
         finally:
             control.stopping, control.warns = True, False

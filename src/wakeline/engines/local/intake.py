@@ -121,7 +121,7 @@ class Intake:
             each.stop()
             items = list(each.queue)
             over = each.clock.watermark == END or any(getattr(item, "watermark", END) == END for item in items)
-            taken += [(each, item) for item in ([*items, each.feed.drain()] if end_input and not over else items)]
+            taken += [(each, item) for item in (items if over else [*items, each.feed.drain(end_input)])]
             each.queue.clear()
         return self._accept(taken)
 
