@@ -2,14 +2,25 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+ISOLATED := tests/engines/flink/loopback-only.sh
 PEERS := build/peers
 # The real day that the benchmark workload is copied from. Without one, it is the demo's.
 DAY ?= $(wildcard ../shared/data/us-coast-2020-06-30.parquet)
 
-.PHONY: test lint test-newest bench docs
+.PHONY: test test-quick test-servers test-flink test-newest lint bench docs
 
-test: lint  ## TESTS="-m 'not server'" leaves out the tests that start servers
-	$(BIN)/pytest -n 2 --dist loadgroup $(TESTS)
+test: test-quick test-servers test-flink
+
+test-quick: lint
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not server"
+
+test-servers: .venv/synced  ## Those whose server is missing are skipped, and listed
+	$(BIN)/pytest -n 2 --dist loadgroup -m server -k "not flink"
+
+test-flink: .venv/synced  ## Flink's ports take jobs from anyone, so it runs with no network but loopback
+	@if $(ISOLATED) true 2>/dev/null && command -v java >/dev/null; then \
+		$(ISOLATED) $(BIN)/pytest -m server -k flink && $(ISOLATED) $(BIN)/pytest --flink-each-operator; \
+	else echo "Skipped the tests on Flink: they need Java, and Linux's unshare and ip."; fi
 
 lint: .venv/synced
 	$(BIN)/ruff check .
@@ -20,7 +31,7 @@ lint: .venv/synced
 test-newest: $(UV)  ## The core with the newest NumPy and PyArrow, which Flink's pins keep out of .venv
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) build/newest
 	$(UV) pip install --quiet --python build/newest --upgrade --editable . --group dev
-	NUMBA_CACHE_DIR=build/newest/kernels build/newest/bin/pytest -n 2 --dist loadgroup -m "not server" $(TESTS)
+	NUMBA_CACHE_DIR=build/newest/kernels build/newest/bin/pytest -n 2 --dist loadgroup -m "not server"
 
 bench: .venv/synced $(PEERS)/synced build/workload/zones.geojson  ## BENCH="motion zones" runs only those
 	$(BIN)/python benchmarks/run.py $(BENCH) --workload build/workload --peers $(PEERS)/bin/python
