@@ -65,7 +65,7 @@ def on_map(page, lon, lat):
     return page.evaluate("([lon, lat]) => ({ ...chart.map.latLngToContainerPoint([lat, lon]) })", [lon, lat])
 
 
-def wait_for_an_arrow_at(page, lon, lat):
+def wait_for_ink_at(page, lon, lat):
     painted = """([lon, lat, ink]) => {
         const { x, y } = chart.map.latLngToContainerPoint([lat, lon]);
         return String(chart.top.getImageData(x, y, 1, 1).data) === String(ink);
@@ -79,9 +79,9 @@ def test_objects_move_events_appear_and_search_and_click_work(browser, width):
     with served(wl.read(feed).tracks().geofence(two_zones(MARKUP))) as job:
         feed.pour(fixes((0, 0.007, 0), (10, 0.008, 0), id=MARKUP), fixes((0, 0.012, 0), (10, 0.012, 0), id="moored"))
         with opened(browser, f"{job.base_url}/", width) as page:
-            wait_for_an_arrow_at(page, 0.008, 0)
+            wait_for_ink_at(page, 0.008, 0)
             feed.pour(fixes((40, 0.005, 0), id=MARKUP))
-            wait_for_an_arrow_at(page, 0.005, 0)
+            wait_for_ink_at(page, 0.005, 0)
             assert page.evaluate("id => fleet.byId.get(id).sin", MARKUP) == -1
             assert page.evaluate("id => fleet.byId.get(id).trail.length", MARKUP) == 2
             expect(page.locator("#events li")).to_have_text([f"enter{MARKUP}{MARKUP}00:00:30"])
@@ -115,6 +115,7 @@ def test_a_crowd_is_drawn_whole_up_to_a_limit_and_then_says_so(browser):
         job.when("/objects?limit=1", lambda page: page["total"] == 20_000)
         with opened(browser, f"{job.base_url}/") as page:
             until(page, "fleet.objects.length === 20000")
+            wait_for_ink_at(page, 1.0001, 0.05)
             page.fill("#search", str(2**60 + 12_345))
             expect(page.locator("#matches")).to_have_text(str(2**60 + 12_345))
             feed.pour(crowd((20_000, 40_000), 2), crowd((20_000, 40_000), 3))

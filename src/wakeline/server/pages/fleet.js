@@ -52,9 +52,9 @@ class Fleet {
       if (share === 1) object.from = null;
       gliding = true;
     }
-    this.paintTrails(pen, chart);
+    crowd > MOST_ARROWS ? this.paintDots(pen, chart) : this.paintTrails(pen, chart);
     chart.drawLabels(pen);
-    for (const state of ["silent", "still", "moving"]) {
+    for (const state of crowd > MOST_ARROWS ? [] : ["silent", "still", "moving"]) {
       pen.fillStyle = INK[state];
       for (const object of this.objects) if (object.state === state) this.paintObject(pen, chart, object, crowd);
     }
@@ -68,10 +68,25 @@ class Fleet {
     return gliding || this.flashes.length > 0;
   }
 
+  /** Straight into the pixels, which spares a call to the canvas for each. */
+  paintDots(pen, chart) {
+    const { width, height } = pen.canvas, ratio = width / chart.width, size = Math.round(2 * ratio);
+    if (this.image?.width !== width || this.image.height !== height) this.image = pen.createImageData(width, height);
+    const pixels = new Uint32Array(this.image.data.buffer).fill(0);
+    const pixelOf = (ink) => new Uint32Array(Uint8Array.from(`${ink}ff`.match(/\w\w/g), (hex) => parseInt(hex, 16)).buffer)[0];
+    const inks = { moving: pixelOf(INK.moving), still: pixelOf(INK.still), silent: pixelOf(INK.silent) };
+    for (const { state, place } of this.objects) {
+      const x = Math.round((chart.left(place[0]) - 1) * ratio), y = Math.round((chart.down(place[1]) - 1) * ratio);
+      if (x < 0 || y < 0 || x > width - size || y > height - size) continue;
+      for (let row = y; row < y + size; row++) for (let at = x; at < x + size; at++) pixels[row * width + at] = inks[state];
+    }
+    pen.putImageData(this.image, 0, 0);
+  }
+
   paintTrails(pen, chart) {
     Object.assign(pen, { strokeStyle: INK.moving, lineWidth: this.objects.length > MOST_GLIDING ? 1 : 1.6 });
     for (const { id, state, place, trail } of this.objects) {
-      if (state !== "moving" && id !== this.chosen) continue;
+      if (!trail.length || (state !== "moving" && id !== this.chosen)) continue;
       const places = [place, ...trail], part = Math.max(4, Math.ceil(trail.length / FADES));
       for (let first = 0; first < trail.length; first += part) {
         pen.globalAlpha = 0.6 * (1 - first / trail.length) ** 1.5;
@@ -86,7 +101,6 @@ class Fleet {
   paintObject(pen, chart, { state, place, sin, cos }, crowd) {
     const x = chart.left(place[0]), y = chart.down(place[1]), size = crowd > MOST_GLIDING ? 4.5 : 8;
     if (x < -size || y < -size || x > chart.width + size || y > chart.height + size) return;
-    if (crowd > MOST_ARROWS) return pen.fillRect(Math.round(x) - 1, Math.round(y) - 1, 2, 2);
     const corner = (ahead, right) => pen.lineTo(x + size * (ahead * sin + right * cos), y - size * (ahead * cos - right * sin));
     pen.beginPath();
     if (state === "moving") corner(1, 0), corner(-0.8, 0.62), corner(-0.4, 0), corner(-0.8, -0.62);
