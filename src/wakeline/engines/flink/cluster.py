@@ -122,6 +122,7 @@ def _options(place: Path, port: int, slots: int, heap: int) -> dict[str, object]
         "taskmanager.memory.network.max": f"{64 * slots}m",
         "taskmanager.load-balance.mode": "SLOTS",
         "heartbeat.interval": "1s",
+        **dict.fromkeys(["pekko.ask.timeout", "pekko.startup-timeout", "pekko.lookup.timeout"], "2min"),  # when busy
     }
 
 
