@@ -51,12 +51,13 @@ class Bench:
     def seconds(self, job, repeats=None):
         """The best wall time of a function, after one run to warm the caches."""
         job()
-        times = []
-        for _ in range(repeats or self.repeats):
-            started = time.perf_counter()
-            job()
-            times.append(time.perf_counter() - started)
-        return min(times)
+        return min(self.once(job) for _ in range(repeats or self.repeats))
+
+    def once(self, job):
+        """The wall time of one call, until its result is in hand."""
+        started = time.perf_counter()
+        result = job()  # noqa: F841  (freeing it is not part of the job)
+        return time.perf_counter() - started
 
     def peer(self, job, repeats=None):
         """The best rate, in fixes a second, of a job in peers.py."""
