@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias, cast
 
+from wakeline.errors import WakelineError
 from wakeline.plan import Input, Node, Operation, upstream
 
 if TYPE_CHECKING:
@@ -18,7 +19,12 @@ Names: TypeAlias = str | Sequence[str]
 
 def as_names(names: Names | None) -> tuple[str, ...]:
     """One column name or several, each once."""
-    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
+    if names is None:
+        return ()
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise WakelineError(f"Cannot use {names!r:.60} as column names. Give a name as text, or a list of them.")
+    return tuple(dict.fromkeys(listed))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -54,6 +54,11 @@ def kept_columns(
     require(schema, keep, step)
     taken = set(own)
     for name in keep:
+        if name == "time" and "" in suffixes and "end_time" in taken:
+            raise WakelineError(
+                f"{step}: cannot keep 'time', which would replace end_time as the event time. "
+                "Copy it to another name with with_columns."
+            )
         if clash := next((name + suffix for suffix in suffixes if name + suffix in taken), None):
             raise WakelineError(
                 f"{step}: cannot keep '{name}', since the output has its own '{clash}'. "
