@@ -35,6 +35,7 @@ STAMPS = frozenset({TIME, ORDER, LATE})
 SEGMENT = frozenset({"id", "track", "lon", "lat", TIME0, LON0, LAT0, KEY}) | STAMPS
 POSITION_BITS = 42
 TIMESTAMP = pl.Datetime("us", "UTC")
+EVENT_TIME_COLUMNS = ("time", "end_time", "window_end")
 
 
 def visible(names: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from wakeline import plan
-from wakeline.columns import KEY, ORDER, STAMPS, TIME, TIME0, require, visible
+from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ORDER, STAMPS, TIME, TIME0, require, visible
 from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Routing
 from wakeline.contracts.sink import Destination, Sink
 from wakeline.contracts.source import Layout
@@ -19,8 +19,6 @@ from wakeline.engines.latest import followed_steps
 from wakeline.engines.origins import REJECTS_SCHEMA
 from wakeline.engines.outputs import Sort, Write
 from wakeline.errors import WakelineError, first_line
-
-EVENT_TIME_COLUMNS = ("time", "end_time", "window_end")
 
 
 @dataclass

@@ -27,7 +27,7 @@ def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     """Find the roles and how to read them. The sample may have no rows."""
     columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
     found = _roles(source, columns, sample)
-    layout = Layout(columns, found, {"roles": found, "timezone": _checked_zone(source.timezone)})
+    layout = Layout(columns, found, {"roles": found, "timezone": checked_zone(source.timezone)})
     if empty := [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()]:
         layout = _noting(layout, empty=empty)  # text, for want of anything to go by
     if "time" in layout.roles:
@@ -146,7 +146,7 @@ def _roles(source: Source, columns: pl.Schema, sample: pl.DataFrame) -> dict[str
     return found
 
 
-def _checked_zone(timezone: str) -> str:
+def checked_zone(timezone: str) -> str:
     try:
         return timezone if timezone == "UTC" else ZoneInfo(timezone).key
     except (KeyError, ValueError, OSError) as error:

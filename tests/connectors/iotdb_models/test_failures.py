@@ -81,7 +81,7 @@ def test_a_job_that_is_killed_resumes_and_leaves_each_row_once(db, table, harbou
 
 
 def test_every_reader_and_writer_carries_on_when_the_server_is_killed(db, table, harbour, caplog):
-    """The server does not sync its log before it answers, so the kill takes the last rows that it acknowledged."""
+    """The server does not sync its log before it answers, so the kill may take the last rows that it acknowledged."""
     patient = {"retry_for": "9min"}
     joined = " UNION ALL ".join(f"SELECT *, {n} AS n FROM harbour" for n in (1, 2, 3))
     sources = [

@@ -12,7 +12,7 @@ from wakeline.connectors.outages import Patient
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
-from wakeline.formats.layout import _checked_zone as checked_zone
+from wakeline.formats.layout import checked_zone
 from wakeline.formats.times import TimeReading, all_sane
 
 PORT = 6667

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import TIMESTAMP, where
+from wakeline.columns import EVENT_TIME_COLUMNS, TIMESTAMP, where
 from wakeline.errors import WakelineError
 from wakeline.formats.times import EARLIEST, LATEST
 from wakeline.formats.writing import flat
@@ -62,7 +62,7 @@ def read_as(kind: str, column: pl.Series, tick: int) -> pl.Series:
 
 def time_column(schema: pl.Schema, named: str | None, sink: object) -> str:
     """The column whose values become the rows' times in IoTDB."""
-    usual = next((name for name in ("time", "end_time", "window_end") if schema.get(name) == pl.Datetime), None)
+    usual = next((name for name in EVENT_TIME_COLUMNS if schema.get(name) == pl.Datetime), None)
     times = [name for name, dtype in schema.items() if dtype == pl.Datetime]
     name = roles.find(schema, "time", named) if named else usual or roles.find(times, "time")
     if name not in times:
