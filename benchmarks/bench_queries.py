@@ -1,9 +1,11 @@
 """The 27 BerlinMOD cases, each run alone from the Parquet file, beside the rates that MobilityFlink publishes."""
 
 import time
+from dataclasses import replace
 from runpy import run_path
 
 import polars as pl
+import shapely
 from measure import HERE
 
 import wakeline as wl
@@ -25,10 +27,12 @@ PUBLISHED = {
 
 
 def parameters_for(fixes):
-    """The mean place of ships is on land, where most queries would find nothing. So take the nearest fix to it."""
+    """The mean place of ships is on land, where most queries would find nothing. So centre on the nearest fix."""
     from_mean = wl.distance("lon", "lat", fixes["lon"].mean(), fixes["lat"].mean())
-    centre = fixes.select(pl.col("lon", "lat").get(from_mean.arg_min())).row(0)
-    return berlinmod["Parameters"].of(fixes.rename({"mmsi": "id"}), centre)
+    lon, lat = fixes.select(pl.col("lon", "lat").get(from_mean.arg_min())).row(0)
+    parameters = berlinmod["Parameters"].of(fixes.rename({"mmsi": "id"}), (lon, lat))
+    west, _, east, _ = parameters.box.bounds
+    return replace(parameters, road=shapely.LineString([(west, lat), (east, lat)]))
 
 
 def timed(stream):
