@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 from wakeline.api.base import Names, as_names
 from wakeline.api.exchange import TrackExchange
-from wakeline.api.proximity import _span
 from wakeline.api.zone_events import inside
-from wakeline.api.zone_options import ZoneSource, above_zero
+from wakeline.api.zone_options import ZoneSource
 from wakeline.errors import WakelineError
 from wakeline.units import (
     FOREVER,
@@ -22,6 +21,8 @@ from wakeline.units import (
     metres,
     metres_per_second,
     microseconds,
+    positive_metres,
+    positive_microseconds,
 )
 
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.stops import Stops
 
-        return self._periods(Stops, keep, early, above_zero(radius, "radius"), _span(lasting, "lasting"))
+        return self._periods(
+            Stops, keep, early, positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
+        )
 
     def trips(
         self,
@@ -74,7 +77,7 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.trips import Trips
 
-        stop = above_zero(radius, "radius"), _span(lasting, "lasting")
+        stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
         return self._periods(Trips, keep, early, *stop, metres(min_length, "min_length"), bool(datetimes))
 
     def lines(self, *, datetimes: bool = True, keep: Names | None = None) -> Stream:
@@ -104,7 +107,9 @@ class Journeys(TrackExchange):
         """
         if longer_than is None and self._max_gap >= FOREVER:
             raise WakelineError("gaps: these tracks have no max_gap. Give longer_than, such as 1h.")
-        return self._gaps(keep, early, self._max_gap if longer_than is None else _span(longer_than, "longer_than"))
+        return self._gaps(
+            keep, early, self._max_gap if longer_than is None else positive_microseconds(longer_than, "longer_than")
+        )
 
     def loitering(
         self,
@@ -129,7 +134,7 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.loitering import Loitering
 
-        if (block := _span(over, "over")) < SECOND:
+        if (block := positive_microseconds(over, "over")) < SECOND:
             raise WakelineError(f"over: cannot use {over!r:.40}. Give at least 1s.")
         rules = metres_per_second(slower_than, "slower_than"), microseconds(lasting, "lasting"), block
         return self._periods(Loitering, keep, early, *rules)
@@ -184,7 +189,7 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.reshaping import Resample
 
-        step = _span(every, "every")
+        step = positive_microseconds(every, "every")
         # From one tick to the next is never a gap.
         ticks = replace(self, _max_gap=max(self._max_gap, step), _forget_after=max(self._forget_after, step))
         return ticks._then_tracks(Resample(self._max_gap, ticks._forget_after, self._is_undelayed(), step))
@@ -229,10 +234,10 @@ class Journeys(TrackExchange):
         if not isinstance(step_variance, int | float) or not 0 <= step_variance < math.inf:
             raise WakelineError(f"step_variance: cannot use {step_variance!r:.40}. Give a number, such as 0.01.")
         speeds = metres_per_second(drift, "drift"), metres_per_second(initial_speed, "initial_speed")
-        noises = above_zero(noise, "noise"), *speeds, float(step_variance)
+        noises = positive_metres(noise, "noise"), *speeds, float(step_variance)
         if max(noises) > _LARGEST_NOISE or noises[0] < 1 / _LARGEST_NOISE:
             raise WakelineError("smooth: the noises have to be between 1e-9 and 1e9. Try noise=10m and drift=0.2m/s.")
-        restart = 0 if window is None else _span(window, "window")
+        restart = 0 if window is None else positive_microseconds(window, "window")
         return self._then_tracks(Smooth(*noises, restart, self._max_gap, self._forget_after))
 
     def _gaps(self, keep: Names | None, early: bool, longer_than: int, *lead_up: int) -> Stream:

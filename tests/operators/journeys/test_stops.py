@@ -120,7 +120,7 @@ def test_movingpandas_finds_the_same_stops_where_they_are_clear_cut(run):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda tracks: tracks.stops(0, "5min"), "radius: it has to be above zero"),
+        (lambda tracks: tracks.stops(0, "5min"), "radius: cannot use 0"),
         (lambda tracks: tracks.stops("50m", "5m"), "For minutes, write 5min"),
         (lambda tracks: tracks.trips("50m", 0), "lasting: cannot use 0"),
         (lambda tracks: tracks.stops("50m", "5min", keep="lon").collect(), "cannot keep 'lon'"),
