@@ -12,7 +12,6 @@ from wakeline.api.zone_options import ZoneSource
 from wakeline.errors import WakelineError
 from wakeline.plan import Operation
 from wakeline.units import (
-    FOREVER,
     Distance,
     Duration,
     Speed,
@@ -219,9 +218,3 @@ def _condition(where: Any) -> Any:
     if not isinstance(where, str | pl.Expr):
         raise WakelineError(f"where: cannot use {where!r:.40}. Give an expression or SQL, such as speed_mps > 2kn.")
     return sql.expression(where) if isinstance(where, str) else where
-
-
-def _span(duration: Duration, option: str) -> int:
-    if not 0 < (length := microseconds(duration, option)) < FOREVER // 16:
-        raise WakelineError(f"{option}: cannot use {duration!r:.40}. Give a length above zero, such as 1min.")
-    return length

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.errors import WakelineError
-from wakeline.units import Distance, Duration, metres, microseconds, positive_metres
+from wakeline.units import Distance, Duration, microseconds, positive_metres
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
@@ -70,12 +70,6 @@ def reach_of(radius: Distance | None) -> Reach:
     from wakeline.geometry.zones import Reach
 
     return Reach(radius=None if radius is None else positive_metres(radius, "radius"))
-
-
-def above_zero(distance: Distance, option: str) -> float:
-    if not (length := metres(distance, option)):
-        raise WakelineError(f"{option}: it has to be above zero, such as 50m.")
-    return length
 
 
 def stay_rules(lasting: Duration, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:
