@@ -219,6 +219,14 @@ def test_text_named_x_and_y_is_no_position(tmp_path, name):
     assert wl.read(tmp_path / name).collect().rows() == wl.read(table).collect().rows() == table.rows()
 
 
+@pytest.mark.parametrize("name", ["half.csv", "half.jsonl"])
+@pytest.mark.parametrize("column", ["x", "long", "lat"])
+def test_half_a_position_is_a_column_like_any_other(tmp_path, name, column):
+    table = pl.DataFrame({"word": ["a", "b"], column: [9, 1000]})
+    (table.write_csv if name.endswith("csv") else table.write_ndjson)(tmp_path / name)
+    assert wl.read(tmp_path / name).collect().rows() == table.rows()
+
+
 def test_json_keys_that_cannot_be_names_keep_their_values(tmp_path):
     (tmp_path / "odd.jsonl").write_text('{"":1,"*":2,"^a$":3,"in":{"wl:key":4},"text":"{\\"*\\":5"}\n')
     rows = wl.read(tmp_path / "odd.jsonl").collect().to_dicts()

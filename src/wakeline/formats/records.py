@@ -67,7 +67,8 @@ class RecordDecoder(Decoder):
             else:
                 kinds = declared or {name: _GUESSES[guess] for name, guess in self._guessed.items()}
             self._roles = {role: name for role in roles.ROLES if (name := self._role(kinds, role))}
-            if is_bare_position(self.source, self._roles):  # only their values can tell whether they are one
+            # Half a position is none, and only the values of a bare x and y can tell whether they are one.
+            if ("lon" in self._roles) != ("lat" in self._roles) or is_bare_position(self.source, self._roles):
                 self._roles = {role: name for role, name in self._roles.items() if role in ("id", "time")}
             self._delivered = list(kinds)
         for role, name in self._roles.items():
