@@ -74,3 +74,18 @@ def test_a_row_store_keeps_the_rows_in_use():
     numbers = np.array([firsts[29] + 5, -1, firsts[2]])
     store.compact(numbers)
     assert (len(store), store.take(numbers)["name"].to_list()) == (3, ["29-5", None, "2-0"])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [[b"a"], [b"a", b""], [], None, [None]],
+        [{"x": float("nan")}, {"x": float("inf")}, {"x": None}, None],
+        [[[1], [2]], [[1, 2]], [[2], [1]]],
+    ],
+)
+def test_nested_keys_hash_alike_only_if_they_are_equal(values):
+    rows = pl.DataFrame({"key": values * 2})
+    hashes = hash_rows(rows, ["key"])
+    assert hashes.n_unique() == len(values)
+    assert hashes.to_list() == hash_rows(rows.slice(len(values)), ["key"]).to_list() * 2

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from wakeline.columns import KEY
 from wakeline.kernel import Array, inlined, kernel, view
@@ -60,20 +61,29 @@ def _as_words(column: pl.Series) -> Array:
     elif dtype.is_integer() or dtype.is_temporal() or dtype in (pl.Boolean, pl.Null):
         column = column if dtype == pl.Int64 else column.cast(pl.Int64, wrap_numerical=True)
     else:
-        column = _hash_bytes(column)
+        hashes = _hash_nested(column) if dtype.is_nested() else _hash_bytes(column)
+        column = hashes.scatter(column.is_null().arg_true(), _NULL) if column.null_count() else hashes
     return view(column.fill_null(_NULL) if column.null_count() else column)
 
 
+def _hash_nested(column: pl.Series) -> pl.Series:
+    """A struct is a row of its fields, and a list is the bytes of its items' words."""
+    if column.dtype == pl.Struct:
+        return hash_rows(column.struct.unnest(), column.struct.fields)
+    lists = column.arr.to_list() if column.dtype == pl.Array else column
+    words = _as_words(lists.explode(empty_as_null=False, keep_nulls=False))
+    bounds = np.append(0, lists.list.len().fill_null(0).to_numpy().cumsum(dtype=np.int64)) * words.itemsize
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(words)]
+    return _hash_bytes(pl.Series(pa.Array.from_buffers(pa.large_binary(), len(lists), buffers)))
+
+
 def _hash_bytes(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested():
-        column = column.to_frame("value").to_struct().struct.json_encode()
     values = (column if column.dtype == pl.Binary else column.cast(pl.String)).rechunk().to_arrow()
     _, offsets, content = values.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(values) + 1, values.offset * 8)
     data = np.frombuffer(content or b"", np.uint8)
     bounds.flags.writeable = data.flags.writeable = False
-    hashes = pl.Series(_digest(bounds, data))
-    return hashes.scatter(column.is_null().arg_true(), _NULL) if column.null_count() else hashes
+    return pl.Series(_digest(bounds, data))
 
 
 @kernel
