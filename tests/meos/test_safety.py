@@ -201,6 +201,11 @@ def test_a_mistake_is_refused_when_the_expression_is_built(build, message):
         build()
 
 
+def test_a_selector_of_several_columns_is_not_taken_for_several_arguments():
+    with pytest.raises(wl.WakelineError, match="several columns"):
+        pl.DataFrame({"a": [1], "b": [2], "x": [9]}).select(meos.intspan_make(pl.col("a", "b"), x, True, True))
+
+
 def test_an_expression_can_be_pickled_and_works_row_by_row():
     call = cloudpickle.loads(cloudpickle.dumps(meos.contains_span_timestamptz(meos.tstzspan_in(SPAN), x)))
     times = pl.DataFrame({"x": [datetime(2000, 1, 2, tzinfo=UTC) + timedelta(microseconds=n) for n in (0, 1)]})

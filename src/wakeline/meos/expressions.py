@@ -59,6 +59,8 @@ class _Evaluation:
     def __call__(self, inputs: Sequence[pl.Series], **_: Any) -> pl.Series:
         given, rows = inputs[0], len(inputs[0])
         fields = given.struct.unnest().get_columns() if len(self.parameters) > 1 else [given]
+        if len(fields) > max(1, len(self.parameters)):
+            raise WakelineError(f"{self.call.function}: an argument stands for several columns. Give one for each.")
         columns = [as_argument(field, *parameter) for field, parameter in zip(fields, self.parameters, strict=False)]
         if not rows:
             return pl.Series(dtype=self.dtype)
