@@ -41,6 +41,14 @@ def test_streams_that_clean_one_input_alike_count_a_row_once(tmp_path):
     assert (summary.read, summary.used, summary.set_aside) == (3, 2, {"duplicate": 1})
 
 
+def test_a_warning_names_the_users_line(tmp_path):
+    sparse = wl.read(pl.DataFrame({"id": 1, "time": [1e9, 1e9 + 7200], "lon": 0.0, "lat": 0.0})).tracks()
+    with pytest.warns(wl.WakelineWarning, match="max_gap") as given:
+        sparse.collect()
+        sparse.write(tmp_path / "a.csv")
+    assert [each.filename for each in given] == [__file__] * 2
+
+
 def test_leaving_a_loop_stops_the_job():
     seen = []
 

@@ -1,6 +1,5 @@
 """Stopping and starting a job on a socket or a pipe."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -68,8 +67,8 @@ def test_ctrl_c_on_a_whole_pipeline_suspends_the_job():
         while not Path("state/checkpoint.zip").exists():
             assert first.poll() is None
             time.sleep(0.05)
+        first.send_signal(signal.SIGINT)
         first.stdin.close()
-        os.kill(first.pid, signal.SIGINT)
         assert b"Suspended" in first.stderr.read()
     subprocess.run(command, input=lines(range(10, 20)), check=True, capture_output=True)
     assert seconds("out/*.parquet") == list(range(20))

@@ -73,14 +73,14 @@ class TableSource(Source):
         return typed_as_declared(self.table[:: self.table.height // SAMPLE_ROWS + 1], self)
 
     def version(self, split: str) -> Any:
-        """A checksum of the rows, in their order. Nested values and Python objects are left out."""
+        """The number of rows and their checksum, which leaves out nested values and Python objects."""
         plain = [
             name for name, kind in self.table.collect_schema().items() if not (kind.is_nested() or kind.is_object())
         ]
         checksum = 0
         for chunk in _chunks(self.table.lazy().select(pl.selectors.by_name(plain))):
             checksum = zlib.crc32(hash_rows(chunk.rows, plain).to_numpy().data, checksum)
-        return checksum
+        return [self.table.lazy().select(pl.len()).collect().item(), checksum]
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None

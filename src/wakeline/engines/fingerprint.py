@@ -60,7 +60,9 @@ def _first_change(saved: Mapping[str, Any], now: Mapping[str, Any]) -> str | Non
     for name in saved["splits"] | now["splits"]:
         if name not in now["splits"] or name not in saved["splits"]:
             return f"the input {name} is {'new' if name in now['splits'] else 'gone'}"
-        if saved["splits"][name] != now["splits"][name]:
+        version = now["splits"][name]
+        # The earliest checkpoints hold only a table's length, which is the first part of its version.
+        if saved["splits"][name] not in (version, *(version[:1] if isinstance(version, list) else ())):
             return f"the input {name} has changed"
     return None if saved["rejects"] == now["rejects"] else f"`rejects` was {saved['rejects']}"
 

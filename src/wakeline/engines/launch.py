@@ -4,10 +4,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
+from inspect import currentframe
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from queue import Empty, Queue
 from threading import Semaphore
+from traceback import walk_stack
 from typing import Any
 
 import polars as pl
@@ -36,8 +38,13 @@ def launch(outputs: Sequence[tuple[Sink, plan.Node]], settings: Settings, contro
     with control.stopping_on_signals(), _serving(settings) as control.observer:
         summary: Summary = resolve_name(ENGINES[settings.engine])(outputs, rejects, settings, control)
     for warning in summary.warnings if control.warns else ():
-        warnings.warn(warning, WakelineWarning, stacklevel=4)
+        warnings.warn(warning, WakelineWarning, stacklevel=_depth_of_user())
     return summary
+
+
+def _depth_of_user() -> int:
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    return next((depth for depth, name in enumerate(modules) if not name.startswith("wakeline.")), 1)
 
 
 def collect(node: plan.Node, settings: Settings) -> pl.DataFrame:
@@ -93,10 +100,11 @@ def _refuse_clashes(sinks: Sequence[Sink], ends: Sequence[plan.Node]) -> None:
         if not sink.in_process and places.count(place) > 1:
             raise WakelineError(f"{sink} is named for two outputs. Give each its own.")
     inputs = (node for node in plan.upstream(ends) if isinstance(node, plan.Input))
-    for source in (source for node in inputs for source in node.sources if isinstance(source, Located)):
+    sources: list[object] = [source for node in inputs for source in node.sources]
+    for source in (each for each in sources if isinstance(each, Located)):
         pattern = PurePath(_place(source, source.path))
-        for sink, place in zip(sinks, map(PurePath, places), strict=True):
-            inside = place.is_relative_to(pattern) or pattern.is_relative_to(place) or place.match(str(pattern))
+        for sink, path in zip(sinks, map(PurePath, places), strict=True):
+            inside = path.is_relative_to(pattern) or pattern.is_relative_to(path) or path.match(str(pattern))
             if isinstance(sink, Located) and inside:
                 raise WakelineError(f"{sink} would be written among the input, {source}. Put the output elsewhere.")
 

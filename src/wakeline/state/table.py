@@ -24,11 +24,9 @@ class StateTable:
 
     def __init__(self, fields: Mapping[str, Any], /, **initial: float) -> None:
         """`fields` are names and NumPy types. A new record is zero, but for the `initial` values."""
-        self._blank = np.zeros(1, np.dtype(list(fields.items()), align=True))
-        for name, value in initial.items():
-            self._blank[name] = value
+        self._record, self._initial = np.dtype(list(fields.items()), align=True), initial
         self._swept = BEGINNING
-        self._fill(np.empty((0, 2), np.int64), self._blank[:0])
+        self._fill(np.empty((0, 2), np.int64), np.empty(0, self._record))
 
     def __len__(self) -> int:
         return self._count
@@ -73,20 +71,22 @@ class StateTable:
             self.keep(self.rows[last_seen] >= watermark - lifetime)
 
     def snapshot(self) -> pl.DataFrame:
-        fields = {name: self.rows[name] for name in self._blank.dtype.names or ()}
+        fields = {name: self.rows[name] for name in self._record.names or ()}
         columns = {KEY: self.keys, PART: self.parts, **fields}
         return pl.DataFrame({name: values.copy() for name, values in columns.items()})
 
     def restore(self, table: pl.DataFrame) -> None:
         """Slots follow the table's rows."""
-        rows = np.zeros(table.height, self._blank.dtype)
+        rows = np.zeros(table.height, self._record)
         for name in rows.dtype.names or ():
             rows[name] = table[name].to_numpy()
         self._fill(np.column_stack([view(table[KEY]), view(table[PART])]), rows)
 
     def _fill(self, names: Array, rows: Array) -> None:
         capacity = max(_FIRST_CAPACITY, 1 << len(rows).bit_length())
-        self._rows = np.repeat(self._blank, capacity)
+        self._rows = np.zeros(capacity, self._record)
+        for name, value in self._initial.items():
+            self._rows[name][len(rows) :] = value
         self._rows[: len(rows)] = rows
         self._names = np.empty((capacity, 2), np.int64)
         self._names[: len(rows)] = names
