@@ -31,6 +31,7 @@ def command(capfd, tmp_path, monkeypatch):
     [
         (["tracks", "--max-speed", "20kn"], lambda s: s.tracks(max_speed="20kn")),
         (["motion", "--max-gap", "none"], lambda s: s.tracks(max_gap=None).motion()),
+        (["nearest", "--k", "none", "--within", "2km"], lambda s: s.tracks().nearest(None, within="2km")),
         (["geofence", "--zones", ZONES], lambda s: s.tracks().geofence(ZONES)),
         (["encounters", "--within", "50m", "--lasting", "5min"], lambda s: s.tracks().encounters("50m", "5min")),
     ],

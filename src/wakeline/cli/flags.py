@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import Parameter as Argument
 from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 from docstring_parser import DocstringStyle, parse
@@ -32,10 +32,14 @@ class Flag:
     def many(self) -> bool:
         return bool(self.kinds & {"Names", "Sequence", "list"})
 
+    @property
+    def takes_none(self) -> bool:
+        return "None" in self.kinds and bool(self.kinds & {"Duration", "int"})
+
     def value(self, given: Any) -> Any:
         if self.many and not self.positional:
             return [part for each in given for part in (each.split(",") if "Names" in self.kinds else [each])]
-        return None if "None" in self.kinds and given in ("none", "None") and "Duration" in self.kinds else given
+        return None if self.takes_none and given in ("none", "None") else given
 
 
 Flags = Callable[[], Iterator[Flag]]
@@ -57,8 +61,9 @@ class Command:
 
 
 def description(function: Callable[..., Any]) -> str:
-    """A docstring without its arguments and example."""
-    return re.split(r"\n(?:Args:|>>>)", inspect.getdoc(function) or "")[0].strip()
+    """A docstring without its arguments and example, each paragraph on one line."""
+    text = re.split(r"\n(?:Args:|>>>)", inspect.getdoc(function) or "")[0].strip()
+    return re.sub(r"(?<=\S)\n(?=\S)", " ", text)
 
 
 def of_function(function: Callable[..., Any], positional: Sequence[str] = ()) -> Flags:
@@ -125,6 +130,8 @@ def with_flags(command: Command) -> Callable[..., int | None]:
 def _argument(flag: Flag, group: Group) -> Argument:
     plain = flag.kinds - {"None", "class"}
     kind: Any = next((each for each in (bool, int, float) if plain == {each.__name__}), list[str] if flag.many else str)
+    if kind is int and flag.takes_none:  # Cyclopts would turn the word into None, as if the flag were not given.
+        kind = int | Literal["none", "None"]
     shown = "" if flag.default in (None, False, (), "") else f" [default: {flag.default}]"
     settings = Parameter(
         name=None if flag.positional else [f"--{flag.name.replace('_', '-')}", *([flag.short] if flag.short else [])],
@@ -132,6 +139,7 @@ def _argument(flag: Flag, group: Group) -> Argument:
         group=group,
         metavar=next((kind.upper() for kind in _MEASURES if kind in flag.kinds), None),
         show_default=False,
+        show_choices=False,
         negative=None if flag.default is True else (),
         negative_bool="no-",
         json_list=False,
