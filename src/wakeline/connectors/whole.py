@@ -15,7 +15,10 @@ def read_whole(source: Source) -> pl.DataFrame:
     """No column is taken for a time or a place, so no row is left out for lacking one."""
     if (sample := source.sample()) is None:
         raise WakelineError(f"{source}: its columns are not known. `schema` can declare them.")
-    layout = source.narrow(Layout(only(sample, visible(sample.columns)).schema))
+    # A sample leaves times as text, and has a blank id where it takes a file for one object's track.
+    names = [name for name in visible(sample.columns) if name != "id" or sample["id"].unique().to_list() != [""]]
+    declared = {name: kind for name, kind in (source.declared or {}).items() if name in names}
+    layout = source.narrow(Layout(pl.Schema({**only(sample, names).schema, **declared})))
     batches, unusable = [pl.DataFrame(schema=layout.columns)], Counter[str]()
     for chunk in chunks(source, layout):
         rows = attach(chunk.rows, pl.zeros(chunk.rows.height, pl.Int64, eager=True).alias(ORDER))

@@ -85,6 +85,12 @@ def test_a_file_keeps_rows_that_have_no_time_or_place(run, tmp_path):
     assert found.rows() == [(2, 7), (1, 4.5), (None, None)]
 
 
+def test_a_file_gives_just_its_own_columns_with_their_declared_types(tmp_path):
+    (path := tmp_path / "buoys.csv").write_text("key,time,lon,lat\n1,2024-06-01 00:00:00,1.5,2\n2,,,\n")
+    found = wl.read(rows([1, 2])).select("key").lookup(path, "key", schema="time:time").collect()
+    assert found.rows() == [(1, EPOCH, 1.5, 2), (2, None, None, None)]
+
+
 def test_text_ids_of_a_file_join_numbers_once_they_are_declared(tmp_path):
     (path := tmp_path / "ships.csv").write_text("mmsi,name\n007,Bond\n")
     stream = wl.read(rows([7]))
