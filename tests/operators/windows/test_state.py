@@ -9,14 +9,23 @@ from wakeline.operators.windows.spread import LANE, Spread
 from wakeline.state.keys import hash_rows, rows_by_shard
 
 
-def most_rows_held(stream, keys):
-    """Drive the stream's last step by hand with 3,000 rows, a second apart, and count the rows of its snapshots."""
-    operator, rows = stream._node.operator, at(*range(3000), key=keys)
+def stamped(rows):
     rows = rows.with_columns(pl.col("time").cast(pl.Int64).alias(TIME), pl.row_index(ORDER).cast(pl.Int64))
-    rows = rows.with_columns(hash_rows(rows, ["key"]).alias(KEY))
+    return rows.with_columns(hash_rows(rows, ["key"]).alias(KEY))
+
+
+def opened(stream, rows):
+    """The stream's last step, to drive by hand."""
+    operator = stream._node.operator
     operator.bind([rows.schema])
     operator.open(wl.Task(0, 1, 2**30, None))
-    held = []
+    return operator
+
+
+def most_rows_held(stream, keys):
+    """The most rows in a snapshot, over 3,000 rows that are a second apart."""
+    rows = stamped(at(*range(3000), key=keys))
+    operator, held = opened(stream, rows), []
     for batch in rows.iter_slices(300):
         list(operator.process(0, batch))
         list(operator.advance(batch[TIME].max()))
@@ -49,6 +58,24 @@ def test_aggregates_that_combine_hold_a_partial_for_each_key_not_its_rows(shape)
     keyed = wl.read(at(0)).key_by("key")
     stream = (keyed.window(shape) if shape else keyed).agg(pl.len(), pl.col("time").last(), n=wl.distinct("time"))
     assert most_rows_held(stream, keys=[n % 3 for n in range(3000)]) < 10
+
+
+@pytest.mark.parametrize("shape", [wl.session(40), wl.by_count(99, forget_after=39.5)], ids=["session", "count"])
+def test_each_of_many_keys_is_reported_as_soon_as_it_has_been_silent(shape):
+    draw = np.random.default_rng(2)
+    rows = stamped(at(*range(3000), key=draw.integers(0, 60, 3000)))
+    operator, found = opened(wl.read(at(0)).key_by("key").window(shape).agg(pl.len()), rows), []
+    for number, batch in enumerate(rows.iter_slices(11)):
+        list(operator.process(0, batch))
+        for windows in operator.advance(batch[TIME].max()):
+            assert windows[TIME].min() >= batch[TIME].min() - 1_000_000
+            found += windows.select("key", "window_start", "len").rows()
+        if number % 50 == 0:
+            operator.snapshot()
+    burst = (pl.col(TIME).diff() >= 40_000_000).fill_null(False).cum_sum().over("key").alias("burst")
+    bursts = rows.group_by("key", burst).agg(pl.col("time").min(), pl.len(), last=pl.col(TIME).max())
+    ended = bursts.filter(pl.col("last") <= rows[TIME].max() - 40_000_000)
+    assert sorted(found) == sorted(ended.select("key", "time", "len").rows())
 
 
 def test_spreading_keys_changes_no_answer(run):
