@@ -13,6 +13,8 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = np.ndarray[Any, np.dtype[Any]]
+ZERO = cast(int, np.int64(0))
+"""To start a count in a kernel. Given a literal, Numba compiles each function that takes the count twice."""
 _INLINED = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 

@@ -6,7 +6,7 @@ A cell is named by the grid coordinates of its south-west corner and by `shift`:
 
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numba import extending, types
@@ -14,9 +14,6 @@ from numba import extending, types
 from wakeline.geometry.edges import Line, separates
 from wakeline.geometry.margins import flat_distance
 from wakeline.kernel import inlined, kernel
-
-ZERO = cast(int, np.int64(0))
-"""To start a count in a kernel. Given a literal, Numba compiles each function that takes the count twice."""
 
 DEGREE_SHIFT = 21
 ROOT_SHIFT = 27

@@ -11,7 +11,6 @@ import numpy as np
 from wakeline.geometry.cells import (
     DEGREE_SHIFT,
     ROOT_SHIFT,
-    ZERO,
     lowest_bit,
     rank,
     shares_within,
@@ -24,7 +23,7 @@ from wakeline.geometry.geodesy import lon_step
 from wakeline.geometry.margins import flat_contact, margin_contact, pieces_of
 from wakeline.geometry.screening import WANTED, Segments
 from wakeline.geometry.zone_index import ZoneIndex, degree_cell, edge_at, part_end, parts_at
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
 
 SPAN = np.dtype([("row", "i4"), ("shape", "i4"), ("first", "f8"), ("last", "f8"), ("turn", "i4")], align=True)
 """From share `first` to share `last` a segment is in a shape. `last` is 1 only if its fix is. For a line, `turn` is

@@ -7,20 +7,18 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, SEGMENT, TIME, TIME0, attach, only, require, stack
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.contracts.operator import Output, Tables, Task
 from wakeline.kernel import Array, kernel, view
+from wakeline.operators.per_track import PerTrack
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING
 
 
 @dataclass
-class Carry(Operator):
+class Carry(PerTrack):
     columns: Sequence[str]
     forget_after: int
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
 
     def keeps_key(self) -> bool:
         return True

@@ -1,15 +1,16 @@
 """Each fix's step, speed, course and odometer."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0, attach
+from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.geodesy import is_short, long_step, short_step
 from wakeline.kernel import Array, kernel, view
+from wakeline.operators.per_track import SegmentBySegment
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, SECOND
 
@@ -17,20 +18,11 @@ COLUMNS = ("step_m", "speed_mps", "course_deg", "odometer_m")
 
 
 @dataclass
-class Motion(Operator):
+class Motion(SegmentBySegment):
     forget_after: int
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
-
-    def keeps_key(self) -> bool:
-        return True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return pl.Schema({**schemas[0], **dict.fromkeys(COLUMNS, pl.Float64)})
-
-    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return (SEGMENT | wanted,)
 
     def open(self, task: Task) -> None:
         self._tracks = StateTable({"time": "i8", "odometer": "f8"})
@@ -40,16 +32,6 @@ class Motion(Operator):
         segments = (view(batch[name]) for name in (TIME0, LON0, LAT0, TIME, "lon", "lat"))
         measures = _measure(self._tracks.rows, slots, *segments)
         yield attach(batch, *(pl.Series(*each, nan_to_null=True) for each in zip(COLUMNS, measures, strict=True)))
-
-    def advance(self, watermark: int) -> Iterable[Output]:
-        self._tracks.forget("time", watermark, self.forget_after)
-        return ()
-
-    def snapshot(self) -> Tables:
-        return {"tracks": self._tracks.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        self._tracks.restore(tables["tracks"])
 
 
 @kernel

@@ -22,11 +22,12 @@ from wakeline.columns import (
     stack,
     where,
 )
-from wakeline.contracts.operator import ByKey, Count, Operator, Output, Rejects, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import Count, Output, Rejects, Settled, Tables, Task
 from wakeline.kernel import Array, view
 from wakeline.operators import cleaning
 from wakeline.operators.cleaning import CANDIDATE
 from wakeline.operators.fixes import AIS, is_aircraft
+from wakeline.operators.per_track import PerTrack
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, END, SECOND, duration_text
@@ -38,13 +39,10 @@ _GAP_COUNTERS = [f"gaps up to {duration_text(int(length))}" for length in _USUAL
 
 
 @dataclass
-class Tracks(Operator):
+class Tracks(PerTrack):
     max_gap: int
     max_speed: float | None
     forget_after: int
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
 
     def keeps_key(self) -> bool:
         return True

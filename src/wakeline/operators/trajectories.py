@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, stack
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import Output, Settled, Tables, Task
 from wakeline.geometry import moving_points
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
+from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import kept_columns
 from wakeline.operators.windows.grid import Grid
 from wakeline.state.keys import hash_rows
@@ -25,16 +26,13 @@ _OWN: dict[str, Any] = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, "tra
 
 
 @dataclass
-class Trajectories(Operator):
+class Trajectories(PerTrack):
     """The state is pieces: a segment, once for each window that it touches, in the order that they came."""
 
     window: Grid
     max_gap: int
     geodetic: bool
     keep: tuple[str, ...]
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (schema,) = schemas

@@ -4,16 +4,17 @@ Both axes have the same noise, so they share one covariance, and the gains depen
 filter is then the same in any unit of length, and runs on degrees with no projection.
 """
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0, attach
+from wakeline.contracts.operator import Output, Task
 from wakeline.kernel import Array, borrowing_inlined, kernel, view
 from wakeline.operators.journeys.step import for_moved_fixes
+from wakeline.operators.per_track import SegmentBySegment
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, SECOND
 
@@ -21,7 +22,7 @@ _ESTIMATE = ("lon", "lat", "east", "north", "place_variance", "covariance", "vel
 
 
 @dataclass
-class Smooth(Operator):
+class Smooth(SegmentBySegment):
     noise: float
     drift: float
     initial_speed: float
@@ -31,17 +32,8 @@ class Smooth(Operator):
     max_gap: int
     forget_after: int
 
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
-
-    def keeps_key(self) -> bool:
-        return True
-
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return for_moved_fixes(schemas[0])
-
-    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return (SEGMENT | wanted,)
 
     def open(self, task: Task) -> None:
         self._tracks = StateTable({"time": "i8", **dict.fromkeys(_ESTIMATE, "f8")}, time=BEGINNING)
@@ -52,16 +44,6 @@ class Smooth(Operator):
         fixes = (view(batch[name]) for name in (TIME0, TIME, "lon", "lat"))
         places = _filter(self._tracks.rows, slots, variances, self.window, self.max_gap, *fixes)
         yield attach(batch, *map(pl.Series, (LON0, LAT0, "lon", "lat"), places))
-
-    def advance(self, watermark: int) -> Iterable[Output]:
-        self._tracks.forget("time", watermark, self.forget_after)
-        return ()
-
-    def snapshot(self) -> Tables:
-        return {"tracks": self._tracks.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        self._tracks.restore(tables["tracks"])
 
 
 @kernel

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import LATE, SEGMENT
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import Output, Settled, Tables, Task
 from wakeline.kernel import Array, borrowing_inlined
+from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import OPEN, SILENT, kept_columns, period_columns
 from wakeline.state.queues import FIX, FixQueues
 from wakeline.units import BEGINNING, END, SECOND
@@ -30,7 +31,7 @@ class Clock(NamedTuple):
 
 
 @dataclass
-class TrackStep(Operator):
+class TrackStep(PerTrack):
     """A kernel takes each track on from its `cursor`, and sets two times before it leaves.
 
     It is called again when there are new fixes, when the watermark passes `due`, and before the track is forgotten.
@@ -47,9 +48,6 @@ class TrackStep(Operator):
     @abstractmethod
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
         """Take these tracks as far as is known."""
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
 
     def carry(self, schema: pl.Schema, names: Iterable[str]) -> None:
         """In `bind`: the columns to hold beside each fix."""

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach, only
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.contracts.operator import Output, Tables, Task
 from wakeline.geometry.crossings import SPAN, Segments
 from wakeline.geometry.geodesy import distance, place_along
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.lateness import on_time
+from wakeline.operators.per_track import PerTrack
 from wakeline.operators.proximity.records import CEASES, FLAGS, INSTANT
 from wakeline.operators.zones.layer import Layer, ZoneOptions, segments_of
 from wakeline.state.table import StateTable
@@ -22,7 +23,7 @@ _PART = {TIME0: "i8", TIME: "i8", LON0: "f8", LAT0: "f8", "lon": "f8", "lat": "f
 
 
 @dataclass
-class Conditions(Operator):
+class Conditions(PerTrack):
     """Gives the parts of segments that are slow enough and outside the zones. Only `Scatter` can follow it.
 
     Each run of such parts starts with an INSTANT. Where its end is seen, it ends with a part that CEASES.
@@ -32,9 +33,6 @@ class Conditions(Operator):
     outside: ZoneOptions | None
     max_gap: int
     keep: tuple[str, ...]
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         if self.outside and self.outside.read and not hasattr(self, "_zones"):

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LATE, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, require
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import ByKey, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
+from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import kept_columns, timestamps
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.keys import hash_rows
@@ -25,7 +26,7 @@ _ROWS_AT_ONCE = 1 << 18
 
 
 @dataclass
-class Snapshot(Operator):
+class Snapshot(PerTrack):
     """Each fix speaks for the ticks from its own time until its track's next fix, and for `longest` at most."""
 
     every: int
@@ -33,9 +34,6 @@ class Snapshot(Operator):
     longest: int
     keep: tuple[str, ...] = ()
     where: str | None = None
-
-    def routing(self) -> Sequence[Routing]:
-        return (ByKey(("id",)),)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         schema = self._input = schemas[0]

@@ -11,11 +11,10 @@ import polars as pl
 
 from wakeline.columns import KEY, LATE, attach, only
 from wakeline.contracts.operator import Tables
-from wakeline.geometry.cells import ZERO
 from wakeline.geometry.crossings import sort_rows
 from wakeline.geometry.geodesy import place_along
 from wakeline.geometry.screening import Segments
-from wakeline.kernel import Array, borrowing, borrowing_inlined, view
+from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined, view
 from wakeline.operators.zones.layer import Layer
 from wakeline.state.chains import Chains, link, unlink
 from wakeline.state.keys import hash_rows

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.geometry.cells import ZERO
 from wakeline.geometry.geodesy import distance
 from wakeline.geometry.screening import Segments
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
 from wakeline.operators.periods import LEFT, OPEN, SILENT
 from wakeline.operators.zones.presence import Passages
 from wakeline.state.chains import link, unlink
