@@ -1,6 +1,6 @@
 # SeaweedFS, the S3 server that the s3:// tests run against. Sourced by .ci/run.
 if ! command -v weed >/dev/null; then
-    seaweedfs="${XDG_CACHE_HOME:-$HOME/.cache}/wakeline/seaweedfs"
+    seaweedfs="$cache/seaweedfs"
     [ -x "$seaweedfs/bin/weed" ] || micromamba create --quiet --yes --prefix "$seaweedfs" --channel conda-forge seaweedfs
     export PATH="$PATH:$seaweedfs/bin"
 fi
