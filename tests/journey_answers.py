@@ -61,3 +61,20 @@ def wanderers(seed, lon=10.0, lat=55.0, count=4, fixes=150):
 def periods(rows):
     """(start, end, ended) in seconds."""
     return list(zip(seconds(rows["start_time"]), seconds(rows["end_time"]), rows["ended"], strict=True))
+
+
+def kalman(points, noise, drift, initial_speed, step_variance):
+    """The textbook filter, with matrices, in metres round the first fix."""
+    scale = np.radians(6_371_000) * np.array([np.cos(np.radians(points[0][2])), 1])
+    origin, see = np.array(points[0][1:]), np.eye(2, 4)
+    state, variance, places = np.zeros(4), np.diag(np.repeat([noise, initial_speed], 2) ** 2.0), [origin]
+    for before, fix in pairwise(points):
+        dt = fix[0] - before[0]
+        move = np.kron([[1, dt], [0, 1]], np.eye(2))
+        wander = drift**2 * np.kron([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]], np.eye(2)) + step_variance * np.eye(4)
+        state, variance = move @ state, move @ variance @ move.T + wander
+        gain = variance @ see.T @ np.linalg.inv(see @ variance @ see.T + noise**2 * np.eye(2))
+        state = state + gain @ ((fix[1:] - origin) * scale - see @ state)
+        variance = (np.eye(4) - gain @ see) @ variance
+        places.append(origin + state[:2] / scale)
+    return places

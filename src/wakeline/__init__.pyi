@@ -6,6 +6,7 @@ from .api.datastreams import apply_to_datastream as apply_to_datastream
 from .api.keyed import KeyedStream as KeyedStream
 from .api.keyed import WindowedStream as WindowedStream
 from .api.places import distance as distance
+from .api.places import inside as inside
 from .api.places import zones_at as zones_at
 from .api.revisions import final_revisions as final_revisions
 from .api.stream import Stream as Stream
@@ -16,7 +17,6 @@ from .api.windows import by_count as by_count
 from .api.windows import session as session
 from .api.windows import sliding as sliding
 from .api.windows import tumbling as tumbling
-from .api.zone_events import inside as inside
 from .contracts.operator import Anywhere as Anywhere
 from .contracts.operator import Broadcast as Broadcast
 from .contracts.operator import ByKey as ByKey

@@ -6,7 +6,7 @@ from datetime import date, time
 import numpy as np
 import polars as pl
 import pytest
-from operators.journeys.test_shapes import kalman
+from journey_answers import kalman
 from query_answers import assert_same, example, in_one_pass, metres_to, pairs, with_distance
 from shapely import box
 

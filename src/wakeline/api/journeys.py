@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from wakeline.api.base import Names, as_names
 from wakeline.api.exchange import TrackExchange
-from wakeline.api.zone_events import inside
+from wakeline.api.places import inside
 from wakeline.api.zone_options import ZoneSource
 from wakeline.errors import WakelineError
 from wakeline.units import (

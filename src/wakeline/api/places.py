@@ -33,6 +33,28 @@ def distance(
     return distance_expression(lon, lat, other_lon, other_lat)
 
 
+def inside(
+    zones: ZoneSource, radius: Distance | None = None, *, lon: str | pl.Expr = "lon", lat: str | pl.Expr = "lat"
+) -> pl.Expr:
+    """A Polars expression: whether each row's position is in any of the zones, or on an outline.
+
+    Args:
+        zones: Any source of zones. It is read at once.
+        radius: Also true within this distance of any shape. Points and lines need it.
+        lon: The longitude's column, or an expression.
+        lat: The latitude's column, or an expression.
+
+    >>> harbour.filter(wl.inside(zones, radius="20m")).collect().columns
+    ['mmsi', 'time', 'lon', 'lat']
+    """
+    from wakeline.connectors.zone_sources import read_zones
+    from wakeline.geometry.zones import Reach
+    from wakeline.operators.places import inside_expression
+
+    reach = Reach(within=None if radius is None else metres(radius, "radius"))
+    return inside_expression(read_zones(zones), reach, lon, lat)
+
+
 def zones_at(
     zones: ZoneSource,
     radius: Distance | None = None,

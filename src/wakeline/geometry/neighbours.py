@@ -108,7 +108,7 @@ def _search(
         least, most = np.int64(node["least_owner"]), np.int64(node["most_owner"])
         if (once and most <= a) or (least == most and ids[least] == ids[a]):
             continue
-        rival = _rival(lists, base, count, k, a << 32 | least, least == most)  # type: ignore[arg-type]
+        rival = _rival(lists, base, count, k, a << 32 | least, least == most)
         if not _beats(lists, rival, count, within, _at_least(gaps[depth]), a << 32 | least):
             continue
         if node["child"]:
@@ -128,7 +128,7 @@ def _search(
             slot = _rival(lists, base, count, k, a << 32 | b, True)
             if _beats(lists, slot, count, within, _at_least(chord2), a << 32 | b):
                 # Always from the earlier row, so that both objects get the same bits.
-                one, two = min(row, other), max(row, other)
+                one, two = min(row, int(other)), max(row, int(other))
                 length = distance(objects.lon[one], objects.lat[one], objects.lon[two], objects.lat[two])
                 if _beats(lists, slot, count, within, length, a << 32 | b):
                     _enter(lists, slot if k == ALL else base, slot, length, a << 32 | b)

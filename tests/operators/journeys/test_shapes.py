@@ -82,23 +82,6 @@ def test_simplifying_keeps_the_fixes_that_movingpandas_does(run):
     assert run(wl.read(rows).tracks().simplify("20m"))["lon"].to_list() == theirs["lon"].tolist()
 
 
-def kalman(points, noise, drift, initial_speed, step_variance):
-    """The textbook filter, with matrices, in metres round the first fix."""
-    scale = np.radians(6_371_000) * np.array([np.cos(np.radians(points[0][2])), 1])
-    origin, see = np.array(points[0][1:]), np.eye(2, 4)
-    state, variance, places = np.zeros(4), np.diag(np.repeat([noise, initial_speed], 2) ** 2.0), [origin]
-    for before, fix in pairwise(points):
-        dt = fix[0] - before[0]
-        move = np.kron([[1, dt], [0, 1]], np.eye(2))
-        wander = drift**2 * np.kron([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]], np.eye(2)) + step_variance * np.eye(4)
-        state, variance = move @ state, move @ variance @ move.T + wander
-        gain = variance @ see.T @ np.linalg.inv(see @ variance @ see.T + noise**2 * np.eye(2))
-        state = state + gain @ ((fix[1:] - origin) * scale - see @ state)
-        variance = (np.eye(4) - gain @ see) @ variance
-        places.append(origin + state[:2] / scale)
-    return places
-
-
 @pytest.mark.parametrize(("noises", "window"), [((15, 0.1, 100, 0), None), ((1, 0, 1, 0.01), 600)])
 def test_smoothing_is_a_kalman_filter_that_starts_again_after_gaps_and_in_each_window(run, noises, window):
     points = answers.wanderers(8, count=2)
@@ -108,7 +91,7 @@ def test_smoothing_is_a_kalman_filter_that_starts_again_after_gaps_and_in_each_w
     for id, each in points.items():
         breaks = [b[0] - a[0] > 1800 or (window and a[0] // window != b[0] // window) for a, b in pairwise(each)]
         cuts = [0, *(n + 1 for n, broken in enumerate(breaks) if broken), len(each)]
-        expected = [place for a, b in pairwise(cuts) for place in kalman(each[a:b], *noises)]
+        expected = [place for a, b in pairwise(cuts) for place in answers.kalman(each[a:b], *noises)]
         np.testing.assert_allclose(rows.filter(id=id).select("lon", "lat").to_numpy(), expected, atol=1e-9, rtol=0)
 
 
