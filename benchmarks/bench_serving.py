@@ -17,21 +17,23 @@ def main(bench):
 
     crossings = wl.read(write_fleet(bench)).tracks().geofence(bench.zones)
     served(crossings, bench)
-    plain, watched, waits = [], [], {}
-    for _ in range(2 * bench.repeats):
+    plain, unasked, queried, waits = [], [], [], {}
+    for _ in range(bench.repeats):
         plain.append(seconds_at_full_speed(crossings))
+        unasked.append(seconds_at_full_speed(crossings, serve=0))
         seconds, answers = served(crossings, bench)
-        watched.append(seconds)
+        queried.append(seconds)
         for kind, wait, age in answers:
             waits.setdefault(kind, []).append((wait, age))
 
-    rate, cost = OBJECTS * FIXES_EACH / median(plain) / 1e6, median(watched) / median(plain) - 1
-    what = f"geofence on {OBJECTS:,} objects at {rate:.3g} M fixes/s: extra time when served, with {QUERIES_A_SECOND} queries/s"
-    bench.report(what, f"{cost:.1%}")
+    bench.report(f"geofence on {OBJECTS:,} objects", f"{OBJECTS * FIXES_EACH / median(plain) / 1e6:.3g} M/s")
+    for what, seconds in [("no queries", unasked), (f"{QUERIES_A_SECOND} queries a second", queried)]:
+        bench.report(f"extra time when served, with {what}", f"{median(seconds) / median(plain) - 1:.1%}")
     for kind, answers in {"all queries": [each for kind in waits.values() for each in kind], **waits}.items():
-        times, ages = zip(*answers, strict=True)
-        figures = f"median {median(times) * 1e3:.1f} ms, 99% under {quantiles(times, n=100, method='inclusive')[98] * 1e3:.1f} ms"
-        bench.report(f"{kind} ({len(times):,})", f"{figures}; state {median(ages):.1f} s old")
+        times, ages = [1000 * wait for wait, _ in answers], [age for _, age in answers]
+        slow = quantiles(times, n=100, method="inclusive")[98]
+        figures = f"median {median(times):.1f} ms, 99% under {slow:.1f} ms; state {median(ages):.1f} s old"
+        bench.report(f"{kind} ({len(times):,})", figures)
 
 
 def write_fleet(bench):

@@ -27,5 +27,6 @@ def test_it_keeps_the_first_of_each_keys_newest_rows_through_a_restore(objects, 
             latest.restore(tables)
 
     newest_first = rows.filter(pl.col(TIME) >= -40).sort(TIME, "row", descending=[True, False])
-    latest.advance(-10)
     assert_frame_equal(latest.rows().sort("id"), newest_first.unique("id", keep="first").sort("id"))
+    latest.advance(50)
+    assert latest.rows().is_empty()

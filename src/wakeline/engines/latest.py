@@ -92,7 +92,7 @@ class Latest(Operator):
         return ()
 
     def rows(self) -> pl.DataFrame:
-        if self._new:
+        if self._new or view(self._latest[TIME]).min(initial=END) < self._forget_before:
             batches, self._new, self._bytes = [self._latest, *self._new], [], 0
             marks = _latest_rows(batches, self._forget_before)
             kept = [where(batch, wanted) for batch, wanted in zip(batches, marks, strict=True) if wanted.any()]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, StrictInt
 
 from wakeline.contracts.options import Bytes, Options, Seconds
 
@@ -30,7 +30,7 @@ class Settings(Options):
     """The time between checkpoints, and between commits of the outputs."""
     rejects: Any = None
     """Where to write the rows that are set aside, with their reason and origin."""
-    serve: int | str | None = None
+    serve: StrictInt | str | None = None
     """A port, or HOST:PORT, on which to serve the live map, state and metrics."""
     serve_token: SecretStr | None = None
     """What clients must send, which any address but loopback needs. The default is $WAKELINE_SERVE_TOKEN."""

@@ -36,7 +36,7 @@ class Metrics:
 
     def text(self) -> bytes:
         registry = CollectorRegistry()
-        registry.register(self)  # type: ignore[arg-type]
+        registry.register(self)
         ProcessCollector(registry=registry)
         return generate_latest(registry)
 

@@ -62,7 +62,7 @@ class Rounds:
         self._run_stages(self._job.stages)
 
     def snapshot(self) -> dict[int, Tables]:
-        tables = {}
+        tables: dict[int, Tables] = {}
         for stage in self._job.stages:
             snapshots = [task.snapshot() for task in self.tasks[stage.steps[0].number]]
             tables |= {step.number: merge_snapshots([each[step.number] for each in snapshots]) for step in stage.steps}
