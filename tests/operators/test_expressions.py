@@ -44,6 +44,21 @@ def test_a_value_that_fails_an_expression_costs_only_its_row(run, step):
     assert "3 of the rows" in run.summary.warnings[0]
 
 
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda rows, total: rows.window("1min").agg(total),
+        lambda rows, total: rows.window("1min", revise_for="1min").agg(total),
+        lambda rows, total: rows.window(wl.by_count(2)).agg(total),
+        lambda rows, total: rows.key_by(spread=True).agg(total),
+        lambda rows, total: rows.key_by().fold(total),
+    ],
+)
+def test_a_value_that_fails_an_aggregate_costs_only_its_row(run, build):
+    found = run(build(wl.read(at(0, 1, 2, text=["1", "n/a", "2"])), pl.col("text").cast(int).sum()))
+    assert (found["text"][-1], list(run.summary.set_aside.values())) == (3, [1])
+
+
 @pytest.mark.parametrize(("count", "message"), [(3, "no row could be used.*failed on text"), (5000, "conversion")])
 def test_an_expression_that_fails_on_every_row_fails_the_job(count, message):
     rows = wl.read(pl.DataFrame({"text": [f"no. {n}" for n in range(count)]}))

@@ -1,7 +1,7 @@
 """`with_columns`, `select`, `filter` and `explode`: Polars expressions that work row by row."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
@@ -11,9 +11,9 @@ import polars as pl
 
 from wakeline import roles
 from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible, where
-from wakeline.contracts.operator import Count, Operator, Output, Rejects, Settled
+from wakeline.contracts.operator import Operator, Output, Rejects, Settled
 from wakeline.errors import WakelineError, first_line
-from wakeline.operators.culprits import OF_VALUES, culprits
+from wakeline.operators.culprits import Sifting
 from wakeline.units import BEGINNING
 
 
@@ -66,12 +66,11 @@ def require_row_by_row(expressions: Iterable[pl.Expr], schema: pl.Schema, step: 
 
 
 @dataclass
-class RowByRow(Operator):
+class RowByRow(Sifting):
     """The expressions see only the visible columns. Hidden ones go along with their rows."""
 
     expressions: Sequence[pl.Expr]
     stamps_time: ClassVar[bool] = False
-    _proven: bool = field(default=False, init=False, repr=False)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._visible = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])})
@@ -90,32 +89,8 @@ class RowByRow(Operator):
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """The step on visible columns."""
 
-    def review(self, counts: Mapping[str, int]) -> str | None:
-        if not counts.get("failed"):
-            return None
-        return (
-            f"{self.kind}: an expression failed on the values of {counts['failed']:,} of the rows, which were set "
-            "aside. To keep them with a null, use strict=False, or TRY_CAST in SQL."
-        )
-
-    @abstractmethod
-    def _compute(self, batch: pl.DataFrame) -> pl.DataFrame:
-        """The step on a batch."""
-
-    def _computed(self, batch: pl.DataFrame) -> Generator[Output, None, tuple[pl.DataFrame, pl.DataFrame]]:
-        """Set aside the rows whose values make an expression fail. Gives the others, and `_compute` of them."""
-        try:
-            rows, self._proven = self._compute(batch), True
-        except OF_VALUES:
-            named = columns_read(self.expressions)
-            if not (read := [name for name in self._visible if named is None or name in named]):
-                raise
-            bad = culprits(self._compute, batch, read, self._proven)
-            yield Rejects(f"{self.kind} failed on {', '.join(read):.60}", where(batch, bad))
-            yield Count("failed", int(bad.sum()))
-            batch = where(batch, ~bad)
-            rows, self._proven = self._compute(batch), self._proven or not bad.all()
-        return batch, rows
+    def _computed_from(self) -> Set[str] | None:
+        return columns_read(each for each in self.expressions if not each.meta.undo_aliases().meta.is_column())
 
     def _seen(self, batch: pl.DataFrame) -> pl.DataFrame:
         return only(batch, self._visible.names()) if self._visible else batch
@@ -157,7 +132,7 @@ class Computing(RowByRow):
         return name if name in made and output[name] == pl.Datetime else None
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        batch, rows = yield from self._computed(batch)
+        batch, rows = yield from self._sifted(self._compute, batch, self._computed_from)
         if self._new_time and self._retimes:
             rows = attach(rows, rows[self._new_time].dt.epoch("us").alias(TIME))
             if rows[TIME].null_count():
@@ -167,6 +142,9 @@ class Computing(RowByRow):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         return [Settled(BEGINNING)] if self._retimes else []
+
+    @abstractmethod
+    def _compute(self, batch: pl.DataFrame) -> pl.DataFrame: ...
 
 
 def _name(expression: pl.Expr) -> str | None:
@@ -215,7 +193,7 @@ class Filter(RowByRow):
         return rows.filter(self.expressions)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        _, rows = yield from self._computed(batch)
+        _, rows = yield from self._sifted(self._compute, batch, self._computed_from)
         yield rows
 
     def _compute(self, batch: pl.DataFrame) -> pl.DataFrame:

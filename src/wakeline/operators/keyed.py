@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, TIME, attach, require
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.contracts.operator import ByKey, Output, Routing, Tables, Task
 from wakeline.errors import WakelineError
+from wakeline.operators.culprits import Sifting
 from wakeline.state.buffer import TimeBuffer
 from wakeline.units import END
 
@@ -21,7 +22,7 @@ TIMELESS = END - 1
 
 
 @dataclass
-class Keyed(Operator):
+class Keyed(Sifting):
     keys: tuple[str, ...]
     stamps_time: ClassVar[bool] = False
 

@@ -51,7 +51,10 @@ class Fold(InOrder):
         self._swept = BEGINNING
 
     def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
-        slots = self._held.add(attach(self.aggregation.lift(rows), pl.Series(_ROW, np.arange(rows.height))))
+        rows, lifted = yield from self._sifted(self.aggregation.lift, rows, self.aggregation.needs)
+        if not rows.height:
+            return
+        slots = self._held.add(attach(lifted, pl.Series(_ROW, np.arange(rows.height))))
         slots = self._held.distinct(slots)
         held, keys = self._held.take(slots)
         times, numbers = view(held[TIME]), view(held[_ROW])

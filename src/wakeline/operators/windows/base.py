@@ -1,6 +1,6 @@
 """What all windows have in common: late rows, and the way from ranges of rows to output."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LATE, ORDER, TIME, TIMESTAMP, only
+from wakeline.contracts.operator import Output
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.summary import Summary
@@ -45,6 +46,10 @@ class Windowed(Keyed):
     def _nothing(self) -> pl.DataFrame:
         """No rows, in the form in which they are held."""
         return self.summary.lift(pl.DataFrame(schema=self._input))
+
+    def _lifted(self, batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
+        _, lifted = yield from self._sifted(self.summary.lift, batch, self.summary.needs)
+        return lifted
 
     def _report(
         self, rows: pl.DataFrame, ranges: Ranges, labels: Labels, repeats: Array | None = None

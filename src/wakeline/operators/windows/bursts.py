@@ -53,10 +53,10 @@ class Bursts(InOrder, Windowed):
         super().process(port, (yield from on_time(batch)))
 
     def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
+        rows = yield from self._lifted(rows)
         ends = pl.Series(ENDS, np.minimum(view(rows[TIME]) + self._silence, END))
-        slots = self._held.distinct(self._hold(attach(self.summary.lift(rows), ends)))
+        slots = self._held.distinct(self._hold(attach(rows, ends)))
         self._full.append(slots[self._held.records["count"][slots] >= self._enough])
-        return ()
 
     def _hold(self, rows: pl.DataFrame) -> Array:
         slots = self._held.add(rows)

@@ -49,10 +49,10 @@ class RevisedWindow(Window):
             yield Rejects("late", batch.filter(expired))
             batch = batch.filter(~expired)
             behind = batch[LATE] & (batch[TIME] < self.grid.end(self.grid.first(self._watermark) - 1))
-            if behind.any():
-                self._late.append(self.summary.lift(batch.filter(behind)))
+            if behind.any() and (late := (yield from self._lifted(batch.filter(behind)))).height:
+                self._late.append(late)
             batch = batch.filter(~behind)
-        self._open.add(self.summary.lift(batch))
+        self._open.add((yield from self._lifted(batch)))
 
     def advance(self, watermark: int) -> Iterable[Output]:
         if self._late:

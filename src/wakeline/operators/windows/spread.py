@@ -73,7 +73,7 @@ class Partial(Windowed):
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if self.grid:
             batch = yield from on_time(batch)
-        self._panes.add(self.summary.lift(attach(self._stamped(batch), hash_rows(batch, self.keys))))
+        self._panes.add((yield from self._lifted(attach(self._stamped(batch), hash_rows(batch, self.keys)))))
 
     def advance(self, watermark: int) -> Iterable[Output]:
         before = END if watermark == END else self.grid.end(self.grid.first(watermark) - 1) if self.grid else BEGINNING

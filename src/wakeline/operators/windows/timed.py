@@ -47,7 +47,7 @@ class Window(Windowed):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from on_time(batch)
-        self._open.add(only(batch, self._held) if self.lifted else self.summary.lift(batch))
+        self._open.add(only(batch, self._held) if self.lifted else (yield from self._lifted(batch)))
 
     def advance(self, watermark: int) -> Iterable[Output]:
         first, last = self.grid.first(self._watermark), self.grid.first(watermark) - 1

@@ -31,8 +31,7 @@ class Aggregate(Windowed):
         self._held, self._panes = schema.names(), Panes(self.summary, schema, None)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        self._panes.add(only(batch, self._held) if self.lifted else self.summary.lift(self._stamped(batch)))
-        return ()
+        self._panes.add(only(batch, self._held) if self.lifted else (yield from self._lifted(self._stamped(batch))))
 
     def advance(self, watermark: int) -> Iterable[Output]:
         self._panes.watermark = watermark
