@@ -49,7 +49,8 @@ def options(model, without=()):
     rows = []
     for name, field in model.model_fields.items():
         if name not in without:
-            default = "" if field.default_factory or field.default in (None, ()) else f"`{field.default}`"
+            shown = str(field.default).replace("\n", "\\n")
+            default = "" if field.default_factory or field.default in (None, ()) else f"`{shown}`"
             rows.append(
                 (f"`{field.alias or name}`", "required" if field.is_required() else default, field.description or "")
             )
