@@ -29,7 +29,7 @@ def main(bench):
     bench.report(f"geofence on {OBJECTS:,} objects", f"{OBJECTS * FIXES_EACH / median(plain) / 1e6:.3g} M/s")
     for what, seconds in [("no queries", unasked), (f"{QUERIES_A_SECOND} queries a second", queried)]:
         bench.report(f"extra time when served, with {what}", f"{median(seconds) / median(plain) - 1:.1%}")
-    for kind, answers in {"all queries": [each for kind in waits.values() for each in kind], **waits}.items():
+    for kind, answers in {"all queries": [each for some in waits.values() for each in some], **waits}.items():
         times, ages = [1000 * wait for wait, _ in answers], [age for _, age in answers]
         slow = quantiles(times, n=100, method="inclusive")[98]
         figures = f"median {median(times):.1f} ms, 99% under {slow:.1f} ms; state {median(ages):.1f} s old"

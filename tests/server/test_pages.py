@@ -164,6 +164,7 @@ def test_every_kind_of_result_makes_a_report(browser, tmp_path):
         "motion": tracks.motion(),
         "visits": tracks.visits(ZONES),
         "trips": tracks.trips("100m", "10min"),
+        "density": tracks.density("1km"),
         "counts": harbour.window("1h").agg(pl.len()),
         "nothing": tracks.filter(pl.col("lat") < 0),
         "odd": wl.read(odd),
@@ -173,8 +174,8 @@ def test_every_kind_of_result_makes_a_report(browser, tmp_path):
         with opened(browser, (path := tmp_path / f"{name}.html").as_uri(), 390) as page:
             expect(page.locator("#figures b").first).to_have_text(f"{summary.written[str(path)]:,}")
             assert page.locator("#rows tr").count() == min(100, summary.written[str(path)])
-            assert page.locator("#map").is_visible() == (name in ("motion", "visits", "trips"))
-            if name in ("motion", "trips"):
+            assert page.locator("#map").is_visible() == (name in ("motion", "visits", "trips", "density"))
+            if name in ("motion", "trips", "density"):
                 until(page, "chart.top.getImageData(0, 0, 390, 400).data.filter(Boolean).length > 2000")
 
 

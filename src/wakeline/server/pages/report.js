@@ -8,6 +8,9 @@ const cellOf = (name) => {
 const [zoneOf, eventOf, trackOf, speedOf] = ["zone", "event", "track", "speed_mps"].map(cellOf);
 const [timeOf, pathOf] = ["time", "path"].map((role) => cellOf(DATA.roles[role]));
 const coordinates = ["lon", "lat", "end_lon", "end_lat"].map((role) => cellOf(DATA.roles[role]));
+const distanceOf = cellOf("distance_m"), sides = ["west", "south", "east", "north"].map(cellOf);
+const isGrid = DATA.rows.length > 0 && DATA.rows.every((cells) => [...sides, distanceOf].every((read) => Number.isFinite(read(cells))));
+const mostDistance = DATA.rows.reduce((most, cells) => Math.max(most, distanceOf(cells)), 1);
 
 const rows = DATA.rows.map((cells, at) => {
   const degrees = coordinates.map((read) => read(cells)), shape = DATA.shapes && shapeOf(DATA.shapes[at]);
@@ -45,8 +48,16 @@ function drawDot(pen, [x, y], ink, radius) {
   pen.fill();
 }
 
+function drawGridCell(pen, cells) {
+  const [[west, south], [east, north]] = placesOf(sides.map((read) => read(cells)), true);
+  const heat = (distanceOf(cells) / mostDistance) ** 0.4, across = (from, to) => Math.max(1, (to - from) * chart.scale);
+  Object.assign(pen, { globalAlpha: 0.3 + 0.7 * heat, fillStyle: `hsl(${215 - 160 * heat} 80% ${42 + 28 * heat}%)` });
+  pen.fillRect(chart.left(west), chart.down(north), across(west, east), across(north, south));
+}
+
 function drawRow(pen, { cells, place, end, shape }) {
   const ink = eventInk(eventOf(cells));
+  if (isGrid) return drawGridCell(pen, cells);
   if (shape) return chart.drawShape(pen, shape, ink, 0.15);
   pen.globalAlpha = 0.7;
   if (place) drawDot(pen, place, ink, shown.length > 5000 ? 1.2 : 2.75);
@@ -104,6 +115,7 @@ if (DATA.thinning) {
 for (const event of ["enter", "exit"].filter((event) => rows.some((row) => eventOf(row.cells) === event))) {
   $("legend").append(element("span", element(`i.${event}`), event));
 }
+if (isGrid) $("legend").append(element("span", "brighter cells: more distance travelled"));
 chart.setZones(DATA.zones);
 if (DATA.zones.length) $("legend").append(element("span", element("i.zone"), "zone"));
 const extent = rows.flatMap((row) => (row.shape?.paths.length ? chart.zoneCorners([row.shape]) : [row.place, row.end]));
