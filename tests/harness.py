@@ -108,8 +108,9 @@ class Harness:
                         job.round()
                     if job.over:
                         summary = job.end()
-                        return Result(pl.concat(batches), summary)
+                        break
                     job.checkpoint()
+        return Result(pl.concat(batches), summary)
 
 
 def _sorted(rows):

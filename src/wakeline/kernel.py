@@ -15,27 +15,31 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = np.ndarray[Any, np.dtype[Any]]
 ZERO = cast(int, np.int64(0))
 """To start a count in a kernel. Given a literal, Numba compiles each function that takes the count twice."""
-_INLINED = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. The compiled code runs without the GIL."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    return _compiled(function, nogil=True, cache=True)
 
 
 def borrowing(function: Function) -> Function:
     """A kernel that makes no arrays. Numba then counts no references, which in a tight loop cost more than the work."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy", _nrt=False)(function))
+    return _compiled(function, nogil=True, cache=True, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """A kernel that only kernels call. It has no Python entry point to compile, and melts into its callers."""
-    return cast(Function, numba.njit(**_INLINED)(function))
+    return _compiled(function, **_INLINED)
 
 
 def borrowing_inlined(function: Function) -> Function:
     """`inlined`, for a function that makes no arrays."""
-    return cast(Function, numba.njit(**_INLINED, _nrt=False)(function))
+    return _compiled(function, **_INLINED, _nrt=False)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
@@ -52,7 +56,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, index), emit
 
 
-prefetch: Callable[[Array, Any], None] = intrinsic(_prefetch)
+prefetch = cast(Callable[[Array, Any], None], intrinsic(_prefetch))
 
 
 def view(column: pl.Series) -> Array:

@@ -51,7 +51,7 @@ def refuse_useless(job: Job, summary: Summary) -> None:
     """A job whose input has ended without one usable row has failed."""
     inputs = " and ".join(map(str, job.inputs.values()))
     # Branches can each set the same row aside, so a job that wrote something is not judged by that count.
-    wrote = any(summary.counts.get(name, {}).get(WRITTEN) for name in job.writes if name != "rejects")
+    wrote = any(summary.counts.get(name, Counter())[WRITTEN] for name in job.writes if name != "rejects")
     if summary.read and not summary.used and not wrote:
         raise WakelineError(
             f"{inputs}: no row could be used ({summary.reasons()}). "
@@ -65,7 +65,7 @@ def refuse_useless(job: Job, summary: Summary) -> None:
 def close_account(job: Job, summary: Summary, status: Status) -> Summary:
     summary.status = status
     for name, write in job.writes.items():
-        summary.written[str(write.sink)] += summary.counts.get(name, {}).get(WRITTEN, 0)
+        summary.written[str(write.sink)] += summary.counts.get(name, Counter())[WRITTEN]
     for step in job.steps:
         if step.operator and (warning := step.operator.review(summary.counts.get(step.name, Counter()))):
             summary.warnings.append(warning)

@@ -183,7 +183,7 @@ class Job:
             step.schema, step.live = self.inputs[step.number].schema, self.inputs[step.number].live
             return
         senders = [self.steps[edge.sender] for edge in step.edges]
-        offered = [{**sender.schema, KEY: pl.Int64} for sender in senders]
+        offered = [{**sender.schema, KEY: pl.Int64()} for sender in senders]
         if everything:
             schemas = [sender.schema for sender in senders]
         else:

@@ -48,7 +48,7 @@ class OrderedFeed:
         self._columns, self._timed = schema.names(), TIME in schema
         self._batch_rows = min(batch_rows, max(1000, _MOST_CELLS // len(schema)))
         self._memory, self._scratch = memory, scratch
-        self._held = pl.Schema({**schema, TIME: pl.Int64})
+        self._held = pl.Schema({**schema, TIME: pl.Int64()})
         self._waiting = TimeBuffer(self._held)
         self._splits = [_SplitRun(split, self._timed) for split in splits] if self._before < END else []
         self._unread: list[tuple[int, int, _SplitRun | _SpilledRun]] = [

@@ -44,7 +44,7 @@ class Sort(Operator):
 
     def open(self, task: Task) -> None:
         self._timed, self._sorted = TIME in self._schema, 0
-        held = pl.Schema({**self._schema, TIME: pl.Int64})
+        held = pl.Schema({**self._schema, TIME: pl.Int64()})
         self._waiting, self._columns = TimeBuffer(held), [name for name in held if name in self._wanted]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -101,7 +101,7 @@ class Write(Operator):
         self._name = f"{self.attempt}-{task.index}"
         self._writer: Writer | None = None
 
-    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Count]:
         self._writer = self._writer or self.sink.open(self.destination, self._name)
         self._writer.write(batch)
         count = batch.height

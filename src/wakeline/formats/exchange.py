@@ -108,5 +108,5 @@ def _measure(values: pl.Series) -> dict[str, Any]:
         return {"type": "Text", "values": values.cast(pl.String).to_list(), "interpolation": "Step"}
     if not values.dtype.is_integer():
         values = values.cast(pl.Float64)
-        values = values.set(~values.is_finite().fill_null(False), None)  # type: ignore[arg-type]
+        values = values.set(~values.is_finite().fill_null(False), None)
     return {"type": "Measure", "values": values.to_list(), "interpolation": "Step"}

@@ -23,7 +23,8 @@ def linestrings(places: Array, starts: Array, ends: Array, unwrap: bool) -> pa.A
     content = np.empty(offsets[-1], np.uint8)
     if len(starts):
         # A record of each kind at every byte, since the heads leave nothing aligned.
-        head_at, vertex_at = (np.ndarray(len(content) - k.itemsize + 1, k, content, 0, (1,)) for k in (_HEAD, _VERTEX))
+        views: list[Array] = [np.ndarray(len(content) - k.itemsize + 1, k, content, 0, (1,)) for k in (_HEAD, _VERTEX)]
+        head_at, vertex_at = views
         head_at[offsets[:-1]] = heads
         _write_vertices(places, starts.copy(), ends.copy(), offsets + _HEAD.itemsize, unwrap, vertex_at)
     return pa.Array.from_buffers(pa.large_binary(), len(starts), [None, pa.py_buffer(offsets), pa.py_buffer(content)])

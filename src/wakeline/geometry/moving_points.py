@@ -43,7 +43,7 @@ def sequences(
     run_heads = np.empty(len(runs) - 1, _RUN)
     run_heads["count"], run_heads["bounds"] = np.diff(runs), np.where(open_ended, _FROM_START, _FROM_START | _TO_END)
 
-    heads = np.empty(len(values) - 1, _SET)
+    heads: Array = np.empty(len(values) - 1, _SET)
     heads["count"] = np.diff(values)
     _fill_head(heads, np.where(heads["count"] > 1, _SEQUENCE_SET, _SEQUENCE) | _LINEAR, geodetic)
     # Only a value's first run has a head before it, and only a set's head has a count.

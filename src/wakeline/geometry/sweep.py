@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from math import isqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -123,7 +123,7 @@ def _copy_to_strips(boxes: Boxes, order: Array, first: Array, spans: Array, ends
 
 
 @borrowing_inlined
-def _scan(box: Array, others: Array, start: int, end: int, strict: bool, ours: Array, theirs: Array, count: int) -> int:
+def _scan(box: Any, others: Any, start: int, end: int, strict: bool, ours: Array, theirs: Array, count: int) -> int:
     """Pair a box with the others that start within its width."""
     for at in range(start, end):
         other = others[np.uint64(at)]

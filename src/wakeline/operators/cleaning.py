@@ -45,8 +45,8 @@ def clean(
     """
     rows, waiting = len(time), len(time) - len(slots)
     verdicts, time0, lon0, lat0 = np.empty(rows, np.int32), np.empty(rows, np.int64), np.empty(rows), np.empty(rows)
-    for row in range(waiting):
-        verdicts[row], time0[row], lon0[row], lat0[row] = CANDIDATE, BEGINNING, lon[row], lat[row]
+    for held in range(waiting):
+        verdicts[held], time0[held], lon0[held], lat0[held] = CANDIDATE, BEGINNING, lon[held], lat[held]
     for new in range(len(slots)):
         prefetch(ids, slots[np.uint64(min(new + 12, len(slots) - 1))])
         row = np.uint64(waiting + new)

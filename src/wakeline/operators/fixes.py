@@ -47,9 +47,9 @@ class Fixes(Operator):
         self._id_type = schema[self._roles["id"]]
         if not self._id_type.is_integer():
             self._id_type = pl.Int64() if self._id_type.is_float() and self._ais else pl.String()
-        own = {"id": self._id_type, "time": TIMESTAMP, "lon": pl.Float64, "lat": pl.Float64}
+        own = {"id": self._id_type, "time": TIMESTAMP, "lon": pl.Float64(), "lat": pl.Float64()}
         others = {new: schema[name] for name, new in self._others.items()}
-        return pl.Schema(own | others | ({AIS: pl.Null} if self._ais else {}))
+        return pl.Schema(own | others | ({AIS: pl.Null()} if self._ais else {}))
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         others = {name for name, new in self._others.items() if new in wanted}
@@ -95,7 +95,7 @@ class Fixes(Operator):
         lengths = ids.str.len_bytes()
         shortest = lengths.min()
         if shortest == 0:
-            ids = ids.set(lengths == 0, None)  # type: ignore[arg-type]
+            ids = ids.set(lengths == 0, None)
         return ids.str.zfill(_MMSI_DIGITS) if self._ais and shortest != _MMSI_DIGITS else ids
 
 

@@ -22,7 +22,7 @@ class Motion(SegmentBySegment):
     forget_after: int
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        return pl.Schema({**schemas[0], **dict.fromkeys(COLUMNS, pl.Float64)})
+        return pl.Schema({**schemas[0], **dict.fromkeys(COLUMNS, pl.Float64())})
 
     def open(self, task: Task) -> None:
         self._tracks = StateTable({"time": "i8", "odometer": "f8"})

@@ -49,9 +49,9 @@ class Tracks(PerTrack):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._fixes = schemas[0]
-        own = {"id": self._fixes["id"], "track": pl.Int32, "time": TIMESTAMP}
+        own = {"id": self._fixes["id"], "track": pl.Int32(), "time": TIMESTAMP}
         others = {name: dtype for name, dtype in self._fixes.items() if name != AIS}
-        schema = pl.Schema(own | others | {KEY: pl.Int64, TIME0: pl.Int64, LON0: pl.Float64, LAT0: pl.Float64})
+        schema = pl.Schema(own | others | {KEY: pl.Int64(), TIME0: pl.Int64(), LON0: pl.Float64(), LAT0: pl.Float64()})
         self._columns = schema.names()
         return schema
 

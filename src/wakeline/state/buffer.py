@@ -46,7 +46,9 @@ class TimeBuffer:
     def time_after(self, rows: int) -> int:
         """A time before which about this many rows are waiting, and at least one. END if there are fewer."""
         stride = max(1, rows // 256)
-        marks = np.sort(np.concatenate([view(run[TIME])[stride - 1 : rows : stride] for run in self._runs] or [[]]))
+        marks = np.sort(
+            np.concatenate([view(run[TIME])[stride - 1 : rows : stride] for run in self._runs] or [np.empty(0)])
+        )
         return int(marks[rows // stride - 1]) + 1 if len(marks) >= rows // stride else END
 
     def release(

@@ -22,6 +22,8 @@ class StateTable:
     `slots`, which may move it. Slots stay valid until `keep` or `restore`.
     """
 
+    _count: int
+
     def __init__(self, fields: Mapping[str, Any], /, **initial: float) -> None:
         """`fields` are names and NumPy types. A new record is zero, but for the `initial` values."""
         self._record, self._initial = np.dtype(list(fields.items()), align=True), initial
