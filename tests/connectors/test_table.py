@@ -41,3 +41,7 @@ def test_points_in_each_form_of_wkb():
 def test_what_is_no_table_is_refused():
     with pytest.raises(wl.WakelineError, match=r"Cannot read a int. Give a path"):
         wl.read(5)
+
+
+def test_a_column_with_no_name_gets_one():
+    assert wl.read(pl.DataFrame({"": [7], "n": [1]})).collect().to_dicts() == [{"column_0": 7, "n": 1}]

@@ -41,7 +41,9 @@ class TableSource(Source):
     @classmethod
     def _as_polars(cls, table: Any) -> pl.DataFrame | pl.LazyFrame:
         if isinstance(table, pl.DataFrame | pl.LazyFrame):
-            return table
+            # pandas saves its index under no name, and Polars cannot make a table with such a column.
+            names = table.collect_schema().names()
+            return table.rename({"": f"column_{names.index('')}"}) if "" in names else table
         try:
             if hasattr(table, "iloc"):
                 return _from_pandas(table)
