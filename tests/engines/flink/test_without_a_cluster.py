@@ -4,6 +4,7 @@ import sys
 import threading
 from contextlib import closing
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 from feeds import free_port
@@ -90,3 +91,29 @@ def test_only_a_worker_that_knows_the_secret_is_admitted(listening):
         link.send("hello")
         with closing(admitted.get()) as first:
             assert first.receive() == "hello" and admitted.empty()
+
+
+def test_a_restart_is_noticed_even_if_the_lost_workers_connections_stay_open():
+    """They do when a machine loses its power or its network."""
+    pytest.importorskip("pyflink")
+    from wakeline.engines.flink.crew import Crew
+    from wakeline.engines.flink.functions import releases
+
+    def dial():
+        link = Link.dial(place, "")
+        link.send(releases())
+        return link
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        place = Rendezvous(*listener.getsockname(), b"secret")
+        crew = Crew(SimpleNamespace(listener=listener, rendezvous=place, readers=1, keys={}, over=False), b"", None)
+        (first := dial()).receive()
+        with closing(Peer(first, SimpleNamespace(conduct=id, join=lambda *_: None))) as reader:
+            reader.tell("reader_ready")
+            crew.gather()
+            crew.check()
+            with closing(dial()) as successor, pytest.raises(ClusterError):
+                successor.receive()
+            with pytest.raises(ClusterError, match="A worker has gone"):
+                crew.check()
+            crew.hang_up()

@@ -34,6 +34,7 @@ class Crew:
         self._answers: SimpleQueue[tuple[tuple[int, int], Any]] = SimpleQueue()
         self._room, self._broken = threading.Semaphore(_MOST_NEWS_WAITING), threading.Event()
         self._failure: str | None = None
+        self._complete = False
         accept_links(deployment.listener, deployment.rendezvous.secret, self._greet, self._broken)
         threading.Thread(target=self._watch, name="wakeline watch", daemon=True).start()
 
@@ -47,6 +48,7 @@ class Crew:
             reader.call("join", place, index)
         tasks = self._deployment.keys.items()
         self.order([Order(stage, key, "open", (task, place)) for stage, keys in tasks for task, key in enumerate(keys)])
+        self._complete = True
 
     def order(self, orders: Sequence[Order]) -> list[Any]:
         """Have tasks carry out an order each, while no round is in flight, and give their answers."""
@@ -119,6 +121,9 @@ class Crew:
     def _greet(self, link: Link) -> None:
         if (theirs := link.receive()) != releases():
             self.fail(f"The cluster has {theirs}, but this process has {releases()}. Install the same on both.")
+        if self._complete:
+            # Flink has started the job again. The links to a machine that has vanished would stay open and silent.
+            self._broken.set()
         if self._broken.is_set():
             link.close()
             return

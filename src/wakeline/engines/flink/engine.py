@@ -1,5 +1,6 @@
 """Running a job on Flink, through as many of its restarts as make progress."""
 
+import logging
 from collections.abc import Sequence
 
 from wakeline import plan
@@ -11,6 +12,7 @@ from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Summary
 
 _MOST_ATTEMPTS_IN_VAIN = 4
+_log = logging.getLogger("wakeline")
 
 
 def run(
@@ -32,3 +34,4 @@ def run(
                 in_vain = 1 if attempt.has_saved else in_vain + 1
                 if not settings.checkpoints or in_vain == _MOST_ATTEMPTS_IN_VAIN or deployment.over:
                     raise deployment.explain(trouble) from trouble
+                _log.warning("%s Going back to the last checkpoint, once Flink has restarted the job.", trouble)
