@@ -116,11 +116,15 @@ class Link:
     def _established(self, session_present: bool, properties: Any) -> None:
         """The broker has accepted a connection."""
 
+    def _stuck(self) -> bool:
+        """Whether it takes more than a new connection to end an outage."""
+        return False
+
     def _on_connect(self, _: Any, __: Any, flags: Any, reason: Any, properties: Any) -> None:
         with self.changed:
             if not reason.is_failure:
                 self._established(flags.session_present, properties)
-                self.connected, self._trouble = True, None
+                self.connected, self._trouble = True, self._trouble if self._stuck() else None
             elif str(reason) not in _PASSING:
                 advice = "Try protocol=3.1.1" if "protocol" in str(reason) else "Check the user and the password"
                 self._refusal = f"the broker refused the connection: {str(reason).lower()}. {advice}"
@@ -325,10 +329,14 @@ class MqttWriter(Link, Writer):
     def _established(self, session_present: bool, properties: Any) -> None:
         self._window = min(_MOST_IN_FLIGHT, getattr(properties, "ReceiveMaximum", _MOST_IN_FLIGHT))
 
+    def _stuck(self) -> bool:
+        """A broker may refuse a message by hanging up, each time that it is sent."""
+        return self._sent > self._acknowledged
+
     def _on_publish(self, _: Any, __: Any, ___: int, reason: Any, ____: Any) -> None:
         if reason.is_failure:
             self._refusal = f"the broker refused a message: {str(reason).lower()}. Check this user's rights"
-        self._acknowledged += 1
+        self._acknowledged, self._trouble = self._acknowledged + 1, None
         if self._sent - self._acknowledged in (0, self._window // 2):
             with self.changed:
                 self.changed.notify_all()

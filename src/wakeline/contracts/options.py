@@ -44,8 +44,8 @@ class Options(BaseModel):
         """Build and check the options, without connecting to anything."""
         try:
             given = cls.parse_address(address)
-        except ValueError as error:
-            raise WakelineError(f"{cls.scheme}: the address is malformed. Write it as {cls._form()}.") from error
+        except ValueError:  # its message may quote a password
+            raise WakelineError(f"{cls.scheme}: the address is malformed. Write it as {cls._form()}.") from None
         if twice := [name for name in keywords if name in given and given[name] != keywords[name]]:
             raise WakelineError(f"{cls.scheme}: '{twice[0]}' is in the address and is an option too. Give it once.")
         return cls.checked(**given | keywords)

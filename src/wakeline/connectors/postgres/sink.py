@@ -32,6 +32,11 @@ class PostgresSink(PostgresOptions, Sink):
 
     _split_key = field_validator("key", mode="before")(lambda key: key.split(",") if isinstance(key, str) else key)
 
+    @property
+    def ordered(self) -> bool:
+        """The last row to come for a key is the one that stays."""
+        return bool(self.key)
+
     def start(self, destination: Destination) -> None:
         for column in self.key:
             if column not in destination.schema:
