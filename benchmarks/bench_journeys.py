@@ -23,12 +23,12 @@ IN_MOVINGPANDAS = ("stops", "trips", "lines", "resample", "simplify", "smooth")
 
 def main(bench):
     def speed(source, rows, step):
-        return rows / bench.seconds(lambda: step(wl.read(source).tracks()).collect())
+        return rows / bench.seconds(lambda: step(wl.read(source).tracks()).collect(), repeats=1)
 
     for name, step in STEPS.items():
         ours = speed(bench.positions, bench.fixes, step)
         if name == "stops":
-            bench.compare("stops, 100 m for 10 min", ours, "fastmob", bench.peer("stops-fastmob"))
+            bench.compare("stops, 100 m for 10 min", bench.ours("stops"), "fastmob", bench.peer("stops-fastmob"))
         if name in IN_MOVINGPANDAS:
             command = [bench.peers_python, HERE / "peers_movingpandas.py", name, bench.workload]
             bench.compare(name, ours, "MovingPandas", float(subprocess.check_output(command).splitlines()[-1]))

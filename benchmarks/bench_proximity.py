@@ -25,7 +25,7 @@ def crowd(objects, width_m, step_m, reports, interval_s):
 
 def main(bench):
     tracks = wl.read(bench.positions).tracks()
-    ours = bench.fixes / bench.seconds(tracks.encounters("500m").collect)
+    ours = bench.ours("encounters")
     bench.compare("encounters within 500 m", ours, "SciPy", bench.peer("encounters-scipy", repeats=1))
     others = {
         "encounters within 500 m, slower than 2 kn, outside the zones": tracks.encounters(

@@ -10,10 +10,10 @@ from wakeline.formats.zones import read_zones
 
 
 def main(bench):
-    def speed(step, repeats=None):
-        return bench.fixes / bench.seconds(lambda: step(wl.read(bench.positions).tracks()).collect(), repeats)
+    def speed(step):
+        return bench.fixes / bench.seconds(lambda: step(wl.read(bench.positions).tracks()).collect(), repeats=1)
 
-    ours = speed(lambda tracks: tracks.geofence(bench.zones), 5)
+    ours = bench.ours("geofence")
     peers = {name: bench.peer(f"geofence-{name.lower()}") for name in ("SedonaDB", "DuckDB")}
     fastest = max(peers, key=peers.get)
     bench.compare("geofence, 1,000 zones", ours, fastest, peers[fastest])

@@ -107,7 +107,7 @@ class WebClient:
             content = answer.read(LARGEST_ANSWER + 1)
             if len(content) > LARGEST_ANSWER or answer.read(1):  # the second read notices an answer that was cut short
                 answer.close()
-                raise WakelineError(f"{self._options}: the answer is over 64 MB. Download it, and read the file.")
+                raise WakelineError(f"{self._options}: the answer is over 64 MiB. Download it, and read the file.")
         except urllib3.exceptions.HTTPError as error:
             raise self._meaning(getattr(error, "reason", None) or error) from None
         if answer.status < 300 or (answer.status == HTTPStatus.NOT_MODIFIED and method == "GET"):
