@@ -57,7 +57,7 @@ def whole_job(bench, file):
     return float(log.read_text()), peak
 
 
-def checkpoints(bench, objects=100_000, reports=300):
+def checkpoints(bench, objects=100_000, reports=500):
     random = np.random.default_rng(1)
     places = pl.read_parquet(bench.positions).sample(objects, seed=1)
     lon, lat = (
@@ -67,7 +67,9 @@ def checkpoints(bench, objects=100_000, reports=300):
     table = pl.DataFrame(
         {"id": np.tile(np.arange(objects), reports), "time": times, "lon": lon.ravel(), "lat": lat.ravel()}
     )
-    job = wl.read(table.cast({"time": pl.Datetime("us", "UTC")})).tracks().geofence(bench.zones)
+    table.cast({"time": pl.Datetime("us", "UTC")}).write_parquet(file := bench.scratch / "objects.parquet")
+    del table, lon, lat, times
+    job = wl.read(file).tracks().geofence(bench.zones)
 
     def run(checkpointed):
         folder = bench.scratch / str(time.monotonic_ns())

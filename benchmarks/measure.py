@@ -90,7 +90,8 @@ class Bench:
 
     def compare(self, what, ours, peer_name, theirs):
         """Report two rates, in rows a second, and their ratio."""
-        self.report(what, f"{rate(ours)}; {peer_name} {rate(theirs)}; **{ours / theirs:.3g}×**")
+        ratio = ours / theirs
+        self.report(what, f"{rate(ours)}; {peer_name} {rate(theirs)}; **{ratio:{'.3g' if ratio < 999 else ',.0f'}}×**")
 
 
 def rate(per_second):

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,7 +25,7 @@ def main():
         sys.exit(max(subprocess.call([sys.executable, __file__, name, *options]) for name in args.names or known))
     print(f"\n| {args.names[0].capitalize()} | Measured |\n|---|---|", flush=True)
     with TemporaryDirectory() as scratch:
-        bench = Bench(args.workload.resolve(), args.peers, Path(scratch), args.repeats)
+        bench = Bench(args.workload.resolve(), os.path.abspath(args.peers), Path(scratch), args.repeats)
         importlib.import_module(f"bench_{args.names[0]}").main(bench)
 
 

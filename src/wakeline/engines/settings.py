@@ -22,7 +22,7 @@ class Settings(Options):
     """Where the job runs."""
     parallelism: int = Field(default_factory=_cores, ge=1, le=256)
     """The number of tasks for each step. The default is one for each core."""
-    memory: Bytes = Field("512MB", validate_default=True)
+    memory: Bytes = Field("256MB", validate_default=True)
     """How much an input or a step may hold before it spills to the temporary folder."""
     checkpoints: Path | str | None = None
     """A folder for checkpoints. Running the same job again resumes from it."""
