@@ -19,7 +19,7 @@ test-servers: .venv/synced  ## Those whose server is missing are skipped, and li
 
 test-flink: .venv/synced  ## Flink's ports take jobs from anyone, so it runs with no network but loopback
 	@if $(ISOLATED) true 2>/dev/null && command -v java >/dev/null; then \
-		$(ISOLATED) $(BIN)/pytest -m server -k flink && $(ISOLATED) $(BIN)/pytest --flink-each-operator; \
+		$(ISOLATED) $(BIN)/pytest -k flink && $(ISOLATED) $(BIN)/pytest --flink-each-operator; \
 	else echo "Skipped the tests on Flink: they need Java, and Linux's unshare and ip."; fi
 
 lint: .venv/synced
