@@ -30,8 +30,8 @@ lint: .venv/synced
 
 test-newest: $(UV)  ## The core with the newest NumPy and PyArrow, which Flink's pins keep out of .venv
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) build/newest
-	$(UV) pip install --quiet --python build/newest --upgrade --editable . --group dev
-	NUMBA_CACHE_DIR=build/newest/kernels build/newest/bin/pytest -n 2 --dist loadgroup -m "not server"
+	$(UV) pip install --quiet --python build/newest --upgrade --editable '.[gtfs,iotdb,kafka,meos,mqtt,postgres,server]' --group dev
+	NUMBA_CACHE_DIR=$(CURDIR)/build/newest/kernels build/newest/bin/pytest -n 2 --dist loadgroup -m "not server"
 
 bench: .venv/synced $(PEERS)/synced build/workload/zones.geojson  ## BENCH="motion zones" runs only those
 	$(BIN)/python benchmarks/run.py $(BENCH) --workload build/workload --peers $(PEERS)/bin/python
