@@ -54,7 +54,9 @@ def rounds(stream, checkpoints=None, parallelism=1):
     return batches, LocalRun([(MemorySink(take=batches.append), stream._node)], None, settings, Control())
 
 
-def test_a_late_row_revises_its_window_until_the_time_is_up():
+def test_a_late_row_revises_its_window_until_the_time_is_up(monkeypatch):
+    # Rows that share a round share a revision, so give each its own.
+    monkeypatch.setattr("wakeline.engines.local.intake._portion", lambda feed: 1)
     rows = at(1, 12, 2, 13, 3, 45, 4, 46, id=["a"] * 8)
     batches, job = rounds(feed(rows).key_by("id").window("10s", revise_for="30s").agg(pl.len()))
     with job:
