@@ -208,3 +208,19 @@ def test_an_empty_split_holds_a_window_back_only_until_it_is_idle():
 def test_rows_with_no_time_pass_unmarked():
     delivery = LiveFeed(split_of(pl.DataFrame({"word": ["a", "b"]}), each=2), None).poll()
     assert (delivery.rows.columns, delivery.watermark) == (["word", ORDER], BEGINNING)
+
+
+def test_batches_that_share_a_round_keep_their_order_across_tasks(tmp_path):
+    from wakeline.columns import ORDER
+    from wakeline.connectors.memory import MemorySink
+    from wakeline.engines.job import Job
+    from wakeline.engines.local.rounds import Rounds
+    from wakeline.engines.settings import Settings
+
+    seen, rows = [], pl.DataFrame({"n": range(4), ORDER: range(4)})
+    job = Job([(MemorySink(take=seen.append), wl.read(Posing(rows=rows.select("n"))).filter(pl.col("n") >= 0)._node)])
+    job.address("job", 0, checkpointed=False, resumed=False)
+    rounds = Rounds(job, Settings(parallelism=2, batch_rows=1), tmp_path, lambda *entry: None)
+    rounds.run([(0, rows[:2]), (0, rows[2:])], {0: wl.END}, 0)
+    rounds.close()
+    assert pl.concat(seen)["n"].to_list() == [0, 1, 2, 3]

@@ -51,7 +51,9 @@ class Rounds:
 
     def run(self, batches: Sequence[tuple[int, pl.DataFrame]], watermarks: Mapping[int, int], last_time: int) -> None:
         """One round: the inputs' batches, and then their watermarks, go through every stage."""
-        for number, batch in batches:
+        for number in dict.fromkeys(number for number, _ in batches):
+            # An input's batches are sliced as one. Sliced apart, a later one's rows would overtake an earlier one's.
+            batch = stack([rows for sender, rows in batches if sender == number])
             for edge in self._job.steps[number].consumers:
                 tasks = len(self.tasks[edge.receiver])
                 for sender, rows in self._slices(batch, tasks if edge.routing == Anywhere() else 1):
