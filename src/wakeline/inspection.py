@@ -60,9 +60,10 @@ def _recognised(source: Source, layout: Layout) -> list[tuple[str, str]]:
         facts.append(
             (role, f"not found: name it with --{role}" if name is None else name + (remark and f" ({remark})"))
         )
-    others = [
-        f"{name} ({_kind(kind)})" for name, kind in delivered(layout).items() if name not in layout.roles.values()
-    ]
+    quality = notes.get("quality", {})
+    facts += quality.items()
+    shown = {*layout.roles.values(), *quality.values()}
+    others = [f"{name} ({_kind(kind)})" for name, kind in delivered(layout).items() if name not in shown]
     return facts + ([("Also", ", ".join(others))] if others else [])
 
 

@@ -1,12 +1,16 @@
-"""Which column is the id, the time, the longitude or the latitude, by the names that people give them."""
+"""Which column is the id, the time, the position or the quality of a fix, by the names that people give them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+
+import polars as pl
 
 from wakeline.errors import WakelineError, suggest
 
 ROLES = ("id", "time", "lon", "lat")
+QUALITY = ("accuracy", "hdop", "valid")
+"""Roles that a fix can do without."""
 
 _MOVERS = "vehicle vessel ship device tracker unit asset object aircraft train bus truck car taxi animal bird driver"
 
@@ -65,6 +69,18 @@ _USUAL = {
     ],
     "lon": ["lon", "longitude", "lng", "long", "locationlong", "locationlon", "londeg", "longitudedeg", "x", "easting"],
     "lat": ["lat", "latitude", "locationlat", "latdeg", "latitudedeg", "y", "northing"],
+    "accuracy": [
+        f"{kind}accuracy{unit}"
+        for kind in ("horizontal", "", "position", "location", "gps", "h", "coords")
+        for unit in ("", "m", "meters", "metres", "inmeters")
+    ]
+    + ["acc"],
+    "hdop": ["hdop", "gpshdop", "gnsshdop", "horizontaldop", "horizontaldilution", "horizontaldilutionofprecision"],
+    "valid": [
+        *["valid", "visible", "isvalid", "validity", "validfix"],
+        *(f"{kind}{word}" for word in ("valid", "validity", "status") for kind in ("fix", "gps", "position", "rmc")),
+        "status",
+    ],
 }
 # Failing those, a name with one of these words in it will do if it is the only one: `ship_longitude`, `Lat (deg)`.
 _WORDS = {
@@ -72,8 +88,14 @@ _WORDS = {
     "time": {"time", "timestamp", "datetime"},
     "lon": {"lon", "longitude", "lng"},
     "lat": {"lat", "latitude"},
+    "hdop": {"hdop"},
+}
+_VALIDITY = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "a", "valid"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "v", "void", "invalid"], False),  # NMEA's V is for void
 }
 _DESCRIBED = {"id": "an id", "time": "a time", "lon": "a longitude", "lat": "a latitude"}
+_TOO_GENERAL = {"id", "uid", "valid", "isvalid", "validity", "visible", "status", *_MOVERS.split()}
 _MOST_NAMES_SHOWN = 30
 
 
@@ -102,6 +124,22 @@ def find(names: Iterable[str], role: str, named: str | None = None) -> str | Non
     raise WakelineError(f"{role}: there is no column '{named}'. {suggest(named, columns)}")
 
 
+def candidates(names: Iterable[str], role: str) -> Iterator[str]:
+    """The columns whose names suit `role`, best first."""
+    left = list(names)
+    while name := find(left, role):
+        yield name
+        left.remove(name)
+
+
+def validity(values: pl.Series) -> pl.Series:
+    """What a `valid` column says of each fix: true, false, or null where it does not say."""
+    if values.dtype == pl.Boolean:
+        return values
+    words = values.cast(pl.String).str.strip_chars().str.to_lowercase()
+    return words.replace_strict(_VALIDITY, default=None, return_dtype=pl.Boolean)
+
+
 def matched(wanted: Iterable[str], names: Iterable[str], roles: Mapping[str, str]) -> dict[str, str]:
     """For each `wanted` column that another file has, its name there: the same, or the one with the same role."""
     names, wanted = list(names), list(wanted)
@@ -127,12 +165,23 @@ def require(names: Iterable[str], role: str, named: str | None, where: str) -> s
 def _usual(columns: tuple[str, ...], role: str) -> str | None:
     if role == "id" and columns[:2] == ("id", "track"):
         return "id"  # wakeline's own output, which may carry the input's other ids along
-    by_plain_name = {plain(name): name for name in reversed(columns)}
+    by_plain_name = _by_ending(columns, role) | {plain(name): name for name in reversed(columns)}
     for usual in _USUAL[role]:
         if usual in by_plain_name:
             return usual if usual in columns else by_plain_name[usual]
-    worded = [name for name in columns if _WORDS[role] & _words(name)]
+    worded = [name for name in columns if _words(name).intersection(_WORDS.get(role, ()))]
     return worded[0] if len(worded) == 1 else None
+
+
+def _by_ending(columns: tuple[str, ...], role: str) -> dict[str, str]:
+    """A nested field such as `entity.vehicle.id` also goes by the end of its name, if no other ends the same way."""
+    owners: dict[str, list[str]] = {}
+    for name in columns if role in ("id", *QUALITY) else ():
+        parts = name.split(".")
+        for start in range(1, len(parts)):
+            owners.setdefault(plain("".join(parts[start:])), []).append(name)
+    # An inner `id` may be that of a trip or a stop, and an inner `valid` that of anything.
+    return {end: names[0] for end, names in owners.items() if len(names) == 1 and end not in _TOO_GENERAL}
 
 
 def _words(name: str) -> set[str]:

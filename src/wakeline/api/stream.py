@@ -12,7 +12,7 @@ from wakeline.api.proximity import Neighbours
 from wakeline.api.transforms import Transforms
 from wakeline.errors import WakelineError
 from wakeline.plan import Input, Operation
-from wakeline.units import Duration, Speed, metres_per_second, microseconds
+from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,7 +30,11 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
     """Rows over time. A stream is only a plan: nothing runs until `collect`, `write`, iteration or `wl.run`."""
 
     def tracks(
-        self, max_gap: Duration | None = "30min", max_speed: Speed | None = None, forget_after: Duration | None = "7d"
+        self,
+        max_gap: Duration | None = "30min",
+        max_speed: Speed | None = None,
+        forget_after: Duration | None = "7d",
+        max_error: Distance | None = "200m",
     ) -> Tracks:
         """Each object's fixes in time order, cleaned of repeats and spikes, and told apart where an id is shared.
 
@@ -38,6 +42,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
             max_gap: The longest silence across which an object's place is interpolated. None is no limit.
             max_speed: A faster step of over 1 km is not the same object. It is 40 m/s for vessels, else 400 m/s.
             forget_after: A track that is silent for longer than this, and than max_gap, is forgotten.
+            max_error: A fix whose source gives an accuracy over this is imprecise. None is no limit.
 
         >>> harbour.tracks().collect().columns[:5]
         ['id', 'track', 'time', 'lon', 'lat']
@@ -48,9 +53,10 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         gap = microseconds(max_gap, "max_gap")
         lifetime = max(gap, microseconds(forget_after, "forget_after"))
         speed = None if max_speed is None else metres_per_second(max_speed, "max_speed")
-        standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}))
+        error = float("inf") if max_error is None else metres(max_error, "max_error")
+        standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}, error))
         cleaned = Operation(tracks.Tracks(gap, speed, lifetime), (standard._node,))
-        return Tracks(_CLEANED.setdefault((self._node, gap, speed, lifetime), cleaned), gap, lifetime)
+        return Tracks(_CLEANED.setdefault((self._node, gap, speed, lifetime, error), cleaned), gap, lifetime)
 
     def apply(self, operator: Operator, *others: Stream) -> Stream:
         """Run an operator of your own. This stream is its input 0, and `others` are the next."""

@@ -34,7 +34,7 @@ class Flag:
 
     @property
     def takes_none(self) -> bool:
-        return "None" in self.kinds and bool(self.kinds & {"Duration", "int"})
+        return "None" in self.kinds and bool(self.kinds & {"Duration", "Distance", "int"})
 
     def value(self, given: Any) -> Any:
         if self.many and not self.positional:

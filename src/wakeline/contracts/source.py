@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import polars as pl
 from pydantic import Field, field_validator
@@ -39,6 +39,13 @@ class Layout:
     """The column that is the `id`, `time`, `lon` or `lat`, where one was found."""
     notes: Mapping[str, Any] = field(default_factory=dict)
     """JSON values that say how to read them, such as the form of the times."""
+
+
+class UsesLayout:
+    """For an operator that has to know what was recognised in its input. The engine sets `layout` before `bind`."""
+
+    layout: Layout | None = None
+    """That of the source from which its first input comes, or None once that has been made into tracks."""
 
 
 class Reader(ABC):
@@ -89,6 +96,12 @@ class Source(Options):
     """The column with the longitude, if its name is not a usual one."""
     lat: str | None = None
     """The column with the latitude, if its name is not a usual one."""
+    accuracy: str | Literal[False] | None = None
+    """The column with each fix's accuracy in metres, if its name is not a usual one. `none` uses no column."""
+    hdop: str | Literal[False] | None = None
+    """The column with each fix's HDOP, if its name is not a usual one. `none` uses no column."""
+    valid: str | Literal[False] | None = None
+    """The column that says whether each fix is good, if its name is not a usual one. `none` uses no column."""
     declared: pl.Schema | None = Field(None, alias="schema")
     """Column names and types, such as `mmsi:text,time:time,lon:float,lat:float`. It names headerless columns."""
     timezone: str = "UTC"
@@ -103,6 +116,12 @@ class Source(Options):
     """Live input: a split that is silent for this long stops holding the others back."""
 
     _parse_schema = field_validator("declared", mode="before")(parse_schema)
+
+    @field_validator("accuracy", "hdop", "valid", mode="before")
+    @classmethod
+    def _turned_off(cls, name: Any) -> Any:
+        """False stands for a role that is turned off, since None stands for one that was not mentioned."""
+        return False if str(name).lower() in ("none", "false", "") else name
 
     @property
     def finite(self) -> bool:

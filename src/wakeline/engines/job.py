@@ -13,7 +13,7 @@ from wakeline import plan
 from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ORDER, STAMPS, TIME, TIME0, require, visible
 from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Routing
 from wakeline.contracts.sink import Destination, Sink
-from wakeline.contracts.source import Layout
+from wakeline.contracts.source import Layout, UsesLayout
 from wakeline.engines.inputs import BoundInput
 from wakeline.engines.latest import followed_steps
 from wakeline.engines.origins import REJECTS_SCHEMA
@@ -52,6 +52,8 @@ class Step:
     ties: Sequence[str] = ()
     keyed_by: tuple[str, ...] | None = None
     consumers: list[Edge] = field(default_factory=list)
+    layout: Layout | None = None
+    """What was recognised in the source of its rows, until they are made into tracks."""
 
     @property
     def name(self) -> str:
@@ -181,8 +183,12 @@ class Job:
     def _bind(self, step: Step, everything: bool) -> None:
         if step.operator is None:
             step.schema, step.live = self.inputs[step.number].schema, self.inputs[step.number].live
+            step.layout = self.inputs[step.number].whole[0]
             return
         senders = [self.steps[edge.sender] for edge in step.edges]
+        step.layout = None if TIME0 in senders[0].schema else senders[0].layout
+        if isinstance(step.operator, UsesLayout):
+            step.operator.layout = step.layout
         offered = [{**sender.schema, KEY: pl.Int64()} for sender in senders]
         if everything:
             schemas = [sender.schema for sender in senders]

@@ -14,7 +14,7 @@ from wakeline.columns import ORDER, TIME, TIMESTAMP, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
-from wakeline.formats import coordinates
+from wakeline.formats import coordinates, quality
 from wakeline.formats.spellings import NUMERIC_DATE
 from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, SERIAL_DAYS, TimeReading, all_sane
 from wakeline.formats.values import converted
@@ -28,6 +28,8 @@ def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
     found = _roles(source, columns, sample)
     layout = Layout(columns, found, {"roles": found, "timezone": checked_zone(source.timezone)})
+    if marks := quality.recognise(source, sample):
+        layout = _noting(layout, quality=marks)
     if empty := [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()]:
         layout = _noting(layout, empty=empty)  # text, for want of anything to go by
     if "time" in layout.roles:

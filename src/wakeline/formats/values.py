@@ -35,6 +35,12 @@ def narrowest(text: pl.Series) -> pl.DataType:
     return pl.String() if _numbers(values).has_nulls() else pl.Float64()
 
 
+def filled(values: pl.Series) -> pl.Series:
+    """The values that are not missing, as text in lower case."""
+    text = values.drop_nulls().cast(pl.String).str.strip_chars().str.to_lowercase()
+    return text.filter(~text.is_in(NO_VALUE))
+
+
 def wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
     """The type that holds the values of both."""
     if one == other or other == pl.Null:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,15 +10,19 @@ import polars as pl
 from wakeline import roles
 from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects
+from wakeline.contracts.source import UsesLayout
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
 
 AIS = HIDDEN + "ais"
 """A column of nulls, which takes no room. It is there if the ids are MMSIs."""
+IMPRECISE = HIDDEN + "imprecise"
+"""Boolean, never null: the fix's accuracy or HDOP is over the limit. It is there if the input has either."""
 
 _STANDARD = ("id", "track", "time", "lon", "lat")
 _MMSI_DIGITS = 9
 _AIRCRAFT = 111
+_MAX_HDOP = 20.0
 
 # What AIS sends for "not available", under the names that the publishers give those columns.
 _NOT_AVAILABLE = {
@@ -29,8 +34,10 @@ _NOT_AVAILABLE = {
 
 
 @dataclass
-class Fixes(Operator):
+class Fixes(Operator, UsesLayout):
     named: Mapping[str, str | None]
+    max_error: float = 200.0
+    """In metres. Infinity is no limit."""
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         schema = schemas[0]
@@ -49,33 +56,45 @@ class Fixes(Operator):
             self._id_type = pl.Int64() if self._id_type.is_float() and self._ais else pl.String()
         own = {"id": self._id_type, "time": TIMESTAMP, "lon": pl.Float64(), "lat": pl.Float64()}
         others = {new: schema[name] for name, new in self._others.items()}
-        return pl.Schema(own | others | ({AIS: pl.Null()} if self._ais else {}))
+        marks = ({AIS: pl.Null()} if self._ais else {}) | ({IMPRECISE: pl.Boolean()} if self._limits else {})
+        return pl.Schema(own | others | marks)
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         others = {name for name, new in self._others.items() if new in wanted}
-        return ({self._roles["id"], self._roles["lon"], self._roles["lat"], TIME, *others},)
+        return ({self._roles["id"], self._roles["lon"], self._roles["lat"], TIME, *self._quality.values(), *others},)
 
     def ties(self) -> Sequence[str]:
         return ()
 
-    def options(self) -> dict[str, str]:
-        return {role: name for role, name in self.named.items() if name}
+    def options(self) -> dict[str, Any]:
+        return {role: name for role, name in self.named.items() if name} | {"max_error": self.max_error}
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         ids = self._ids(batch[self._roles["id"]])
-        lon, lat = (_degrees(batch[self._roles[role]], role) for role in ("lon", "lat"))
+        lon, lat = (_floats(batch[self._roles[role]], role) for role in ("lon", "lat"))
         others = (batch.with_columns(self._codes) if self._codes else batch).get_column
         columns = [ids, batch[TIME].cast(TIMESTAMP).alias("time"), lon, lat]
         columns += [others(name).alias(new) for name, new in self._others.items()]
-        fixes = pl.DataFrame(columns + ([pl.Series(AIS, dtype=pl.Null).clear(len(ids))] if self._ais else []))
+        columns += [pl.Series(AIS, dtype=pl.Null).clear(len(ids))] if self._ais else []
+        columns += [self._imprecise(batch)] if self._limits else []
+        fixes = pl.DataFrame(columns)
 
-        placed = _on_earth(view(lon), view(lat))
-        if ids.null_count() or not placed.all():
-            named = ids.is_not_null().to_numpy()
-            yield Rejects("no position", where(batch, ~placed))
-            yield Rejects("no id", where(batch, placed & ~named))
-            fixes = where(fixes, placed & named)
+        checks = {"no position": _on_earth(view(lon), view(lat))}
+        if ids.null_count():
+            checks["no id"] = ids.is_not_null().to_numpy()
+        if "valid" in self._quality:
+            checks["marked invalid"] = roles.validity(batch[self._quality["valid"]]).fill_null(True).to_numpy()
+        if not all(passed.all() for passed in checks.values()):
+            good = np.ones(len(ids), np.bool_)
+            for reason, passed in checks.items():
+                yield Rejects(reason, where(batch, good & ~passed))
+                good &= passed
+            fixes = where(fixes, good)
         yield fixes
+
+    def _imprecise(self, batch: pl.DataFrame) -> pl.Series:
+        over = [view(_floats(batch[name], name)) > limit for name, limit in self._limits.items()]
+        return pl.Series(IMPRECISE, np.logical_or.reduce(over))
 
     def _recognise(self, schema: pl.Schema) -> None:
         names = visible(schema)
@@ -84,6 +103,10 @@ class Fixes(Operator):
         if TIME not in schema:
             raise WakelineError(f"tracks: '{self._roles['time']}' is not this stream's event time. Name it in `read`.")
         self._ais = "mmsi" in self._roles["id"].lower()
+        notes = self.layout.notes if self.layout else {}
+        self._quality = {role: name for role, name in notes.get("quality", {}).items() if name in schema}
+        limits = {"accuracy": self.max_error, "hdop": _MAX_HDOP}
+        self._limits = {name: limits[role] for role, name in self._quality.items() if role in limits}
 
     def _ids(self, ids: pl.Series) -> pl.Series:
         if ids.dtype.is_float() and not self._ais:
@@ -99,8 +122,9 @@ class Fixes(Operator):
         return ids.str.zfill(_MMSI_DIGITS) if self._ais and shortest != _MMSI_DIGITS else ids
 
 
-def _degrees(column: pl.Series, role: str) -> pl.Series:
-    column = (column if column.dtype == pl.Float64 else column.cast(pl.Float64, strict=False)).alias(role)
+def _floats(column: pl.Series, name: str) -> pl.Series:
+    """With NaN for what is missing or is no number."""
+    column = (column if column.dtype == pl.Float64 else column.cast(pl.Float64, strict=False)).alias(name)
     return column.fill_null(np.nan) if column.null_count() else column
 
 
