@@ -137,7 +137,8 @@ class Operator(ABC):
     def snapshot(self) -> Tables:
         """This task's state. Rows of a table with a KEY column follow their key when the job is rescaled.
 
-        A table without one has to be the same in every task: each gets the first task's copy.
+        A table beside it that has none must be the same in every task: each gets the first task's copy. If no table
+        has KEY, each task's tables go to exactly one task, unless they hold a broadcast input.
         """
         return {}
 

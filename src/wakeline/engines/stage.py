@@ -1,6 +1,6 @@
 """One task of one stage: the same on both engines."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from copy import copy
 from pathlib import Path
 from typing import NamedTuple
@@ -177,23 +177,3 @@ def _stamped(step: Step, batch: pl.DataFrame) -> pl.DataFrame:
         hashes = view(hash_rows(batch, [name.removeprefix("-") for name in step.ties]))
         stamps.append(pl.Series(ORDER, hashes | np.iinfo(np.int64).min))
     return attach(batch, *stamps) if stamps else batch
-
-
-def merge_snapshots(snapshots: Sequence[Tables]) -> Tables:
-    """One step's state, from that of its tasks."""
-    merged = {}
-    for name in dict.fromkeys(name for snapshot in snapshots for name in snapshot):
-        tables = [snapshot[name] for snapshot in snapshots if name in snapshot]
-        merged[name] = pl.concat(tables, how="diagonal_relaxed") if KEY in tables[0].columns else tables[0]
-    return merged
-
-
-def share_snapshot(tables: Tables, tasks: int) -> list[Tables]:
-    """Each task's part of one step's state."""
-    shares: list[dict[str, pl.DataFrame]] = [{} for _ in range(tasks)]
-    for name, table in tables.items():
-        keyed = KEY in table.columns
-        parts = [table[rows] for rows in rows_by_shard(table[KEY], tasks)] if keyed else [table] * tasks
-        for share, part in zip(shares, parts, strict=True):
-            share[name] = part
-    return list(shares)

@@ -13,7 +13,6 @@ from wakeline.columns import KEY, TIMESTAMP, attach, only
 from wakeline.contracts.operator import ByKey, Operator, Tables
 from wakeline.engines.job import Job, Step
 from wakeline.engines.observer import Answers
-from wakeline.engines.stage import merge_snapshots
 from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
 
@@ -72,7 +71,8 @@ class StepState:
     @classmethod
     def digest(cls, answers: Answers) -> "StepState":
         (snapshots,) = answers.values()
-        return cls(merge_snapshots(snapshots))
+        names = dict.fromkeys(name for tables in snapshots for name in tables)
+        return cls({n: pl.concat([each[n] for each in snapshots if n in each], how="diagonal_relaxed") for n in names})
 
     def of_key(self, key: int) -> dict[str, Array]:
         """The numbers of its rows, in each table that has some."""

@@ -25,9 +25,9 @@ from wakeline.engines.flink.shipping import pack
 from wakeline.engines.job import Stage, Step, blaming
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.outputs import Write
+from wakeline.engines.rescaling import merge_snapshots, share_snapshot
 from wakeline.engines.run import Cut, Run
 from wakeline.engines.settings import Settings
-from wakeline.engines.stage import merge_snapshots, share_snapshot
 from wakeline.units import BEGINNING, END
 
 _LOOK_FOR_SPLITS_EVERY = 5.0
@@ -183,7 +183,8 @@ class FlinkRun(Run):
             givers = earlier if rescaled else keys[:1] if head == self._blueprint.first_task[0] else ()
             stored = self._crew.order([Order(head, key, "hand_over", (saved.number, rescaled)) for key in givers])
             positions |= stored[0].intake if stored else {}
-            shares = zip(keys, _shared_out(stored, len(keys)) if rescaled else [None] * len(keys), strict=True)
+            tables = _shared_out(self.job.steps, stored, len(keys)) if rescaled else [None] * len(keys)
+            shares = zip(keys, tables, strict=True)
             self._crew.order([Order(head, key, "restore", (saved.number, own, settled)) for key, own in shares])
         return positions
 
@@ -261,7 +262,10 @@ def _relayed(step: Step) -> Write | None:
     return write if isinstance(write, Write) and (write.sink.in_process or write.sink.ordered) else None
 
 
-def _shared_out(stored: Sequence[Checkpoint], tasks: int) -> list[Any]:
+def _shared_out(steps: Sequence[Step], stored: Sequence[Checkpoint], tasks: int) -> list[Any]:
     numbers = dict.fromkeys(number for each in stored for number in each.tables)
-    shares = {n: share_snapshot(merge_snapshots([each.tables.get(n, {}) for each in stored]), tasks) for n in numbers}
+    merged = {
+        n: merge_snapshots(steps[n], [each.tables.get(n, {}) for each in stored]) for n in numbers if n < len(steps)
+    }
+    shares = {n: share_snapshot(steps[n], tables, tasks) for n, tables in merged.items()}
     return [{number: parts[task] for number, parts in shares.items()} for task in range(tasks)]

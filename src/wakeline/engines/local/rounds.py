@@ -12,8 +12,9 @@ from wakeline.columns import contiguous, large_chunks, stack
 from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Job, Stage, Step
+from wakeline.engines.rescaling import merge_snapshots, share_snapshot
 from wakeline.engines.settings import Settings
-from wakeline.engines.stage import Emitted, Parcel, StageTask, merge_snapshots, route, share_snapshot
+from wakeline.engines.stage import Emitted, Parcel, StageTask, route
 from wakeline.units import BEGINNING, END
 
 _WORTH_A_THREAD = 4096
@@ -67,14 +68,14 @@ class Rounds:
         tables: dict[int, Tables] = {}
         for stage in self._job.stages:
             snapshots = [task.snapshot() for task in self.tasks[stage.steps[0].number]]
-            tables |= {step.number: merge_snapshots([each[step.number] for each in snapshots]) for step in stage.steps}
+            tables |= {s.number: merge_snapshots(s, [each[s.number] for each in snapshots]) for s in stage.steps}
         return tables
 
     def restore(self, tables: Mapping[int, Tables], settled: Mapping[int, int]) -> None:
         self.settled |= settled
         for stage in self._job.stages:
             tasks = self.tasks[stage.steps[0].number]
-            shares = {step.number: share_snapshot(tables.get(step.number, {}), len(tasks)) for step in stage.steps}
+            shares = {s.number: share_snapshot(s, tables.get(s.number, {}), len(tasks)) for s in stage.steps}
             for index, task in enumerate(tasks):
                 task.restore({number: parts[index] for number, parts in shares.items()}, settled)
             if self._watermark(stage) == END:
