@@ -49,6 +49,8 @@ class TracksBase(StreamBase):
 
     _max_gap: int
     _forget_after: int
+    _jitter: float
+    """In metres."""
 
     def _then_tracks(self, operator: Operator) -> Tracks:
         """For an operator whose output is segments again."""

@@ -35,6 +35,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         max_speed: Speed | None = None,
         forget_after: Duration | None = "7d",
         max_error: Distance | None = "200m",
+        jitter: Distance = "25m",
     ) -> Tracks:
         """Each object's fixes in time order, cleaned of repeats and spikes, and told apart where an id is shared.
 
@@ -43,6 +44,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
             max_speed: A faster step of over 1 km is not the same object. It is 40 m/s for vessels, else 400 m/s.
             forget_after: A track that is silent for longer than this, and than max_gap, is forgotten.
             max_error: A fix whose source gives an accuracy over this is imprecise. None is no limit.
+            jitter: How far a receiver's fixes stray while it stands still. 0 gives pure geometry.
 
         >>> harbour.tracks().collect().columns[:5]
         ['id', 'track', 'time', 'lon', 'lat']
@@ -54,9 +56,10 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         lifetime = max(gap, microseconds(forget_after, "forget_after"))
         speed = None if max_speed is None else metres_per_second(max_speed, "max_speed")
         error = float("inf") if max_error is None else metres(max_error, "max_error")
+        stray = metres(jitter, "jitter")
         standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}, error))
         cleaned = Operation(tracks.Tracks(gap, speed, lifetime), (standard._node,))
-        return Tracks(_CLEANED.setdefault((self._node, gap, speed, lifetime, error), cleaned), gap, lifetime)
+        return Tracks(_CLEANED.setdefault((self._node, gap, speed, lifetime, error), cleaned), gap, lifetime, stray)
 
     def apply(self, operator: Operator, *others: Stream) -> Stream:
         """Run an operator of your own. This stream is its input 0, and `others` are the next."""
