@@ -16,6 +16,7 @@ MOST_METRES_PER_DEGREE = 111_694.0
 
 _SECOND_ECCENTRICITY_SQUARED = (EQUATOR_RADIUS / POLE_RADIUS) ** 2 - 1
 _POLE_CURVATURE_RADIUS = EQUATOR_RADIUS**2 / POLE_RADIUS
+_MEAN_METRES_PER_DEGREE = 111_200.0
 _SHORT_DEGREES = 0.8
 _SINE_TERMS = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(8))
 _ARCTANGENT_TERMS = tuple((-1) ** n / (2 * n + 1) for n in range(8))
@@ -49,6 +50,13 @@ def metres_per_degree(lat: float) -> tuple[float, float]:
     root = 1.0 - 0.5 * u + u * u * (0.375 - 0.3125 * u + 0.2734375 * u * u)  # 1 / sqrt(1 + u), as u is under 0.007
     across = _POLE_CURVATURE_RADIUS * RADIAN * root
     return across * cosine, across * (root * root)
+
+
+@inlined
+def flat_offset(lon0: float, lat0: float, lon1: float, lat1: float) -> tuple[float, float]:
+    """Metres east and north, for comparing with thresholds: it is within 1% for all but long or polar steps."""
+    east = lon_step(lon0, lon1) * cos_lat(0.5 * (lat0 + lat1))
+    return east * _MEAN_METRES_PER_DEGREE, (lat1 - lat0) * _MEAN_METRES_PER_DEGREE
 
 
 @inlined
