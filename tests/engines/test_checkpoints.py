@@ -15,9 +15,9 @@ from harness import strip, timeline, track
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.connectors import sink_for
 from wakeline.demo import HARBOUR, ZONES
-from wakeline.engines.checkpoints import Checkpoint
 from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings

@@ -7,13 +7,20 @@ import shutil
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 import pytest
+from engines.format_1 import jobs
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
 from wakeline.demo import HARBOUR, ZONES
 
 STORED = Path(__file__).with_name("format_1")
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def afternoon():
@@ -45,13 +52,41 @@ def dataflow():
     }
 
 
-@pytest.mark.parametrize("job", [movement, dataflow])
-def test_a_checkpoint_of_format_1_resumes(job, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def resume(job, **options):
     shutil.unpack_archive(STORED / f"{job.__name__}.zip")
-    assert list(Path().glob("*/*.parquet"))
-    summary = wl.run(job(), checkpoints="state", parallelism=3)
+    return wl.run(job(), checkpoints="state", parallelism=3, **options)
+
+
+def assert_as_if_undisturbed(job):
+    wl.run({f"straight/{to}": stream for to, stream in job().items()}, parallelism=1)
+    for to in job():
+        found, expected = (
+            pl.read_parquet(f"{at}{to}*.parquet" if to[-1] == "/" else at + to) for at in ("", "straight/")
+        )
+        assert expected.height, to
+        order = [~(cs.float() | cs.nested()), cs.float().round(6)]
+        try:
+            assert_frame_equal(found.sort(order), expected.sort(order), rel_tol=1e-9)
+        except AssertionError as error:
+            raise AssertionError(f"{to}: {error}") from None
+
+
+@pytest.mark.parametrize(("job", "rows"), [(jobs.every_step, 553), (jobs.live, 551), (dataflow, 2400)])
+def test_a_checkpoint_of_format_1_resumes_to_the_right_rows(job, rows):
+    summary = resume(job)
+    assert (summary.status, summary.read) == ("finished", rows)
+    assert_as_if_undisturbed(job)
+
+
+def test_real_tracks_of_format_1_resume_with_each_fix_once():
+    """Its first half was cleaned by that release's rules, so its events need not be those of an undisturbed run."""
+    summary = resume(movement)
+    motion = pl.read_parquet("motion/*.parquet")
     assert (summary.status, summary.read) == ("finished", 2400)
-    for to, stream in job().items():
-        found = pl.read_parquet(to + "*.parquet" if to.endswith("/") else to)
-        assert_frame_equal(found, stream.collect(), check_row_order=False, check_exact=True)
+    assert motion.height == motion.n_unique(["id", "time"]) == summary.used > 2350
+
+
+@pytest.mark.server
+def test_a_flink_savepoint_of_format_1_resumes_to_the_right_rows(flink):
+    assert resume(jobs.flink, **flink).read == 551
+    assert_as_if_undisturbed(jobs.flink)

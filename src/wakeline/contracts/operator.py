@@ -145,6 +145,16 @@ class Operator(ABC):
     def restore(self, tables: Tables) -> None:  # noqa: B027
         """Take up state after `open`. Rows from several earlier tasks follow one another in each table."""
 
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        """Whether state stored under other `options` is still right. If not, the step starts empty on an upgrade.
+
+        `changed` has the earlier value, as JSON, of each option that differs.
+        """
+        return False
+
+    def upgraded(self, changed: Mapping[str, Any], time: int) -> None:  # noqa: B027
+        """The state that was just restored is from before these options changed, at the event time `time`."""
+
     def close(self) -> None:  # noqa: B027
         """Release what `open` took. It is called after a failure too."""
 

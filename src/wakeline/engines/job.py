@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -54,6 +55,8 @@ class Step:
     consumers: list[Edge] = field(default_factory=list)
     layout: Layout | None = None
     """What was recognised in the source of its rows, until they are made into tracks."""
+    upgrade: tuple[Mapping[str, Any], int] | None = None
+    """What to tell `Operator.upgraded`, if the step keeps its state although its options have changed."""
 
     @property
     def name(self) -> str:
@@ -109,18 +112,22 @@ class Job:
         self.split_names = list(split_names)
         self.rejects = Write(rejects, one_writer=True) if rejects else None
         steps: dict[plan.Node, Step] = {}
+        input_numbers = sorted(layouts or {})
+        stored = ((layouts or {})[number] for number in input_numbers)
         try:
             for node in plan.upstream(node for _, node in outputs):
                 operator = None if isinstance(node, plan.Input) else copy(node.operator)
                 step = steps[node] = self._add(operator, [steps[earlier] for earlier in node.inputs])
                 try:
                     if isinstance(node, plan.Input):
-                        number, saved = step.number, (layouts or {}).get(step.number)
+                        number, saved = step.number, next(stored, None)
                         self.inputs[number] = BoundInput(node.sources, self.split_names, number, saved, stopped)
                     self._bind(step, everything=True)
                 except WakelineError as error:
                     error.node = node
                     raise
+            moved = dict(zip(input_numbers, self.inputs, strict=False))
+            self.split_names[:] = [(moved.get(at, -1), index, name) for at, index, name in split_names]
             for sink, node in outputs:
                 self._add_output(sink, steps[node], one_writer)
             self._followed = followed_steps(self.steps, self.inputs)

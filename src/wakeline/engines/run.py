@@ -12,11 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 from wakeline import plan
+from wakeline.checkpoints.folder import CheckpointFolder
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.operator import Count, Rejects, Tables, Task
 from wakeline.contracts.sink import Sink, Token
-from wakeline.engines.checkpoints import Checkpoint, CheckpointFolder
+from wakeline.engines.changes import Change, described
 from wakeline.engines.control import Control, close_account, refuse_useless
-from wakeline.engines.fingerprint import fingerprint, refuse_changes
+from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.job import Job, Step
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
@@ -24,7 +26,6 @@ from wakeline.engines.outputs import Shown
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Status, Summary
 from wakeline.errors import WakelineError, first_line
-from wakeline.units import BEGINNING
 
 _LONGEST_WAIT = 0.1
 
@@ -57,8 +58,10 @@ class Run(ABC):
         started = time.monotonic()
         with ExitStack() as stack:
             saved = stack.enter_context(self._folder).load() if self._folder else None
+            self._saved = saved = saved and described(saved)
             self._bind(saved)
             stack.callback(self.job.close)
+            saved = saved and self._change.carry(saved)
             self.summary = Summary.from_totals(saved.totals) if saved else Summary()
             self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
             self._already_finished = bool(saved and saved.finished)
@@ -66,6 +69,7 @@ class Run(ABC):
                 self._commit(saved)
             if not self._already_finished:
                 self._open(saved, stack)
+            del self._saved
             self._closing = stack.pop_all()
         return self
 
@@ -171,18 +175,17 @@ class Run(ABC):
             split_names=saved.split_names if saved else (),
             stopped=lambda: self._control.stopping,
         )
-        self._fingerprint = fingerprint(self.job) | {"whole_fixes": whole_fixes} if self._folder else {}
-        if saved:
-            if (engine := "flink" if saved.engine else "local") != self.settings.engine:
-                raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
-            refuse_changes(saved.fingerprint, self._fingerprint, self.settings.checkpoints)
+        if saved and (engine := "flink" if saved.engine else "local") != self.settings.engine:
+            raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
         if self._control.observer:
             # Flink could not restore a job whose stages have changed.
             self.job.follow_objects(new_stages=self.settings.engine == "local")
             for write in self.job.writes.values():
                 write.observed = write is not self.job.rejects
+        self._fingerprint = fingerprint(self.job) | {"whole_fixes": whole_fixes} if self._folder else {}
         if saved:
-            saved.settled = [*saved.settled, *[BEGINNING] * len(self.job.latest)][: len(self.job.steps)]
+            self._change = Change(saved, self.job, self._fingerprint)
+            self._change.refuse(self.settings.checkpoints)
         self._name, self._number = (saved.job, saved.number) if saved else (secrets.token_hex(6), 0)
         self.job.address(self._name, self._number, checkpointed=bool(self._folder), resumed=bool(saved))
 

@@ -98,6 +98,8 @@ class StageTask:
             if tables.get(number):
                 with blaming(self._steps[number]):
                     operator.restore(tables[number])
+                    if upgrade := self._steps[number].upgrade:
+                        operator.upgraded(*upgrade)
 
     def prepare(self) -> list[tuple[str, Token]]:
         """The tokens of the stage's outputs, each with its step's name."""

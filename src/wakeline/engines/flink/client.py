@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from wakeline import plan
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.operator import Task
 from wakeline.contracts.sink import Sink, Token
-from wakeline.engines.checkpoints import Checkpoint
 from wakeline.engines.control import Control
 from wakeline.engines.flink import lowering
 from wakeline.engines.flink.crew import Crew
@@ -154,7 +154,7 @@ class FlinkRun(Run):
             options = lowering.keeping_state(folder, f"{folder}/{saved.engine['state']}/_metadata" if saved else None)
             if saved:
                 self._deployment.displace(saved.engine["job"], abandoned=self._folder.locked)
-        self._deployment.submit(self.job, options)
+        self._deployment.submit(self.job, options, map(int, saved.engine["keys"]) if saved else ())
 
     def _drawn_up(self) -> Blueprint:
         def travelling(step: Step) -> Step:
@@ -174,19 +174,28 @@ class FlinkRun(Run):
     def _resume(self, saved: Checkpoint) -> dict[str, Any]:
         """Have the tasks take up the state that Flink has restored, and give the sources' positions.
 
-        Tasks read their own. Only for a stage whose number of tasks has changed does it pass through this process.
+        Tasks read their own. It passes through this process only if the job, its tasks or the format have changed.
         """
-        positions, settled = dict[str, Any](), dict(enumerate(saved.settled))
+        assert self._saved
+        earlier = {int(head): keys for head, keys in saved.engine["keys"].items()}
+        moves = self._change.moves_state or earlier != self._blueprint.keys
+        givers = [(head, key) for head, keys in sorted(earlier.items()) for key in keys]
+        stored = self._crew.order(
+            [Order(*giver, "hand_over", (saved.number, moves)) for giver in (givers if moves else givers[:1])]
+        )
+        tables = {
+            was: merge_snapshots(self.job.steps[now], [each.tables[was] for each in stored if was in each.tables])
+            for was, now in self._change.pairs.items()
+        }
+        saved = self._change.carry(replace(self._saved, intake=stored[0].intake, tables=tables))
+        settled = dict(enumerate(saved.settled))
         for head, keys in self._blueprint.keys.items():
-            earlier = saved.engine["keys"][str(head)]
-            rescaled = earlier != keys
-            givers = earlier if rescaled else keys[:1] if head == self._blueprint.first_task[0] else ()
-            stored = self._crew.order([Order(head, key, "hand_over", (saved.number, rescaled)) for key in givers])
-            positions |= stored[0].intake if stored else {}
-            tables = _shared_out(self.job.steps, stored, len(keys)) if rescaled else [None] * len(keys)
-            shares = zip(keys, tables, strict=True)
-            self._crew.order([Order(head, key, "restore", (saved.number, own, settled)) for key, own in shares])
-        return positions
+            steps = [step.number for step in self._blueprint.stages[head].steps]
+            shares = {n: share_snapshot(self.job.steps[n], saved.tables.get(n, {}), len(keys)) for n in steps}
+            own = [{n: shares[n][task] for n in steps} if moves else None for task in range(len(keys))]
+            orders = [Order(head, key, "restore", (saved.number, own[task], settled)) for task, key in enumerate(keys)]
+            self._crew.order(orders)
+        return saved.intake
 
     def _dismiss(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         """Only if the cluster has failed is the job left to Flink, to be started again."""
@@ -260,12 +269,3 @@ class FlinkRun(Run):
 def _relayed(step: Step) -> Write | None:
     write = step.operator
     return write if isinstance(write, Write) and (write.sink.in_process or write.sink.ordered) else None
-
-
-def _shared_out(steps: Sequence[Step], stored: Sequence[Checkpoint], tasks: int) -> list[Any]:
-    numbers = dict.fromkeys(number for each in stored for number in each.tables)
-    merged = {
-        n: merge_snapshots(steps[n], [each.tables.get(n, {}) for each in stored]) for n in numbers if n < len(steps)
-    }
-    shares = {n: share_snapshot(steps[n], tables, tasks) for n, tables in merged.items()}
-    return [{number: parts[task] for number, parts in shares.items()} for task in range(tasks)]

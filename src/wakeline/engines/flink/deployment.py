@@ -2,7 +2,7 @@
 
 import secrets
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from tempfile import gettempdir
 from typing import Self
@@ -12,7 +12,7 @@ from wakeline import sockets
 from wakeline.engines.flink import java, lowering
 from wakeline.engines.flink.link import Rendezvous
 from wakeline.engines.flink.rest import OVER, ClusterError, NotSaved, Rest
-from wakeline.engines.job import Job
+from wakeline.engines.job import Job, Stage
 from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError
 
@@ -49,10 +49,12 @@ class Deployment:
                 if not self.rest.await_over(job, _OVER_WITHIN / 2):
                     raise WakelineError(f"{self._settings.checkpoints}: a job is running on these. Stop it first.")
 
-    def submit(self, job: Job, options: Mapping[str, object]) -> None:
+    def submit(self, job: Job, options: Mapping[str, object], earlier_stages: Iterable[int] = ()) -> None:
+        """Flink gives state back only to the operator that stored it, so each of `earlier_stages` has to have one."""
         tasks = self._parallelism()
         stages = {stage.steps[0].number: stage for stage in job.stages}
         self.keys = {head: lowering.task_keys(1 if stage.single else tasks) for head, stage in stages.items()}
+        stages |= {head: Stage([]) for head in earlier_stages if head not in stages}
         self.readers = tasks if job.live else min(tasks, len(job.inputs))
         if not self._settings.cluster:
             channels = tasks * tasks * sum(1 + len(stage.steps[0].edges) for stage in job.stages)

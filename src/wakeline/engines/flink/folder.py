@@ -6,8 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
+from wakeline.checkpoints.folder import CheckpointFolder
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.connectors.storage import S3, Located, explained
-from wakeline.engines.checkpoints import Checkpoint, CheckpointFolder
 from wakeline.errors import WakelineError
 
 _FLINKS_OWN = re.compile(r"[0-9a-f]{32}|savepoint-[0-9a-f-]+")

@@ -107,7 +107,7 @@ class ReaderFunction(_Worker, ProcessFunction):
 class StageFunction(_Worker, KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         state = runtime_context.get_list_state(ListStateDescriptor("snapshot", stored_bytes_type()))
-        self._start("wakeline.engines.flink.task:FlinkTask", self._stage, state)
+        self._start("wakeline.engines.flink.task:worker", self._stage, state)
 
     def process_element(self, letter: tuple[bytes, bytes], context: Any) -> Iterator[Any]:
         return self._records(self._work.receive(*letter))

@@ -93,10 +93,11 @@ def _build(
     reading = ticks.process(ReaderFunction(client), record_type()).name("read").uid("read").set_parallelism(readers)
     operators: dict[int, DataStream] = {}
     for head, stage in stages.items():
-        senders = dict.fromkeys([reading, *(operators.get(edge.sender, reading) for edge in stage.steps[0].edges)])
+        edges = stage.steps[0].edges if stage.steps else []
+        senders = dict.fromkeys([reading, *(operators.get(edge.sender, reading) for edge in edges)])
         operator = _keyed(list(senders), head).process(StageFunction(client, head), record_type())
-        operator.name(", ".join(step.name for step in stage.steps)).uid(f"stage-{head}")
-        operator.set_parallelism(len(keys[head]))
+        operator.name(", ".join(step.name for step in stage.steps) or "earlier state").uid(f"stage-{head}")
+        operator.set_parallelism(len(keys[head]) if stage.steps else 1)
         operators |= {step.number: operator for step in stage.steps}
 
 

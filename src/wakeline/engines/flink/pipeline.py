@@ -13,12 +13,13 @@ import polars as pl
 from pyflink.common import Instant, Row, TypeInformation, Types
 
 from wakeline import plan
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.columns import LATE, TIME, TIMESTAMP, attach, only, stack
 from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
-from wakeline.engines.checkpoints import Checkpoint
-from wakeline.engines.fingerprint import fingerprint, refuse_changes
+from wakeline.engines.changes import Change, described
+from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.flink.shipping import pack
 from wakeline.engines.job import Job, Step
 from wakeline.engines.local.rounds import Rounds
@@ -204,8 +205,10 @@ class Pipeline:
         if (stored := self._snapshot.value()) is None:
             self._store()
             return
-        saved = Checkpoint.load(io.BytesIO(stored))
-        refuse_changes(saved.fingerprint, fingerprint(self._job), "The savepoint")
+        saved = described(Checkpoint.load(io.BytesIO(stored)))
+        change = Change(saved, self._job, fingerprint(self._job))
+        change.refuse("The savepoint")
+        saved = change.carry(saved)
         self._rounds.restore(saved.tables, dict(enumerate(saved.settled)))
         self._place, self._snapshot_bytes = saved.intake, len(stored)
         for entry in self._journal.get() or ():

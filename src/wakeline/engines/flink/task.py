@@ -2,7 +2,7 @@
 
 import io
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,10 +12,10 @@ from typing import Any
 
 import polars as pl
 
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.columns import stack
 from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.operator import Count, Rejects, Tables
-from wakeline.engines.checkpoints import Checkpoint
 from wakeline.engines.flink.conductor import join
 from wakeline.engines.flink.link import Peer, Rendezvous
 from wakeline.engines.flink.messages import Blueprint, Envelope, Order, Relayed, Report, Round
@@ -40,7 +40,50 @@ class _Arrivals:
     finished_senders: int = 0
 
 
-class FlinkTask:
+def worker(blueprint: Blueprint, client: Peer, stage: int, state: Any) -> "StateKeeper":
+    return (FlinkTask if stage in blueprint.stages else StateKeeper)(blueprint, client, stage, state)
+
+
+class StateKeeper:
+    """Takes orders. For a stage that the job no longer has, handing its state over is all that there is to do."""
+
+    def __init__(self, blueprint: Blueprint, client: Peer, stage: int, state: Any) -> None:
+        self._blueprint, self._client, self._state, self._closing = blueprint, client, state, ExitStack()
+
+    def receive(self, heading: bytes, rows: bytes) -> Iterable[Letter]:
+        message: Order | Envelope = pickle.loads(heading)
+        if isinstance(message, Envelope):
+            return self._take(message, rows)
+        answer = getattr(self, message.method)(*message.arguments)
+        if message.method != "keep_positions":
+            self._client.tell("answer", (message.stage, message.key), answer)
+        return ()
+
+    def hand_over(self, number: int, with_tables: bool) -> Checkpoint:
+        """What is stored under this order's key. With its tables, it is given up, to be shared out among new tasks."""
+        stored = self._stored(number)
+        if with_tables:
+            self._state.clear()
+        return stored if with_tables else replace(stored, tables={})
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _take(self, envelope: Envelope, rows: bytes) -> Iterable[Letter]:
+        return ()
+
+    def _stored(self, number: int) -> Checkpoint:
+        content = b"".join(self._state.get())
+        stored = Checkpoint.load(io.BytesIO(content)) if content else None
+        if stored is None or stored.number != number:
+            raise WakelineError(
+                f"{self._blueprint.settings.checkpoints}: Flink's files there do not belong to the job's last "
+                "checkpoint. Run it again; if this recurs, remove the checkpoints and its output to start afresh."
+            )
+        return stored
+
+
+class FlinkTask(StateKeeper):
     """Takes each round whole and in the senders' order, so that nothing depends on how records race.
 
     Python gets no word of Flink's checkpoints, so keyed state is written only after a marked round. A checkpoint
@@ -48,7 +91,8 @@ class FlinkTask:
     """
 
     def __init__(self, blueprint: Blueprint, client: Peer, stage: int, state: Any) -> None:
-        self._blueprint, self._client, self._stage, self._state = blueprint, client, blueprint.stages[stage], state
+        super().__init__(blueprint, client, stage, state)
+        self._stage = blueprint.stages[stage]
         self._outbox = Outbox(blueprint, (step.number for step in self._stage.steps))
         self._edges = self._stage.steps[0].edges
         origins = ((edge.port, sender) for edge in self._edges for sender in range(blueprint.senders[edge.sender]))
@@ -56,20 +100,14 @@ class FlinkTask:
         self._arrivals: dict[int, _Arrivals] = {}
         self._entries: list[tuple[int, Rejects | Count]] = []
         self._positions: dict[str, Any] = {}
-        self._next, self._ended, self._closing = 0, False, ExitStack()
+        self._next, self._ended = 0, False
         self._most_rows = max(_MOST_ROWS_WAITING, 2 * blueprint.settings.batch_rows)
         for step in self._stage.steps:
             if isinstance(step.operator, Write) and step.operator.sink is None:
                 step.operator.sink = MemorySink(take=partial(self._relay, step.number))
 
-    def receive(self, heading: bytes, rows: bytes) -> Iterator[Letter]:
-        message: Order | Envelope = pickle.loads(heading)
-        if isinstance(message, Order):
-            answer = getattr(self, message.method)(*message.arguments)
-            if message.method != "keep_positions":
-                self._client.tell("answer", (message.stage, message.key), answer)
-            return
-        self._file(message, decoded(rows))
+    def _take(self, envelope: Envelope, rows: bytes) -> Iterator[Letter]:
+        self._file(envelope, decoded(rows))
         while arrivals := self._arrivals.get(self._next):
             if arrivals.finished_senders == len(self._settled):
                 yield from self._run(self._arrivals.pop(self._next))
@@ -93,13 +131,6 @@ class FlinkTask:
         """They are stored with the next mark."""
         self._positions = positions
 
-    def hand_over(self, number: int, with_tables: bool) -> Checkpoint:
-        """What is stored under this order's key. With its tables, it is given up, to be shared out among new tasks."""
-        stored = self._stored(number)
-        if with_tables:
-            self._state.clear()
-        return stored if with_tables else replace(stored, tables={})
-
     def restore(self, number: int, tables: Mapping[int, Tables] | None, settled: Mapping[int, int]) -> None:
         """With no `tables`, this task takes up its own."""
         self._task.restore(self._stored(number).tables if tables is None else tables, settled)
@@ -109,19 +140,6 @@ class FlinkTask:
     def finish(self) -> None:
         self._state.clear()
         self.close()
-
-    def close(self) -> None:
-        self._closing.close()
-
-    def _stored(self, number: int) -> Checkpoint:
-        content = b"".join(self._state.get())
-        stored = Checkpoint.load(io.BytesIO(content)) if content else None
-        if stored is None or stored.number != number:
-            raise WakelineError(
-                f"{self._blueprint.settings.checkpoints}: Flink's files there do not belong to the job's last "
-                "checkpoint. Run it again; if this recurs, remove the checkpoints and its output to start afresh."
-            )
-        return stored
 
     def _store(self, number: int) -> None:
         """Put the tables in Flink's state, in the form of a local checkpoint, which later releases can read."""

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wakeline import plan
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.sink import Sink
-from wakeline.engines.checkpoints import Checkpoint
 from wakeline.engines.control import Control
 from wakeline.engines.feed import Delivery
 from wakeline.engines.local.intake import Intake

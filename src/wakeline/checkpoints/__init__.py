@@ -1,0 +1,1 @@
+"""What a job stores in order to resume, and the translation of what earlier releases stored."""

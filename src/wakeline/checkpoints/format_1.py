@@ -1,0 +1,181 @@
+"""From checkpoint format 1, of release 0.1.0, to today's. It only translates tables and JSON.
+
+`describe` runs before the job is bound, and `translate` after its steps have been paired with the stored ones.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import polars as pl
+
+from wakeline.checkpoints.stored import FORMAT, Checkpoint
+from wakeline.contracts.operator import Operator, Tables
+from wakeline.contracts.sink import Sink, Token
+from wakeline.contracts.source import Layout, Source
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass
+class OldStep:
+    """A step as format 1 knew it."""
+
+    kind: str
+    options: dict[str, Any]
+    """As JSON. Only those that today's step has too are compared with it."""
+    inputs: Sequence["OldStep"]
+    settled: int
+    tables: Tables
+    """The state of all its tasks. It is not yet there for an `@options` function."""
+
+
+@dataclass
+class NewStep:
+    """The step that takes an old one's state."""
+
+    operator: Operator
+    """Bound, and not opened."""
+    schemas: Sequence[pl.Schema]
+    """What it is given on each port, hidden columns included."""
+
+
+_OPTIONS: dict[str, list[Callable[[OldStep], None]]] = {}
+_TABLES: dict[str, list[Callable[[OldStep, NewStep], Tables]]] = {}
+_POSITIONS: dict[str, list[Callable[[Any, Source], Any]]] = {}
+_TOKENS: dict[str, list[Callable[[Token, Sink], Token]]] = {}
+
+
+def _register(functions: dict[str, list[Any]]) -> Callable[..., Callable[[Function], Function]]:
+    def for_names(*names: str) -> Callable[[Function], Function]:
+        def add(function: Function) -> Function:
+            for name in names:
+                functions.setdefault(name, []).append(function)
+            return function
+
+        return add
+
+    return for_names
+
+
+options = _register(_OPTIONS)
+"""By the old kind: the function changes the step's `kind` or `options` in place."""
+tables = _register(_TABLES)
+"""By the old kind: the function gives today's tables. Several for one kind each take the result of the last."""
+position = _register(_POSITIONS)
+"""By the scheme of a live source: the function gives its reader's position."""
+token = _register(_TOKENS)
+"""By the scheme of a sink: the function gives its token."""
+
+IMPLIED_KINDS = {
+    "latest",
+}
+"""Steps that a method has gained or lost since format 1, so that their coming or going is no change to a job."""
+
+_STATELESS = {"fixes", "with_columns", "select", "filter", "explode", "union", "map", "flat_map", "map_batches"}
+_STATELESS |= {"lookup", "cached_lookup", "scatter", "into_scenes", "cell_pieces", "spread", "bounds", "write"}
+
+
+def describe(saved: Checkpoint) -> Checkpoint:
+    """The checkpoint with today's fingerprint and layouts. Its `format` still says that the state is old."""
+    ((release, expressions),) = saved.fingerprint["expressions"].items()
+    steps = []
+    for old, stored in zip(_old_steps(saved), _stored_steps(saved), strict=True):
+        kind = old.kind
+        for function in _OPTIONS.get(kind, ()):
+            function(old)
+        described = {"kind": old.kind, "uid": None, "stateful": kind not in _STATELESS, "options": old.options}
+        # Expressions were listed for the whole job, so any of them may be this step's.
+        steps.append(
+            described | {"expressions": expressions, "inputs": stored["its inputs"], "columns": stored["its columns"]}
+        )
+    fingerprint = saved.fingerprint | {"steps": steps, "polars": release, "format 1": saved.fingerprint}
+    layouts = {n: [(_layout(a), _layout(b)) for a, b in pairs] for n, pairs in saved.layouts.items()}
+    return replace(saved, fingerprint=fingerprint, layouts=layouts)
+
+
+def translate(
+    saved: Checkpoint,
+    steps: Mapping[int, NewStep],
+    sources: Mapping[int, Source],
+    sinks: Mapping[str, Sink],
+) -> Checkpoint:
+    """A described checkpoint's state, positions and tokens, in today's form.
+
+    `steps` is by the old step's number, `sources` by the split's number, and `sinks` by the old step's name.
+    """
+    old_steps, translated = _old_steps(replace(saved, fingerprint=saved.fingerprint["format 1"])), {}
+    for number, new in steps.items():
+        if (old := replace(old_steps[number])).tables:
+            for function in _TABLES.get(old.kind, ()):
+                old.tables = function(old, new)
+            translated[number] = old.tables
+    tokens = []
+    for name, value in saved.tokens:
+        for change in _TOKENS.get(sinks[name].scheme, ()) if name in sinks else ():
+            value = change(value, sinks[name])
+        tokens.append((name, value))
+    intake = deepcopy(saved.intake)
+    for name, feed in intake.get("feeds", {}).items():
+        split = name.partition("/")[2]
+        if split != "finite" and feed["position"] and (source := sources.get(int(split))):
+            for move in _POSITIONS.get(source.scheme, ()):
+                feed["position"]["reader"] = move(feed["position"]["reader"], source)
+    intake = _intake(intake, sources) if "feeds" in intake else intake
+    return replace(saved, format=FORMAT, tables=translated, tokens=tokens, intake=intake)
+
+
+def _stored_steps(saved: Checkpoint) -> list[dict[str, Any]]:
+    """A served job's `latest` steps were numbered after the others, and not described."""
+    steps = saved.fingerprint["steps"]
+    latest = {"step": "latest-0", "its inputs": [], "its columns": {}}
+    return [*steps, *[latest] * (len(saved.settled) - len(steps))]
+
+
+def _old_steps(saved: Checkpoint) -> list[OldStep]:
+    steps: list[OldStep] = []
+    for number, stored in enumerate(deepcopy(_stored_steps(saved))):
+        given = {name: value for name, value in stored.items() if name not in ("step", "its inputs", "its columns")}
+        inputs, state = [steps[each] for each in stored["its inputs"]], saved.tables.get(number, {})
+        # An option that was itself called `step` took the place of the step's name.
+        kind = "into_scenes" if stored["step"] in ("nearest", "approaches") else stored["step"].rpartition("-")[0]
+        steps.append(OldStep(kind, given, inputs, saved.settled[number], state))
+    return steps
+
+
+# Inputs
+
+
+def _layout(layout: Layout) -> Layout:
+    """What was recognised in a source."""
+    return layout
+
+
+# The intake
+
+
+def _intake(intake: dict[str, Any], sources: Mapping[int, Source]) -> dict[str, Any]:
+    """The feeds' positions and clocks. The readers' own positions have been translated already."""
+    return intake
+
+
+# Sources and sinks
+
+
+# Tracks
+
+
+# Zones
+
+
+# Journeys
+
+
+# Proximity
+
+
+# Windows, joins and keyed steps
+
+
+# The engine's own steps
