@@ -59,10 +59,39 @@ def test_a_value_that_fails_an_aggregate_costs_only_its_row(run, build):
     assert (found["text"][-1], list(run.summary.set_aside.values())) == (3, [1])
 
 
-@pytest.mark.parametrize(("count", "message"), [(3, "no row could be used.*failed on text"), (5000, "conversion")])
-def test_an_expression_that_fails_on_every_row_fails_the_job(count, message):
+@pytest.mark.parametrize("text", [pl.col("text"), pl.col("text").drop_nulls(), pl.exclude("time")])
+@pytest.mark.parametrize("shape", [wl.sliding(120, 60), wl.session(60)])
+def test_a_bad_value_costs_only_its_row_where_the_window_keeps_its_rows(run, shape, text):
+    rows = wl.read(at(0, 1, 2, 3, text=["1", "n/a", "2", "9"], name=["a"] * 4))
+    found = run(rows.key_by("name").window(shape).agg(text.cast(float).median(), pl.len()))
+    assert (set(found.select("text", "len").rows()), run.summary.set_aside.total()) == ({(2.0, 3)}, 1)
+
+
+def test_an_aggregate_that_fails_on_a_whole_window_gives_null_there(run):
+    rows, x = wl.read(at(0, 1, 60, 61, 62, x=[100, 100, 1, 2, 3])), pl.col("x")
+    found = run(rows.window("1min").agg(third=x.get(2), small=x.sum().cast(pl.Int8), n=pl.len()))
+    assert found.select("third", "small", "n").rows() == [(None, None, 2), (3, 6, 3)]
+    assert (run.summary.failed.total(), run.summary.set_aside) == (2, {})
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        pl.col("text").cast(int),
+        pl.col("text").str.to_integer(),
+        pl.col("text").replace_strict({str(n): n for n in range(300, 330)}),
+        pl.when(pl.col("text") == "skip").then(0).otherwise(pl.col("text").cast(int)),
+    ],
+)
+def test_a_long_run_of_bad_values_at_the_start_does_not_end_the_job(run, number):
+    rows = wl.read(at(*range(330), text=[f"x{n}" if n < 300 else str(n) for n in range(330)]))
+    assert run(rows.select(n=number))["n"].to_list() == list(range(300, 330))
+
+
+@pytest.mark.parametrize("count", [3, 50_000])
+def test_an_expression_that_fails_on_every_row_fails_the_job(count):
     rows = wl.read(pl.DataFrame({"text": [f"no. {n}" for n in range(count)]}))
-    with pytest.raises(wl.WakelineError, match=message):
+    with pytest.raises(wl.WakelineError, match=r"no row could be used.*failed on text.*conversion"):
         rows.select(pl.col("text").cast(int)).collect()
 
 

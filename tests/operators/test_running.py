@@ -5,6 +5,7 @@ import pytest
 from window_answers import COMBINABLE, assert_same, at, by_time, table
 
 import wakeline as wl
+from wakeline.state.keys import hash_rows
 
 
 def test_running_aggregates_agree_with_polars_on_each_prefix(run):
@@ -62,3 +63,31 @@ def test_rows_without_time_are_folded_in_their_order(run):
 def test_an_aggregate_that_needs_every_row_is_refused():
     with pytest.raises(wl.WakelineError, match=r"can be combined.*median"):
         wl.read(table(0)).key_by("key").fold(pl.col("x").median()).collect()
+
+
+@pytest.mark.parametrize(("dtype", "other"), [(pl.Int128, 5 - (1 << 64)), (pl.UInt128, 5 + (1 << 127))])
+def test_keys_that_differ_only_in_their_high_bits_stay_apart(run, dtype, other):
+    keys = pl.Series([5, 5 + (1 << 64), other, None, other], dtype=dtype)
+    rows = wl.read(at(*range(5), key=keys)).with_columns(listed=pl.concat_list("key"))
+    for name in ("key", "listed"):
+        assert run(rows.key_by(name).fold(n=pl.len()))["n"].to_list() == [1, 1, 1, 1, 2]
+
+
+def test_a_wide_key_that_fits_in_64_bits_hashes_as_the_narrow_one():
+    for wide, narrow, value in [(pl.Int128, pl.Int64, -(2**63)), (pl.UInt128, pl.UInt64, 2**64 - 1)]:
+        keys = pl.DataFrame({"key": [0, 7, None, value]}, {"key": narrow})
+        assert hash_rows(keys.cast(wide), ["key"]).equals(hash_rows(keys, ["key"]))
+
+
+@pytest.mark.parametrize(
+    ("values", "function"),
+    [
+        (pl.col("x"), lambda a, b: a - b),
+        (pl.col("x") / 1e4 + 40, lambda a, b: 0.8 * a + 0.2 * b),
+        (pl.struct("x"), lambda a, b: pl.struct(a.struct["x"] * 2 + b.struct["x"])),
+        (pl.concat_list("x"), lambda a, b: pl.concat_list(a, b.list.first())),
+    ],
+)
+def test_a_function_that_is_not_associative_is_refused_with_fold_named(run, values, function):
+    with pytest.raises(wl.WakelineError, match=r"not associative.*fold"):
+        run(wl.read(at(*range(8), x=range(8))).key_by().fold(wl.combine(values, function)))

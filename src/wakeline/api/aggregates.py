@@ -20,7 +20,8 @@ def combine(column: str | pl.Expr, function: Callable[[pl.Expr, pl.Expr], pl.Exp
     Args:
         column: The values, as a name or an expression. A struct carries several.
         function: Given expressions for an earlier and a later value, it gives one for the two together. It has
-            to be associative, as a union is: `f(f(a, b), c)` equals `f(a, f(b, c))`.
+            to be associative, as a union is: `f(f(a, b), c)` equals `f(a, f(b, c))`. One that turns out not to be is
+            refused: use `fold` for it.
 
     >>> flags = wl.read(pl.DataFrame({"flags": [1, 4, 1]}))
     >>> flags.key_by().agg(wl.combine("flags", lambda a, b: a | b)).collect().item()

@@ -50,25 +50,27 @@ class Control:
 def refuse_useless(job: Job, summary: Summary) -> None:
     """A job whose input has ended without one usable row has failed."""
     inputs = " and ".join(map(str, job.inputs.values()))
-    # Branches can each set the same row aside, so a job that wrote something is not judged by that count.
+    # One branch may have used the rows that another set aside.
     wrote = any(summary.counts.get(name, Counter())[WRITTEN] for name in job.writes if name != "rejects")
     if summary.read and not summary.used and not wrote:
-        raise WakelineError(
-            f"{inputs}: no row could be used ({summary.reasons()}). "
-            "Check which columns hold the id, time, lon and lat; `rejects` writes the rows out."
-        )
+        advice = " ".join(_reviews(job, summary)) or "Check which columns hold the id, time, lon and lat."
+        problem = f"{inputs}: no row could be used ({summary.reasons()})."
+        raise WakelineError(f"{problem} {advice} `rejects` writes the rows out.")
     in_memory = all(source.scheme == "table" for bound in job.inputs.values() for source in bound.sources)
     if not summary.read and not job.live and not in_memory:
         raise WakelineError(f"{inputs}: there are no rows. Check that it is the input you meant.")
+
+
+def _reviews(job: Job, summary: Summary) -> list[str]:
+    said = (step.operator.review(summary.counts.get(step.name, Counter())) for step in job.steps if step.operator)
+    return [warning for warning in said if warning]
 
 
 def close_account(job: Job, summary: Summary, status: Status) -> Summary:
     summary.status = status
     for name, write in job.writes.items():
         summary.written[str(write.sink)] += summary.counts.get(name, Counter())[WRITTEN]
-    for step in job.steps:
-        if step.operator and (warning := step.operator.review(summary.counts.get(step.name, Counter()))):
-            summary.warnings.append(warning)
+    summary.warnings += _reviews(job, summary)
     summary.warnings += [f"{rows_text(rows)} gave null: {reason}" for reason, rows in summary.failed.most_common()]
     if status == "stopped" and not job.live:
         summary.warnings.append("The job was stopped before the end of its input, so its result is incomplete.")

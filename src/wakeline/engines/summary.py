@@ -39,7 +39,7 @@ class Summary:
 
     @property
     def failed(self) -> Counter[str]:
-        """Rows for which a MEOS function failed and gave null, by reason. They are still used."""
+        """Rows in which a MEOS function or an aggregate failed and gave null, by reason. They are still used."""
         counters = sum(self.counts.values(), Counter[str]())
         return Counter({name.removeprefix(GAVE_NULL): n for name, n in counters.items() if name.startswith(GAVE_NULL)})
 

@@ -13,7 +13,8 @@ from wakeline import roles
 from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects, Settled
 from wakeline.errors import WakelineError, first_line
-from wakeline.operators.culprits import Sifting
+from wakeline.operators.bad_values import ExpressionStep
+from wakeline.operators.expression_trees import columns_read
 from wakeline.units import BEGINNING
 
 
@@ -35,22 +36,6 @@ def _expression(value: Any) -> pl.Expr:
     return pl.col(value) if isinstance(value, str) else pl.lit(value)
 
 
-def columns_read(expressions: Iterable[pl.Expr]) -> set[str] | None:
-    """The columns that the expressions name, or None if a selector may stand for any."""
-    names, pending = set(), list(expressions)
-    while pending:
-        expression = pending.pop()
-        if operands := expression.meta.pop():
-            pending += operands
-        elif expression.meta.has_multiple_outputs() or (
-            expression.meta.is_column_selection() and not expression.meta.is_column()
-        ):
-            return None
-        else:
-            names.update(expression.meta.root_names())
-    return names
-
-
 def require_row_by_row(expressions: Iterable[pl.Expr], schema: pl.Schema, step: str) -> None:
     """Refuse an expression whose value depends on other rows, and so on how the stream is cut into batches."""
     for expression in expressions:
@@ -66,7 +51,7 @@ def require_row_by_row(expressions: Iterable[pl.Expr], schema: pl.Schema, step: 
 
 
 @dataclass
-class RowByRow(Sifting):
+class RowByRow(ExpressionStep):
     """The expressions see only the visible columns. Hidden ones go along with their rows."""
 
     expressions: Sequence[pl.Expr]
@@ -75,6 +60,7 @@ class RowByRow(Sifting):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._visible = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])})
         self._hidden = {name: schemas[0][name] for name in hidden(schemas[0])}
+        self._computed = [each for each in self.expressions if not each.meta.undo_aliases().meta.is_column()]
         try:
             require_row_by_row(self.expressions, self._visible, self.kind)
             return pl.Schema({**self.apply(pl.LazyFrame(schema=self._visible)).collect_schema(), **self._hidden})
@@ -88,9 +74,6 @@ class RowByRow(Sifting):
     @abstractmethod
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """The step on visible columns."""
-
-    def _computed_from(self) -> Set[str] | None:
-        return columns_read(each for each in self.expressions if not each.meta.undo_aliases().meta.is_column())
 
     def _seen(self, batch: pl.DataFrame) -> pl.DataFrame:
         return only(batch, self._visible.names()) if self._visible else batch
@@ -132,7 +115,7 @@ class Computing(RowByRow):
         return name if name in made and output[name] == pl.Datetime else None
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        batch, rows = yield from self._sifted(self._compute, batch, self._computed_from)
+        batch, rows = yield from self._evaluate(self._compute, batch, self._computed)
         if self._new_time and self._retimes:
             rows = attach(rows, rows[self._new_time].dt.epoch("us").alias(TIME))
             if rows[TIME].null_count():
@@ -193,7 +176,7 @@ class Filter(RowByRow):
         return rows.filter(self.expressions)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        _, rows = yield from self._sifted(self._compute, batch, self._computed_from)
+        _, rows = yield from self._evaluate(self._compute, batch, self._computed)
         yield rows
 
     def _compute(self, batch: pl.DataFrame) -> pl.DataFrame:

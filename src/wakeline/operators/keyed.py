@@ -11,7 +11,7 @@ import polars as pl
 from wakeline.columns import KEY, TIME, attach, require
 from wakeline.contracts.operator import ByKey, Output, Routing, Tables, Task
 from wakeline.errors import WakelineError
-from wakeline.operators.culprits import Sifting
+from wakeline.operators.bad_values import ExpressionStep
 from wakeline.state.buffer import TimeBuffer
 from wakeline.units import END
 
@@ -22,7 +22,7 @@ TIMELESS = END - 1
 
 
 @dataclass
-class Keyed(Sifting):
+class Keyed(ExpressionStep):
     keys: tuple[str, ...]
     stamps_time: ClassVar[bool] = False
 

@@ -51,7 +51,7 @@ class Fold(InOrder):
         self._swept = BEGINNING
 
     def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
-        rows, lifted = yield from self._sifted(self.aggregation.lift, rows, self.aggregation.needs)
+        rows, lifted = yield from self._evaluate(self.aggregation.lift, rows, self.aggregation.row_expressions)
         if not rows.height:
             return
         slots = self._held.add(attach(lifted, pl.Series(_ROW, np.arange(rows.height))))

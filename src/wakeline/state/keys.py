@@ -58,12 +58,23 @@ def _as_words(column: pl.Series) -> Array:
         # Adding zero makes -0.0 into 0.0, and NaNs of every sign and payload become one.
         bits = (column.cast(pl.Float64).fill_nan(np.nan).to_numpy() + 0.0).view(np.int64)
         column = pl.Series(np.where(column.is_null().to_numpy(), _NULL, bits))
+    elif dtype in (pl.Int128, pl.UInt128):
+        column = _narrowed(column)
     elif dtype.is_integer() or dtype.is_temporal() or dtype in (pl.Boolean, pl.Null):
         column = column if dtype == pl.Int64 else column.cast(pl.Int64, wrap_numerical=True)
     else:
         hashes = _hash_nested(column) if dtype.is_nested() else _hash_bytes(column)
         column = hashes.scatter(column.is_null().arg_true(), _NULL) if column.null_count() else hashes
     return view(column.fill_null(_NULL) if column.null_count() else column)
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """128 bits as 64. A value that fits in 64 is kept, so that it hashes as it would in a narrower type."""
+    low = column.cast(pl.Int64, wrap_numerical=True)
+    fits = column.cast(pl.Int64 if column.dtype == pl.Int128 else pl.UInt64, strict=False).is_not_null()
+    high = (column // pl.Series([1 << 64], dtype=column.dtype)).cast(pl.Int64, wrap_numerical=True)
+    mixed = hash_rows(pl.DataFrame({"high": high, "low": low}), ["high", "low"])
+    return low.zip_with(fits | column.is_null(), mixed)
 
 
 def _hash_nested(column: pl.Series) -> pl.Series:

@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 
+from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel
 from wakeline.operators.aggregates.base import Combinable, Parts, pick
 from wakeline.operators.expressions import require_row_by_row
 from wakeline.state.groups import Ranges, running_total
+
+_TRIALS = 16
 
 
 class Combine(Combinable):
@@ -26,6 +29,7 @@ class Combine(Combinable):
         before = running_total(parts[0].is_not_null().to_numpy())
         starts, ends = before[ranges.starts], before[ranges.ends]
         pool, rows = _Pool(parts[0].drop_nulls(), self.pair), np.arange(before[-1])
+        self._require_associative(pool.values, Ranges(starts, ends))
         cuts = _cuts(starts, ends)
         blocks = np.unique(np.concatenate([cuts, starts[:1], ends[-1:], [0, len(rows)]]))
         block = np.repeat(np.arange(len(blocks) - 1), np.diff(blocks))
@@ -36,6 +40,41 @@ class Combine(Combinable):
         both = has_head & has_tail
         merged[both] = pool.join(merged[both], heads[both])
         return [pick(pool.values, np.where(has_tail, merged, heads))]
+
+    def _require_associative(self, values: pl.Series, ranges: Ranges) -> None:
+        """Try both groupings of a few runs of three values. Any other function would silently give wrong results."""
+        long = ranges.pick(ranges.lengths >= 3)
+        if not len(long.starts):
+            return
+        steps = np.linspace(0, 1, _TRIALS)
+        some = long.pick((steps * (len(long.starts) - 1)).astype(int))
+        a = np.unique(some.starts + (steps * (some.lengths - 3)).astype(int))
+        pool = _Pool(values.gather(np.concatenate([a, a + 1, a + 2])), self.pair)
+        a, b, c = np.arange(3 * len(a)).reshape(3, -1)
+        left, right = pool.join(pool.join(a, b), c), pool.join(a, pool.join(b, c))
+        if not _alike(pool.values.gather(left), pool.values.gather(right), pool.values.gather(b)):
+            raise WakelineError(
+                "combine: the function is not associative: f(f(a, b), c) differs from f(a, f(b, c)). To take values "
+                "one at a time, in order, use fold(function, initial=…). To make a trajectory, use wl.meos.sequence."
+            )
+
+
+def _alike(left: pl.Series, right: pl.Series, operand: pl.Series | None = None) -> bool:
+    """Whether two results differ by no more than rounding, the order of a list's items, or how bytes encode them."""
+    if not left.is_null().equals(right.is_null()):
+        return False
+    if left.dtype == pl.Struct:
+        return all(map(_alike, left.struct.unnest(), right.struct.unnest()))
+    if left.dtype == pl.List:
+        items = (each.explode(empty_as_null=False, keep_nulls=False) for each in (left.list.sort(), right.list.sort()))
+        return left.list.len().equals(right.list.len()) and _alike(*items)
+    if left.dtype.is_float():
+        # Terms that cancel leave a rounding error of their own size. Inside a struct it may be that of another field.
+        sizes = [np.abs(each.to_numpy()) for each in (left, right, *([] if operand is None else [operand]))]
+        share = 1e-3 if left.dtype != pl.Float64 else 1e-4 if operand is None else 1e-9
+        with np.errstate(invalid="ignore"):
+            return not (np.abs(left.to_numpy() - right.to_numpy()) > share * np.maximum.reduce(sizes) + 1e-9).any()
+    return left.dtype == pl.Binary or left.equals(right)
 
 
 class _Pool:

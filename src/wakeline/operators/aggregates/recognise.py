@@ -1,7 +1,7 @@
 """Taking a Polars expression apart into aggregates that can be combined, and a formula of their results.
 
-This is the one module that reads Polars' serialised expressions, whose form is not stable. Whatever it does not
-recognise is computed from the window's rows instead, so a change in Polars costs speed, not correctness.
+It reads Polars' serialised expressions, whose form is not stable. Whatever it does not recognise is computed from the
+window's rows instead, so a change in Polars costs speed, not correctness.
 """
 
 import json
@@ -14,8 +14,8 @@ from wakeline.columns import ORDER
 from wakeline.operators.aggregates.base import Combinable
 from wakeline.operators.aggregates.basic import Endmost, Extreme, Mean, Sum, Variance
 from wakeline.operators.aggregates.sketches import Distinct
+from wakeline.operators.expression_trees import Node, expression_of, is_row_by_row, tree_of
 
-Node = Any
 Found = dict[str, Combinable]
 """By the name of the column that formulas expect the result in. An aggregate used twice is there once."""
 
@@ -46,23 +46,15 @@ def take_apart(
     """A formula for each of the expression's outputs, with their aggregates added to `found`; or else None."""
     extended = dict(found)
     try:
-        trees = _expanded(json.loads(expression.meta.serialize(format="json")), schema, keys)
-        formulas = [_expression(_formula(tree, schema, extended)) for tree in trees]
+        trees = _expanded(tree_of(expression), schema, keys)
+        formulas = [expression_of(_formula(tree, schema, extended)) for tree in trees]
         results = {name: aggregate.dtype for name, aggregate in extended.items()}
-        if len(formulas) != outputs or not all(_is_row_by_row(formula, results) for formula in formulas):
+        if len(formulas) != outputs or not all(is_row_by_row(formula, results) for formula in formulas):
             return None
     except (_Unrecognised, pl.exceptions.PolarsError, LookupError, TypeError, ValueError):
         return None
     found.update(extended)
     return formulas
-
-
-def _expression(tree: Node) -> pl.Expr:
-    return pl.Expr.deserialize(json.dumps(tree).encode(), format="json")
-
-
-def _is_row_by_row(expression: pl.Expr, schema: Any) -> bool:
-    return expression.meta.is_row_separable(schema=schema) and expression.meta.is_length_preserving(schema=schema)
 
 
 def _expanded(tree: Node, schema: pl.Schema, keys: Sequence[str]) -> list[Node]:
@@ -72,7 +64,7 @@ def _expanded(tree: Node, schema: pl.Schema, keys: Sequence[str]) -> list[Node]:
     if not selectors:
         return [tree]
     (selector,) = selectors
-    names = pl.LazyFrame(schema=schema).drop(keys).select(_expression(json.loads(selector))).collect_schema()
+    names = pl.LazyFrame(schema=schema).drop(keys).select(expression_of(json.loads(selector))).collect_schema()
     return [json.loads(text.replace(selector, json.dumps({"Column": name}))) for name in names]
 
 
@@ -93,7 +85,7 @@ def _formula(node: Node, schema: pl.Schema, found: Found) -> Node:
         if name not in found:
             found[name] = _combinable(*aggregate, schema)
         # A struct names its fields after its operands.
-        return {"Alias": [{"Column": name}, _expression(node).meta.output_name()]}
+        return {"Alias": [{"Column": name}, expression_of(node).meta.output_name()]}
     ((kind, body),) = (node if isinstance(node, dict) else {node: {}}).items()
     if kind == "Literal":
         return node
@@ -141,7 +133,7 @@ def _input(node: Node, schema: pl.Schema) -> tuple[pl.Expr, list[pl.Expr]]:
         case {"Function": {"input": [operand], "function": "DropNulls"}}:
             value, conditions = _input(operand, schema)
             return value, [*conditions, value.is_not_null()]
-    if not _is_row_by_row(value := _expression(node), schema):
+    if not is_row_by_row(value := expression_of(node), schema):
         raise _Unrecognised
     return value, []
 

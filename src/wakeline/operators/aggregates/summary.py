@@ -1,19 +1,24 @@
 """What a window makes of its rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, attach, only, require, visible
+from wakeline import failed_rows
+from wakeline.columns import KEY, ORDER, TIME, attach, only, require, stack, visible
 from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.base import Combinable, Parts, Recipe
 from wakeline.operators.aggregates.recognise import take_apart
-from wakeline.operators.expressions import columns_read, require_row_by_row
-from wakeline.state.groups import Ranges
+from wakeline.operators.bad_values import attempts
+from wakeline.operators.expression_trees import columns_read, row_parts
+from wakeline.operators.expressions import require_row_by_row
+from wakeline.state.groups import Ranges, running_total
 
 _GROUP = "wl:group"
 _ROWS_AT_ONCE = 1 << 20
@@ -26,6 +31,8 @@ class Summary(ABC):
     """Whether `merge` can stand one row in for a range of them."""
     commutes = False
     """Whether it can, even if other rows belong between them."""
+    row_expressions: Sequence[pl.Expr] = ()
+    """What `lift` evaluates. A row on which one of them fails is set aside."""
 
     @abstractmethod
     def bind(self, schema: pl.Schema, keys: Sequence[str], step: str) -> pl.Schema:
@@ -76,6 +83,8 @@ class Aggregation(Summary):
         lifted = [aggregate.lift() for aggregate in self._found.values()]
         self._parts = [[f"wl:partial-{n}-{i}" for i in range(len(parts))] for n, parts in enumerate(lifted)]
         self._lifts = [part.alias(self._parts[n][i]) for n, parts in enumerate(lifted) for i, part in enumerate(parts)]
+        self._checks = [part for each in self._others for part in row_parts(each, self._input)]
+        self.row_expressions = [*self._lifts, *self._checks]
         self._stamps = [KEY, TIME, ORDER, *keys]
         read = columns_read(self._others)
         self._raw = [name for name in self._input if name not in keys and (read is None or name in read)]
@@ -94,6 +103,8 @@ class Aggregation(Summary):
             )
 
     def lift(self, batch: pl.DataFrame) -> pl.DataFrame:
+        for part in self._checks:  # A bad value has to show now, while its row can still be set aside.
+            self._without_keys(only(batch, self._input.names()).lazy(), part).select(part).collect(engine="in-memory")
         kept = only(batch, [*self._stamps, *self._raw])
         return attach(kept, *only(batch.with_columns(self._lifts), self._partials)) if self._lifts else kept
 
@@ -110,7 +121,14 @@ class Aggregation(Summary):
         columns: list[pl.Series] = []
         if self._formulas:
             found = [aggregate.results(parts, ranges) for aggregate, parts in self._each(rows)]
-            columns += pl.DataFrame(list(map(pl.Series.alias, found, self._found))).select(self._formulas).get_columns()
+            values = pl.DataFrame(list(map(pl.Series.alias, found, self._found)))
+            try:
+                columns += values.select(self._formulas).get_columns()
+            except pl.exceptions.PolarsError:
+                for formula in self._formulas:
+                    columns += _or_null(
+                        methodcaller("select", formula), values, np.ones(values.height, int)
+                    ).get_columns()
         if self._others:
             columns += pl.concat(self._from_rows(rows, ranges), rechunk=True).get_columns()
         return only(pl.DataFrame(columns), self._output.names())
@@ -144,10 +162,12 @@ class Aggregation(Summary):
         self._formulas.append(pl.col(name).alias(recipe.name))
         return pl.Schema({recipe.name: self._found[name].dtype})
 
-    def _by_group(self, rows: pl.LazyFrame, expression: pl.Expr) -> pl.LazyFrame:
+    def _without_keys(self, rows: pl.LazyFrame, expression: pl.Expr) -> pl.LazyFrame:
         """As in Polars, a selector leaves out the keys."""
-        unnamed = [key for key in self._keys if key not in expression.meta.root_names()]
-        return rows.drop(unnamed).group_by(_GROUP, maintain_order=True).agg(expression).drop(_GROUP)
+        return rows.drop([key for key in self._keys if key not in expression.meta.root_names()])
+
+    def _by_group(self, rows: pl.LazyFrame, expression: pl.Expr) -> pl.LazyFrame:
+        return self._without_keys(rows, expression).group_by(_GROUP, maintain_order=True).agg(expression).drop(_GROUP)
 
     def _from_rows(self, rows: pl.DataFrame, ranges: Ranges) -> Iterator[pl.DataFrame]:
         rows = only(rows, [*self._keys, *self._raw])
@@ -156,5 +176,20 @@ class Aggregation(Summary):
             some = ranges.pick(which)
             group = pl.Series(_GROUP, np.repeat(which, some.lengths)).set_sorted()
             members = attach(rows[some.members()], group) if rows.width else group.to_frame()
-            made = [self._by_group(members.lazy(), each).collect(engine="in-memory") for each in self._others]
+            made = [_or_null(partial(self._by_group, expression=each), members, some.lengths) for each in self._others]
             yield pl.DataFrame([column for frame in made for column in frame])
+
+
+def _or_null(query: Callable[[pl.LazyFrame], pl.LazyFrame], rows: pl.DataFrame, lengths: Array) -> pl.DataFrame:
+    """The query's row for each window, whose rows follow one another. A window that it fails on gets nulls."""
+    bounds, parts = running_total(lengths).tolist(), []
+
+    def compute(start: int, end: int) -> pl.DataFrame:
+        return query(rows[bounds[start] : bounds[end]].lazy()).collect(engine="in-memory")
+
+    for _, result in attempts(compute, 0, len(lengths)):
+        if isinstance(result, Exception):
+            failed_rows.report("an aggregate failed on its window's values", 1, first_line(result))
+            result = pl.DataFrame(schema=query(rows.lazy()).collect_schema()).clear(1)
+        parts.append(result)
+    return stack(parts)

@@ -48,7 +48,7 @@ class Windowed(Keyed):
         return self.summary.lift(pl.DataFrame(schema=self._input))
 
     def _lifted(self, batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
-        _, lifted = yield from self._sifted(self.summary.lift, batch, self.summary.needs)
+        _, lifted = yield from self._evaluate(self.summary.lift, batch, self.summary.row_expressions)
         return lifted
 
     def _report(

@@ -1,0 +1,94 @@
+"""Finding the rows whose values make a Polars expression fail, since Polars fails the whole batch for one."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import only, visible, where
+from wakeline.contracts.operator import Count, Operator, Output, Rejects
+from wakeline.errors import first_line
+from wakeline.kernel import Array
+from wakeline.operators.expression_trees import columns_read, failed_conversions
+
+Compute = Callable[[pl.DataFrame], pl.DataFrame]
+
+_EXAMPLE = "failed with: "
+_FAILURES_WORTH_A_WARNING = 200
+
+
+class ExpressionStep(Operator):
+    """A step that evaluates users' expressions, and sets aside each row on which they fail."""
+
+    _any_passed, _failures = False, 0
+
+    def review(self, counts: Mapping[str, int]) -> str | None:
+        if not counts.get("failed"):
+            return None
+        example = min((f" ({name.removeprefix(_EXAMPLE)})" for name in counts if name.startswith(_EXAMPLE)), default="")
+        return (
+            f"{self.kind}: an expression failed on the values of {counts['failed']:,} of the rows, which were set "
+            f"aside{example}. To keep them with a null, use strict=False, or TRY_CAST in SQL."
+        )
+
+    def _evaluate(
+        self, compute: Compute, batch: pl.DataFrame, expressions: Sequence[pl.Expr]
+    ) -> Generator[Output, None, tuple[pl.DataFrame, pl.DataFrame]]:
+        """Gives the rows that pass, and `compute` of them. `expressions` are the ones that it evaluates."""
+        try:
+            made = compute(batch)
+        except pl.exceptions.PolarsError as error:
+            compute(batch.clear())  # A failure that takes no rows is the expression's own, and ends the job.
+            named = columns_read(expressions)
+            if not (read := [name for name in visible(batch.columns) if named is None or name in named]):
+                raise
+            bad = _failing_rows(compute, batch, read, expressions)
+            yield Rejects(f"{self.kind} failed on {', '.join(read):.60}", where(batch, bad))
+            yield from self._count_failures(bad, f"{first_line(error):.200}")
+            made = compute(batch := where(batch, ~bad))
+        self._any_passed |= batch.height > 0
+        return batch, made
+
+    def _count_failures(self, bad: Array, error: str) -> Iterator[Count]:
+        before, self._failures = self._failures, self._failures + int(bad.sum())
+        yield Count("failed", self._failures - before)
+        yield Count(_EXAMPLE + error, int(not before))
+        if before < _FAILURES_WORTH_A_WARNING <= self._failures and bad.all() and not self._any_passed:
+            # A live job has no end at which to say so.
+            logging.getLogger("wakeline").warning("%s: every row so far was set aside: %s", self.kind, error)
+
+
+def attempts(
+    compute: Callable[[int, int], pl.DataFrame], start: int, end: int
+) -> Iterator[tuple[int, pl.DataFrame | Exception]]:
+    """Compute a range of items, halving it where that fails. Yields each part's start, and its result or error.
+
+    The parts come in order, and one that has an error is a single item.
+    """
+    try:
+        result: pl.DataFrame | Exception = compute(start, end)
+    except pl.exceptions.PolarsError as error:
+        result = error
+    if isinstance(result, Exception) and end - start > 1:
+        yield from attempts(compute, start, (start + end) // 2)
+        yield from attempts(compute, (start + end) // 2, end)
+    else:
+        yield start, result
+
+
+def _failing_rows(compute: Compute, batch: pl.DataFrame, read: list[str], expressions: Sequence[pl.Expr]) -> Array:
+    """Failed conversions, the usual cause, are found in one pass. Any other takes a search, among distinct values."""
+    values, bad = only(batch, read), np.zeros(batch.height, bool)
+    for condition in failed_conversions(expressions, values.schema):
+        with suppress(pl.exceptions.PolarsError):
+            bad |= values.select(condition).to_series().to_numpy()
+    others = np.flatnonzero(~bad)
+    _, firsts, kinds = np.unique(values[others].hash_rows().to_numpy(), return_index=True, return_inverse=True)
+    distinct, fails = batch[others[firsts]], np.zeros(len(firsts), bool)
+    for row, result in attempts(lambda start, end: compute(distinct[start:end]), 0, len(firsts)):
+        if isinstance(result, Exception):
+            fails[row] = True
+    bad[others] = fails[kinds]
+    return bad
