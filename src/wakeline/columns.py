@@ -20,6 +20,12 @@ ORDER = "wl:order"
 """Int64. Breaks ties in TIME. From a source it is the row's origin: `split << POSITION_BITS | position`."""
 LATE = "wl:late"
 """Boolean, in live streams only. The row was behind the watermark when it was read."""
+WATERMARK = "wl:watermark"
+"""Int64, beside LATE if a step asks for it. For a late row, where the watermark was when it was read."""
+FINAL_AT = "wl:final_at"
+"""Int64, on windows that can be revised, if a step asks for it. The watermark from which the row stays as it is."""
+RETRACTS = "wl:retracts"
+"""Boolean, beside FINAL_AT. The row is a copy of an earlier one, which it takes back. Other steps never get it."""
 KEY = "wl:key"
 """Int64. The stable hash of the columns that the batch was routed by."""
 RAW = "wl:raw"
@@ -32,8 +38,12 @@ LON0 = "wl:lon0"
 LAT0 = "wl:lat0"
 
 STAMPS = frozenset({TIME, ORDER, LATE})
+ON_REQUEST = frozenset({WATERMARK, FINAL_AT, RETRACTS})
+"""These go only as far as a step that needs them."""
 SEGMENT = frozenset({"id", "track", "lon", "lat", TIME0, LON0, LAT0, KEY}) | STAMPS
 POSITION_BITS = 42
+UNION_TAG_BITS = 52
+"""Above these bits of ORDER, a union tells apart the copies of a row that come by different branches."""
 TIMESTAMP = pl.Datetime("us", "UTC")
 EVENT_TIME_COLUMNS = ("time", "end_time", "window_end")
 

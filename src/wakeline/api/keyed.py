@@ -59,10 +59,15 @@ class KeyedStream:
         ['mmsi', 'fixes']
         """
         from wakeline.operators.aggregates.summary import Aggregation
+        from wakeline.operators.windows.revised import RevisedWindow
         from wakeline.operators.windows.whole import Aggregate
 
         summary = Aggregation(as_aggregates(aggregates, named, "agg"))
-        return self._partials(summary, None)._then(Aggregate(self._keys, summary, lifted=self._spread))
+        # A revision has to reach the task that holds the row which it replaces.
+        steps = (node.operator for node in upstream([self._stream._node]) if not isinstance(node, Input))
+        if not self._spread or any(isinstance(step, RevisedWindow) for step in steps):
+            return self._stream._then(Aggregate(self._keys, summary))
+        return self._partials(summary, None)._then(Aggregate(self._keys, summary, lifted=True))
 
     def fold(self, *aggregates: Any, forget_after: Duration | None = None, **named: Any) -> Stream:
         """Each row, with aggregates of its key's rows so far, itself included.

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from wakeline import plan
-from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ORDER, STAMPS, TIME, TIME0, require, visible
+from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ON_REQUEST, ORDER, STAMPS, TIME, TIME0, require, visible
 from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Routing
 from wakeline.contracts.sink import Destination, Sink
 from wakeline.contracts.source import Layout, UsesLayout
@@ -53,6 +53,10 @@ class Step:
     ties: Sequence[str] = ()
     keyed_by: tuple[str, ...] | None = None
     consumers: list[Edge] = field(default_factory=list)
+    upstream: frozenset[int] = frozenset()
+    """The steps that lead to it."""
+    branch: bool = False
+    """The job forks before it, so other steps may get the same rows."""
     layout: Layout | None = None
     """What was recognised in the source of its rows, until they are made into tracks."""
     upgrade: tuple[Mapping[str, Any], int] | None = None
@@ -128,6 +132,8 @@ class Job:
                     raise
             moved = dict(zip(input_numbers, self.inputs, strict=False))
             self.split_names[:] = [(moved.get(at, -1), index, name) for at, index, name in split_names]
+            for step in self.steps:
+                step.branch = any(len(self.steps[number].consumers) > 1 for number in step.upstream)
             for sink, node in outputs:
                 self._add_output(sink, steps[node], one_writer)
             self._followed = followed_steps(self.steps, self.inputs)
@@ -163,7 +169,7 @@ class Job:
             self.rejects.bind([REJECTS_SCHEMA])
         by_name = {step.name: step for step in self.steps}
         for step_name, write in self.writes.items():
-            earlier = self._before(by_name[step_name]) if step_name in by_name else []
+            earlier = [self.steps[n] for n in sorted(by_name[step_name].upstream)] if step_name in by_name else []
             outlines = [step.operator.outlines for step in earlier if step.operator]
             write.destination = Destination(name, write.schema, self.live, checkpointed, resumed, outlines)
             write.attempt = f"{run:010d}-{secrets.token_hex(3)}"
@@ -177,6 +183,7 @@ class Job:
         step = Step(number, operator, [Edge(sender.number, number, port) for port, sender in enumerate(senders)])
         for sender, edge in zip(senders, step.edges, strict=True):
             sender.consumers.append(edge)
+        step.upstream = frozenset(earlier for sender in senders for earlier in (sender.number, *sender.upstream))
         self.steps.append(step)
         return step
 
@@ -222,7 +229,7 @@ class Job:
         step.schema = pl.Schema(schema | ({TIME: pl.Int64} if step.time_from else {}) | {ORDER: pl.Int64})
 
     def _drop_unused_columns(self, whole: Iterable[int]) -> None:
-        wanted: dict[int, set[str]] = defaultdict(set, {number: set(self.steps[number].schema) for number in whole})
+        wanted: dict[int, set[str]] = defaultdict(set, {n: set(self.steps[n].schema) - ON_REQUEST for n in whole})
         needed: dict[int, list[set[str]]] = {}
         for step in reversed(self.steps):
             if step.operator is None:
@@ -236,11 +243,13 @@ class Job:
             for edge in step.edges:
                 columns = set(visible(self.steps[edge.sender].schema))
                 if declared is None:
-                    columns |= STAMPS | {KEY}
+                    columns |= STAMPS | {KEY} | (wanted[step.number] & ON_REQUEST)
                 elif self.rejects and not isinstance(step.operator, Write):
                     columns |= {ORDER, *declared[edge.port]}
                 else:
                     columns = set(declared[edge.port])
+                    # Its origin shows whether another branch has set a row aside too.
+                    columns |= {ORDER} if step.branch else set()
                 needed[step.number].append(columns)
                 wanted[edge.sender] |= columns | set(edge.routing.columns if isinstance(edge.routing, ByKey) else ())
         for step in self.steps:
@@ -264,10 +273,3 @@ class Job:
             stages[step.number] = stages[sender.number] if edge.fused else Stage([])
             stages[step.number].steps.append(step)
         return [stage for number, stage in stages.items() if stage.steps[0].number == number]
-
-    def _before(self, step: Step) -> list[Step]:
-        numbers = {step.number}
-        for later in reversed(self.steps):
-            if later.number in numbers:
-                numbers |= {edge.sender for edge in later.edges}
-        return [self.steps[number] for number in sorted(numbers - {step.number})]

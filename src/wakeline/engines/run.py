@@ -23,6 +23,7 @@ from wakeline.engines.job import Job, Step
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
 from wakeline.engines.outputs import Shown
+from wakeline.engines.set_aside import RecentRejects
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Status, Summary
 from wakeline.errors import WakelineError, first_line
@@ -63,6 +64,7 @@ class Run(ABC):
             stack.callback(self.job.close)
             saved = saved and self._change.carry(saved)
             self.summary = Summary.from_totals(saved.totals) if saved else Summary()
+            self._recent = RecentRejects(self.job.steps, saved.totals.get("recent_rejects") if saved else None)
             self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
             self._already_finished = bool(saved and saved.finished)
             if saved:
@@ -210,6 +212,7 @@ class Run(ABC):
                     write.sink.abandon(write.destination)
 
     def _show_progress(self, progress: float | None) -> None:
+        self._recent.end_round()
         self.summary.seconds, self.summary.progress = time.monotonic() - self._started, progress
         self._control.on_progress(self.summary)
         if self._control.observer:
@@ -218,7 +221,10 @@ class Run(ABC):
     def _account(self, step: Step, entry: Rejects | Count) -> None:
         if isinstance(entry, Rejects) and not entry.rows.height:
             return
-        self.summary.add(step.name, entry)
+        if isinstance(entry, Rejects):
+            self.summary.set_aside += self._recent.count(step, entry)
+        else:
+            self.summary.add(step.name, entry)
         if isinstance(entry, Shown) and self._control.observer:
             self._control.observer.wrote(step, entry.amount, entry.rows)
         if isinstance(entry, Rejects) and self.job.rejects:
@@ -238,7 +244,7 @@ class Run(ABC):
             split_names=list(self.job.split_names),
             intake=intake,
             settled=settled,
-            totals=self.summary.totals(),
+            totals=self.summary.totals() | {"recent_rejects": self._recent.snapshot()},
             tokens=tokens,
             finished=finished,
             layouts={n: list(zip(each.whole, each.layouts, strict=True)) for n, each in self.job.inputs.items()},

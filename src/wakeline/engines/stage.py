@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from wakeline import failed_rows
-from wakeline.columns import KEY, ORDER, TIME, attach, only, where
+from wakeline.columns import KEY, ORDER, RETRACTS, TIME, attach, only, where
 from wakeline.contracts.operator import Broadcast, ByKey, Count, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Stage, Step, blaming
@@ -40,6 +40,8 @@ class Parcel(NamedTuple):
 
 def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[tuple[int, Parcel]]:
     """Share a batch out among the receiver's tasks."""
+    if not (batch := _meant_for(edge, batch)).height:
+        return
     if isinstance(edge.routing, ByKey) and (KEY in edge.columns or (tasks > 1 and edge.routing.columns)):
         keys = hash_rows(batch, edge.routing.columns)
         batch = only(attach(batch, keys), edge.columns)
@@ -54,6 +56,12 @@ def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[
         yield from ((task, parcel) for task in range(tasks))
     else:
         yield 0 if isinstance(edge.routing, ByKey) else sender % tasks, parcel
+
+
+def _meant_for(edge: Edge | None, batch: pl.DataFrame) -> pl.DataFrame:
+    """Retractions go only to a step that has asked for them."""
+    unwanted = RETRACTS in batch and not (edge and RETRACTS in edge.columns)
+    return where(batch, ~batch[RETRACTS]) if unwanted else batch
 
 
 class StageTask:
@@ -143,9 +151,12 @@ class StageTask:
                 said = True
                 if output.time < END:
                     yield from self._settle(step, int(output.time))
-            elif isinstance(output, Count | Rejects):
-                if output.amount if isinstance(output, Count) else output.rows.height:
+            elif isinstance(output, Count):
+                if output.amount:
                     yield step, output
+            elif isinstance(output, Rejects):
+                if (rows := _meant_for(None, output.rows)).height:
+                    yield step, Rejects(output.reason, rows)
             else:
                 raise WakelineError(f"Step {step.name} yielded a {type(output).__name__}. Yield Polars DataFrames.")
         return said
@@ -153,8 +164,8 @@ class StageTask:
     def _send(self, step: Step, batch: pl.DataFrame) -> Iterator[Emitted]:
         self.rows_out[step.number] += batch.height
         for edge in step.consumers:
-            if edge.fused:
-                yield from self._process(self._steps[edge.receiver], 0, only(batch, edge.columns))
+            if edge.fused and (rows := _meant_for(edge, batch)).height:
+                yield from self._process(self._steps[edge.receiver], 0, only(rows, edge.columns))
         if not all(edge.fused for edge in step.consumers):
             yield step, batch
 

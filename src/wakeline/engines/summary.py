@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from wakeline.contracts.operator import Count, Rejects
+from wakeline.contracts.operator import Count
 
 GAVE_NULL = "gave null: "
 Status = Literal["running", "finished", "already finished", "stopped", "suspended"]
@@ -47,11 +47,8 @@ class Summary:
         """A counter, over all steps."""
         return sum(counters[name] for counters in self.counts.values())
 
-    def add(self, step: str, event: Rejects | Count) -> None:
-        if isinstance(event, Rejects):
-            self.set_aside[event.reason] += event.rows.height
-        else:
-            self.counts.setdefault(step, Counter())[event.name] += event.amount
+    def add(self, step: str, count: Count) -> None:
+        self.counts.setdefault(step, Counter())[count.name] += count.amount
 
     def totals(self) -> dict[str, Any]:
         """What a checkpoint keeps, as JSON."""

@@ -9,13 +9,15 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, ORDER, TIME, attach, only, visible
+from wakeline.columns import FINAL_AT, LATE, ORDER, RETRACTS, TIME, UNION_TAG_BITS, WATERMARK, attach, only, visible
 from wakeline.contracts.operator import Anywhere, Operator, Output, Routing
 from wakeline.errors import WakelineError
 from wakeline.kernel import view
 from wakeline.plan import Input, Node, upstream
+from wakeline.units import BEGINNING
 
-_TAG_BITS = 52
+_UNMARKED = {LATE: False, WATERMARK: BEGINNING, FINAL_AT: BEGINNING, RETRACTS: False}
+"""What the rows of an input without these columns get."""
 
 
 @dataclass
@@ -54,7 +56,7 @@ class Union(Operator):
         stamps = {ORDER: pl.Int64()}
         if all(TIME in schema for schema in schemas):
             stamps[TIME] = pl.Int64()
-        marks = {LATE: pl.Boolean()} if any(LATE in schema for schema in schemas) else {}
+        marks = {name: schema[name] for schema in schemas for name in schema if name in _UNMARKED}
         self._output = pl.Schema({**first, **stamps, **marks})
         return self._output
 
@@ -62,9 +64,9 @@ class Union(Operator):
         return [{*wanted, ORDER}] * len(self.tags)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if LATE in self._output and LATE not in batch.columns:
-            batch = attach(batch, pl.Series(LATE, np.zeros(batch.height, bool)))
+        absent = [name for name in self._output if name not in batch]
+        batch = attach(batch, *(pl.Series(name, np.full(batch.height, _UNMARKED[name])) for name in absent))
         if port:
-            order, tag = view(batch[ORDER]), self.tags[port] << _TAG_BITS
+            order, tag = view(batch[ORDER]), self.tags[port] << UNION_TAG_BITS
             batch = attach(batch, pl.Series(ORDER, np.where(order < 0, order ^ tag, order + tag * self.shared[port])))
         yield only(batch, self._output.names())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from wakeline.columns import only
+from wakeline.columns import ORDER, only
 from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Stage
@@ -37,8 +37,9 @@ class Blueprint:
         return min(self.keys), self.keys[min(self.keys)][0]
 
     def for_client(self, rejects: Rejects) -> Rejects:
-        """If they are only counted, one column is enough."""
-        return rejects if self.keeps_rejects else Rejects(rejects.reason, only(rejects.rows, rejects.rows.columns[:1]))
+        """If they are only counted, their origins are enough."""
+        names = [ORDER] if ORDER in rejects.rows else rejects.rows.columns[:1]
+        return rejects if self.keeps_rejects else Rejects(rejects.reason, only(rejects.rows, names))
 
 
 class Held(NamedTuple):

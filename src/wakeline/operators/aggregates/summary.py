@@ -47,7 +47,7 @@ class Summary(ABC):
         """A row for each of the batch's, with its KEY, TIME, ORDER and keys."""
 
     def merge(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
-        """One row for each of these ranges, which do not overlap, with the stamps of its first."""
+        """One row for each of these ranges, which do not overlap, with the other columns of its first."""
         raise NotImplementedError
 
     @abstractmethod
@@ -110,7 +110,8 @@ class Aggregation(Summary):
 
     def merge(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
         merged = [part for aggregate, parts in self._each(rows) for part in aggregate.merge(parts, ranges)]
-        return attach(only(rows, self._stamps)[ranges.starts], *map(pl.Series.alias, merged, self._partials))
+        firsts = only(rows, [name for name in rows.columns if name not in self._partials])[ranges.starts]
+        return only(attach(firsts, *map(pl.Series.alias, merged, self._partials)), rows.columns)
 
     def report(self, rows: pl.DataFrame, ranges: Ranges, which: Array, windows: pl.DataFrame) -> pl.DataFrame:
         results = self.results(rows, ranges)

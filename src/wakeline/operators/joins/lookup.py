@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ORDER, STAMPS, attach, only, where
+from wakeline.columns import ON_REQUEST, ORDER, STAMPS, attach, only, where
 from wakeline.contracts.lookup import MOST_KEYS, Fetchable
 from wakeline.contracts.operator import ByKey, Count, Operator, Output, Routing, Task
 from wakeline.errors import WakelineError
@@ -73,13 +73,13 @@ class TableJoin(Operator):
             keys = list(zip(self.on, self.right_on, strict=True))
             check_keys([schemas[0], self._columns], keys, "lookup")
             self._pairing = SideBySide([schemas[0], self._columns], keys)
-        self._stamps = {name: dtype for name, dtype in schemas[0].items() if name in STAMPS}
+        self._stamps = {name: dtype for name, dtype in schemas[0].items() if name in STAMPS | ON_REQUEST}
         return pl.Schema(self._pairing.schema([schemas[0], self._columns]) | self._stamps)
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         ours, theirs = self._pairing.needs(wanted)
         self._columns = pl.Schema({c: dtype for c, dtype in self._columns.items() if c in {*theirs, *self.right_on}})
-        return ({*ours, *self.on, *STAMPS},)
+        return ({*ours, *self.on, *STAMPS, *(wanted & ON_REQUEST)},)
 
     def _joined(self, batch: pl.DataFrame, table: RowStore, firsts: Array, counts: Array) -> Iterator[pl.DataFrame]:
         """Each row of the batch beside `counts` rows of the table, from `firsts` on."""

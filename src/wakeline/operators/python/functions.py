@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, STAMPS, TIME, TIMESTAMP, attach, only, visible
+from wakeline.columns import LATE, ON_REQUEST, RETRACTS, STAMPS, TIME, TIMESTAMP, attach, only, visible
 from wakeline.contracts.operator import Operator, Output
 from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import view
@@ -25,7 +25,7 @@ class Calling(Operator):
     stamps_time: ClassVar[bool] = False
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        self._stamps = [name for name in schemas[0] if name in STAMPS]
+        self._stamps = [name for name in schemas[0] if name in STAMPS | ON_REQUEST]
         self._made = self.schema or self._undeclared(pl.Schema({c: schemas[0][c] for c in visible(schemas[0])}))
         return pl.Schema({**self._made, **{name: schemas[0][name] for name in self._stamps}})
 
@@ -100,7 +100,7 @@ class MapBatches(Calling):
         return made.collect() if isinstance(made, pl.LazyFrame) else made
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        for part in batch.partition_by(LATE) if LATE in batch.columns and batch[LATE].any() else [batch]:
+        for part in _alike_in_marks(batch):
             try:
                 made = Results(self._made).conform(self._call(only(part, visible(part.columns)).clone()))
             except Exception as error:
@@ -120,6 +120,13 @@ class MapBatches(Calling):
                 time = column.cast(pl.Int64).fill_null(stamps[TIME]).clip(int(view(batch[TIME]).min()))
                 return attach(stamps, time.alias(TIME))
         return stamps
+
+
+def _alike_in_marks(batch: pl.DataFrame) -> list[pl.DataFrame]:
+    """Parts whose results can all be marked the same. A row that may be taken back has to be told from all others."""
+    if RETRACTS in batch:
+        return list(batch.iter_slices(1))
+    return batch.partition_by(LATE) if LATE in batch and batch[LATE].any() else [batch]
 
 
 def blamed(function: Any, error: Exception, batch: pl.DataFrame, number: int) -> FunctionError:

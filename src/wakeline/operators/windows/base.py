@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, ORDER, TIME, TIMESTAMP, only
+from wakeline.columns import KEY, LATE, ORDER, TIME, TIMESTAMP, attach, only, visible
 from wakeline.contracts.operator import Output
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.summary import Summary
 from wakeline.operators.keyed import PIECE, Keyed
+from wakeline.operators.revisions import revision_marks
 from wakeline.operators.windows.grid import bound_columns
 from wakeline.state.groups import Ranges, running_total
 
@@ -36,20 +37,20 @@ class Windowed(Keyed):
             raise WakelineError(f"{self.kind}: the window has its own '{clashes[0]}'. Rename that column.")
         return pl.Schema({**{key: schema[key] for key in self.keys}, **own, **made})
 
-    def needs(self, wanted: Set[str]) -> Sequence[Set[str]] | None:
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         read = self.summary.needs()
-        return None if read is None else ({*self.keys, *read, KEY, TIME, ORDER, LATE},)
+        return ({*self.keys, *(visible(self._input) if read is None else read), KEY, TIME, ORDER, LATE},)
 
     def ties(self) -> Sequence[str]:
         return self.keys
 
     def _nothing(self) -> pl.DataFrame:
         """No rows, in the form in which they are held."""
-        return self.summary.lift(pl.DataFrame(schema=self._input))
+        return attach(self.summary.lift(rows := pl.DataFrame(schema=self._input)), *revision_marks(rows))
 
-    def _lifted(self, batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
-        _, lifted = yield from self._evaluate(self.summary.lift, batch, self.summary.row_expressions)
-        return lifted
+    def _lifted(self, batch: pl.DataFrame, *kept: str) -> Generator[Output, None, pl.DataFrame]:
+        batch, lifted = yield from self._evaluate(self.summary.lift, batch, self.summary.row_expressions)
+        return attach(lifted, *revision_marks(batch), *map(batch.get_column, kept))
 
     def _report(
         self, rows: pl.DataFrame, ranges: Ranges, labels: Labels, repeats: Array | None = None

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, TIME, stack
+from wakeline.columns import FINAL_AT, KEY, TIME, stack
 from wakeline.kernel import Array, view
 from wakeline.operators.aggregates.summary import Summary
+from wakeline.operators.revisions import without_retracted
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.groups import grouped
 from wakeline.units import BEGINNING, END
@@ -50,7 +51,12 @@ class Panes:
 
     def _compact(self) -> None:
         if self._summary.combinable:
-            self._rows.add(self.merged(self._rows.release(END if self._summary.commutes else self.watermark)))
+            rows = without_retracted(self._rows.release(END if self._summary.commutes else self.watermark))
+            # Only rows that no revision can replace are merged.
+            revisable = view(rows[FINAL_AT]) > self.watermark if FINAL_AT in rows else []
+            final = int(np.argmax(revisable)) if np.any(revisable) else rows.height
+            self._rows.add(self.merged(rows[:final]))
+            self._rows.add(rows[final:])
         self._limit = max(_FEW_ROWS, 2 * len(self._rows))
 
 

@@ -11,6 +11,7 @@ from wakeline.columns import TIME, only, stack
 from wakeline.contracts.operator import Output, Settled, Tables, Task
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
+from wakeline.operators.revisions import without_retracted
 from wakeline.operators.windows.base import BOUNDS, Windowed, bounds
 from wakeline.operators.windows.grid import Grid
 from wakeline.operators.windows.panes import Panes, appended, between
@@ -42,7 +43,7 @@ class Window(Windowed):
         self._watermark = BEGINNING
         self._core: tuple[int, pl.DataFrame] | None = None
 
-    def needs(self, wanted: Set[str]) -> Sequence[Set[str]] | None:
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return ({*self._input},) if self.lifted else super().needs(wanted)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -56,7 +57,7 @@ class Window(Windowed):
             fresh = self._open.release(END if watermark == END else self.grid.end(last))
             if self.grid.size > self.grid.every:
                 fresh = self._open.merged(fresh)
-            if (rows := self._rows_of(first, last, fresh)).height:
+            if (rows := without_retracted(self._rows_of(first, last, fresh))).height:
                 rows, keys = grouped(rows, by_hash=True)
                 yield from self._windows(rows, self._runs(rows, keys, first, last))
             self._closed = between(appended(self._closed, fresh), self._kept_from())

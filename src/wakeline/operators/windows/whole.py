@@ -7,6 +7,7 @@ import polars as pl
 
 from wakeline.columns import only
 from wakeline.contracts.operator import Output, Settled, Tables, Task
+from wakeline.operators.revisions import REVISION_MARKS, without_retracted
 from wakeline.operators.windows.base import Windowed
 from wakeline.operators.windows.panes import Panes
 from wakeline.state.groups import grouped
@@ -23,8 +24,8 @@ class Aggregate(Windowed):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return self._bind_window(schemas[0], {})
 
-    def needs(self, wanted: Set[str]) -> Sequence[Set[str]] | None:
-        return ({*self._input},) if self.lifted else super().needs(wanted)
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return ({*self._input} if self.lifted else {*super().needs(wanted)[0], *(self._input.keys() & REVISION_MARKS)},)
 
     def open(self, task: Task) -> None:
         schema = self._nothing().schema
@@ -37,7 +38,7 @@ class Aggregate(Windowed):
         self._panes.watermark = watermark
         if watermark < END:
             yield Settled(BEGINNING)
-        elif (rows := self._panes.release(END)).height:
+        elif (rows := without_retracted(self._panes.release(END))).height:
             yield from self._report(*grouped(rows, by_hash=True), lambda *_: [])
 
     def snapshot(self) -> Tables:
