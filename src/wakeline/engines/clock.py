@@ -72,8 +72,10 @@ class Clock:
         """The latest time accepted, leaving out those that both the clock and the wall clock say are yet to come."""
         return int(self._state["latest"][0])
 
-    def judge(self, ids: Array, times: Array, floor: int, wall: int) -> Array:
-        """A verdict for each row. The rows that were left waiting come first, then the new ones.
+    def judge(self, ids: Array, times: Array, floor: int, wall: int) -> tuple[Array, Array]:
+        """A verdict for each row, and the watermark that it met.
+
+        The rows that were left waiting come first, then the new ones.
 
         `floor` is the job's watermark, and `wall` the time of day.
         """
@@ -82,9 +84,10 @@ class Clock:
         verdicts = np.empty(len(times), np.uint8)
         since = np.empty(len(times), np.int64)
         since[: len(self._since)] = self._since
-        waiting = _judge(self._state, ids, times, len(self._since), self._lateness, floor, wall, verdicts, since)
+        met = np.full(len(times), floor)
+        waiting = _judge(self._state, ids, times, len(self._since), self._lateness, floor, wall, verdicts, since, met)
         self._since = since[waiting]
-        return verdicts
+        return verdicts, met
 
     def settle(self, ids: Array) -> Array:
         """Final verdicts for the waiting rows. They stand if no row has contradicted them and no lone id leapt."""
@@ -107,6 +110,7 @@ def _judge(
     wall: int,
     verdicts: Array,
     since: Array,
+    met: Array,
 ) -> Array:
     """Fills `verdicts`, and `since` with the turn at which a row began to wait. Gives the rows that still do."""
     state = states[0]
@@ -124,7 +128,8 @@ def _judge(
             verdicts[row], since[row], waiting[count] = Verdict.WAITING.value, state.turn, row
             count += 1
         else:
-            verdicts[row] = time < max(before - lateness, floor)
+            met[row] = max(before - lateness, floor)
+            verdicts[row] = time < met[row]
             if voting:
                 state.last_in_time = state.turn + 1
             if not (leaping and time > wall):

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from wakeline.columns import LATE, ORDER, TIME
+from wakeline.columns import LATE, ORDER, TIME, WATERMARK
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.engines.feed import Feed, Split
 from wakeline.engines.ordering import OrderedFeed
@@ -86,7 +86,7 @@ class BoundInput:
 
     def open(self, name: str, splits: list[Split], position: Position, settings: Settings, scratch: Path) -> Feed:
         if name == FINITE:
-            schema = pl.Schema({column: dtype for column, dtype in self.schema.items() if column != LATE})
+            schema = pl.Schema({c: dtype for c, dtype in self.schema.items() if c not in (LATE, WATERMARK)})
             return OrderedFeed(splits, schema, position, settings.batch_rows, settings.memory, scratch)
         from wakeline.engines.live import LiveFeed
 
@@ -154,6 +154,8 @@ class BoundInput:
         stamps = {ORDER: pl.Int64}
         if "time" in self.layouts[0].roles:
             stamps |= {TIME: pl.Int64, LATE: pl.Boolean} if self.live else {TIME: pl.Int64}  # type: ignore[dict-item]
+            if self.live and (wanted is None or WATERMARK in wanted):
+                stamps[WATERMARK] = pl.Int64
         return pl.Schema(first | stamps)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, ORDER, TIME, attach, stack
+from wakeline.columns import LATE, ORDER, TIME, WATERMARK, attach, stack
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Position, Reader, Source
 from wakeline.engines.clock import Clock, Verdict
@@ -101,14 +101,15 @@ class LiveFeed:
             return rows, rejects
         if self._waiting is not None:
             rows = stack([self._waiting, rows])
-        verdicts = self._clock.judge(self._ids(rows), view(rows[TIME]), self._floor, time.time_ns() // 1000)
-        accepted, future = self._sort_out(rows, verdicts)
+        verdicts, met = self._clock.judge(self._ids(rows), view(rows[TIME]), self._floor, time.time_ns() // 1000)
+        accepted, future = self._sort_out(attach(rows, pl.Series(WATERMARK, met)), verdicts)
         return accepted, rejects + future
 
     def _settle(self) -> tuple[pl.DataFrame | None, list[Rejects]]:
         if self._waiting is None:
             return None, []
-        return self._sort_out(self._waiting, self._clock.settle(self._ids(self._waiting)))
+        rows = attach(self._waiting, pl.Series(WATERMARK, np.full(self._waiting.height, self._floor)))
+        return self._sort_out(rows, self._clock.settle(self._ids(self._waiting)))
 
     def _ids(self, rows: pl.DataFrame) -> Array:
         """With no id column, each row is an id."""
@@ -120,7 +121,7 @@ class LiveFeed:
         self._waiting = self._saved_waiting = None
         if verdicts.max() > Verdict.LATE:
             if len(waiting := np.flatnonzero(verdicts == Verdict.WAITING)):
-                self._waiting = rows[waiting]
+                self._waiting = rows[waiting].drop(WATERMARK)
                 self._saved_waiting = b64encode(self._waiting.write_ipc_stream(None).getvalue()).decode()
             if len(future := np.flatnonzero(verdicts == Verdict.FUTURE)):
                 rejects.append(Rejects("future time", rows[future]))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, visible, where
+from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, WATERMARK, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects
 from wakeline.contracts.source import UsesLayout
 from wakeline.errors import WakelineError
@@ -46,7 +46,7 @@ class Fixes(Operator, UsesLayout):
         self._others = {
             name: f"{name}_input" if name in _STANDARD else name
             for name in schema
-            if name in STAMPS or (name not in self._roles.values() and not name.startswith(HIDDEN))
+            if name in {*STAMPS, WATERMARK} or (name not in self._roles.values() and not name.startswith(HIDDEN))
         }
         self._codes = [
             code for name in self._others if self._ais and (code := _without_code(name, schema[name])) is not None

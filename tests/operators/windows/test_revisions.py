@@ -53,6 +53,16 @@ def test_a_revision_revises_a_later_window(each):
     assert longer.key_by().agg(pl.sum("total")).collect().item() == 10
 
 
+@pytest.mark.parametrize("each", [1, 4, 100])
+@pytest.mark.parametrize("before", [lambda rows: rows, lambda rows: rows.map(dict)])
+def test_whether_a_late_row_revises_does_not_depend_on_the_batches(each, before):
+    # At 32 s, the row of 15 s can still join the window from 10 s, but not that from 0. At 45 s, it is too late.
+    rows = at(5, 15, *[32] * 3, 15, *[45] * 3, 15, 50, id=["a"] * 11)
+    feed = before(wl.read(Posing(rows=rows, each=each, lateness=0)))
+    found = wl.final_revisions(feed.window(wl.sliding(20, 10), revise_for=10).agg(pl.len()).collect())
+    assert found["len"].to_list() == [1, 2, 2, 3, 6, 4, 1]
+
+
 def test_another_output_of_the_windows_sees_no_retractions(tmp_path):
     rows = counts(1)
     wl.run({str(tmp_path / "all.parquet"): rows, str(tmp_path / "sum.parquet"): rows.key_by().agg(pl.sum("n"))})

@@ -14,7 +14,7 @@ from pyflink.common import Instant, Row, TypeInformation, Types
 
 from wakeline import plan
 from wakeline.checkpoints.stored import Checkpoint
-from wakeline.columns import LATE, TIME, TIMESTAMP, attach, only, stack
+from wakeline.columns import LATE, TIME, TIMESTAMP, WATERMARK, attach, only, stack
 from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
@@ -186,6 +186,7 @@ class Pipeline:
         if TIME in bound.schema:
             self._place["latest"] = max(self._place["latest"], rows[TIME].max() or BEGINNING)  # type: ignore[assignment]
             rows = attach(rows, (rows[TIME] < watermark).alias(LATE))
+            rows = rows.with_columns(pl.lit(watermark, pl.Int64).alias(WATERMARK))
         return only(rows, bound.schema.names())
 
     def _account(self, step: Step, entry: Rejects | Count) -> None:

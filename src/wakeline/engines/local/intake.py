@@ -8,7 +8,9 @@ from pathlib import Path
 from threading import Condition, Thread
 from typing import Any
 
-from wakeline.columns import LATE, TIME, attach, only
+import polars as pl
+
+from wakeline.columns import LATE, TIME, WATERMARK, attach, only
 from wakeline.contracts.source import Position
 from wakeline.engines.feed import Delivery, Feed
 from wakeline.engines.inputs import FINITE, BoundInput
@@ -180,6 +182,9 @@ class Intake:
         if LATE in bound.schema:
             behind = rows[TIME] < watermark
             rows = attach(rows, (behind | rows[LATE] if LATE in rows.columns else behind).alias(LATE))
+        if WATERMARK in bound.schema:
+            own = rows.get_column(WATERMARK, default=pl.repeat(watermark, rows.height, dtype=pl.Int64, eager=True))
+            rows = attach(rows, own.clip(watermark).alias(WATERMARK))
         return replace(delivery, rows=only(rows, bound.schema.names()))
 
 
