@@ -79,6 +79,12 @@ def where(batch: pl.DataFrame, wanted: Any) -> pl.DataFrame:
     return pl.DataFrame([column.filter(mask) for column in batch.get_columns()])
 
 
+def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Stored rows under today's schema. A column that they lack is null."""
+    absent = pl.Series(dtype=pl.Null).clear(rows.height)
+    return pl.DataFrame([rows.get_column(name, default=absent).cast(kind).alias(name) for name, kind in schema.items()])
+
+
 def contiguous(batch: pl.DataFrame) -> pl.DataFrame:
     """`batch.rechunk()`, on this thread: handing the columns to Polars' pool takes longer than copying them."""
     if max(batch.n_chunks("all"), default=1) == 1:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import polars as pl
 
+from wakeline.contracts.state import State
+from wakeline.contracts.state import Tables as Tables
 from wakeline.units import BEGINNING
 
 
@@ -55,7 +57,7 @@ class Settled:
 
 
 Output: TypeAlias = pl.DataFrame | Rejects | Count | Settled
-Tables: TypeAlias = Mapping[str, pl.DataFrame]
+Kind = TypeVar("Kind", bound=State)
 
 
 @dataclass
@@ -72,6 +74,19 @@ class Task:
     """The watermark before the first of the steps that share this task, which may be ahead of this step's own."""
     last_time: int = BEGINNING
     """The latest event time in the job's input. It is set just before `advance(END)`."""
+    declared: dict[str, tuple[State, int]] = field(default_factory=dict, repr=False)
+    """By name, each with its version."""
+
+    def declare(self, name: str, state: Kind, version: int = 1) -> Kind:
+        """In `open`: have the runtime checkpoint, restore, forget, spill and serve this state.
+
+        Fields may be added, dropped and reordered freely. Raise the `version` when a stored one changes its meaning.
+        """
+        if name in self.declared:
+            raise ValueError(f"the state '{name}' is declared twice")
+        self.declared[name] = state, version
+        state.open(name, self)
+        return state
 
 
 class Operator(ABC):
@@ -119,7 +134,7 @@ class Operator(ABC):
         return False
 
     def open(self, task: Task) -> None:  # noqa: B027
-        """Make this task's empty state."""
+        """Make this task's empty state, and `task.declare` it."""
 
     @abstractmethod
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -135,7 +150,7 @@ class Operator(ABC):
         return ()
 
     def snapshot(self) -> Tables:
-        """This task's state. Rows of a table with a KEY column follow their key when the job is rescaled.
+        """State that is not declared. Rows of a table with a KEY column follow their key when the job is rescaled.
 
         A table beside it that has none must be the same in every task: each gets the first task's copy. If no table
         has KEY, each task's tables go to exactly one task, unless they hold a broadcast input.
@@ -143,7 +158,10 @@ class Operator(ABC):
         return {}
 
     def restore(self, tables: Tables) -> None:  # noqa: B027
-        """Take up state after `open`. Rows from several earlier tasks follow one another in each table."""
+        """Take up what `snapshot` gave. Rows from several earlier tasks follow one another in each table.
+
+        Declared state is back by now, so this is also the place to work out its scratch fields.
+        """
 
     def state_holds(self, changed: Mapping[str, Any]) -> bool:
         """Whether state stored under other `options` is still right. If not, the step starts empty on an upgrade.

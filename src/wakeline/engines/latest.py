@@ -91,7 +91,7 @@ class Latest(Operator):
             self._forget_before = watermark - self.forget_after
         return ()
 
-    def rows(self) -> pl.DataFrame:
+    def rows(self, _: Task | None = None) -> pl.DataFrame:
         if self._new or view(self._latest[TIME]).min(initial=END) < self._forget_before:
             batches, self._new, self._bytes = [self._latest, *self._new], [], 0
             marks = _latest_rows(batches, self._forget_before)

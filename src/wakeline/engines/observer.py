@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
-from wakeline.contracts.operator import Operator
+from wakeline.contracts.operator import Operator, Task
 from wakeline.engines.job import Job, Step, blaming
 from wakeline.engines.summary import Summary
 from wakeline.errors import WakelineError
@@ -18,13 +18,13 @@ class Question(NamedTuple):
     """A function to call on each task's copy of some steps, between two rounds. It may travel to a cluster."""
 
     steps: tuple[int, ...]
-    about: Callable[[Any], Any]
+    about: Callable[[Any, Task], Any]
 
-    def put_to(self, step: Step, operator: Operator) -> Any:
+    def put_to(self, step: Step, operator: Operator, task: Task) -> Any:
         """A failure is the answer: looking at a job must not end it."""
         try:
             with blaming(step):
-                return self.about(operator)
+                return self.about(operator, task)
         except WakelineError as error:
             return WakelineError(str(error))
 

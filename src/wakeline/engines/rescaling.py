@@ -10,6 +10,7 @@ import polars as pl
 
 from wakeline.columns import KEY, attach
 from wakeline.contracts.operator import Broadcast, ByKey, Tables
+from wakeline.contracts.state import SHARED
 from wakeline.engines.job import Step
 from wakeline.errors import WakelineError
 from wakeline.state.keys import hash_rows, rows_by_shard
@@ -26,7 +27,7 @@ def merge_snapshots(step: Step, snapshots: Sequence[Tables]) -> Tables:
         first, *others = tables.values()
         if KEY in first.columns:
             merged[name] = pl.concat(tables.values(), how="diagonal_relaxed")
-        elif not keyed and (_looks_own(step, first) or not all(map(first.equals, others))):
+        elif not keyed and SHARED not in first and (_looks_own(step, first) or not all(map(first.equals, others))):
             marked = [_marked(table, task, len(snapshots)) for task, table in tables.items()]
             merged[name] = pl.concat(marked, how="diagonal_relaxed")
         else:

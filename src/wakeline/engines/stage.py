@@ -17,6 +17,7 @@ from wakeline.engines.outputs import Write
 from wakeline.engines.summary import GAVE_NULL
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
+from wakeline.state import declared
 from wakeline.state.keys import hash_rows, masks_by_shard, rows_by_shard
 from wakeline.units import BEGINNING, END
 
@@ -73,13 +74,13 @@ class StageTask:
         self.operators = {step.number: copy(step.operator) for step in stage.steps if step.operator}
         self.settled = dict.fromkeys(self._steps, BEGINNING)
         self.rows_in, self.rows_out = dict.fromkeys(self._steps, 0), dict.fromkeys(self._steps, 0)
-        self._opened: dict[int, Task] = {}
+        self.opened: dict[int, Task] = {}
         try:
             for step in stage.steps:
                 task = Task(index, count, memory // count, scratch / f"{step.name}-{index}")
                 with blaming(step):
                     self.operators[step.number].open(task)
-                self._opened[step.number] = task
+                self.opened[step.number] = task
         except BaseException:
             self.close()
             raise
@@ -89,7 +90,7 @@ class StageTask:
 
     def advance(self, watermark: int, last_time: int) -> Iterator[Emitted]:
         """Afterwards, and after each batch that it yields, `settled` says how far each step's output is."""
-        for task in self._opened.values():
+        for task in self.opened.values():
             task.stage_watermark, task.last_time = watermark, last_time
         return self._counting_nulls(self._advance(self._head, watermark))
 
@@ -97,7 +98,7 @@ class StageTask:
         tables = {}
         for number, operator in self.operators.items():
             with blaming(self._steps[number]):
-                tables[number] = operator.snapshot()
+                tables[number] = declared.snapshot(operator, self.opened[number])
         return tables
 
     def restore(self, tables: Mapping[int, Tables], settled: Mapping[int, int]) -> None:
@@ -105,7 +106,7 @@ class StageTask:
             self.settled[number] = settled[number]
             if tables.get(number):
                 with blaming(self._steps[number]):
-                    operator.restore(tables[number])
+                    declared.restore(operator, self.opened[number], tables[number])
                     if upgrade := self._steps[number].upgrade:
                         operator.upgraded(*upgrade)
 
@@ -119,8 +120,8 @@ class StageTask:
         return tokens
 
     def close(self) -> None:
-        while self._opened:
-            number, _ = self._opened.popitem()
+        while self.opened:
+            number, _ = self.opened.popitem()
             with blaming(self._steps[number]):
                 self.operators[number].close()
 
@@ -133,10 +134,14 @@ class StageTask:
         self.rows_in[step.number] += batch.height
         with blaming(step):
             yield from self._pass_on(step, self.operators[step.number].process(port, batch))
+            declared.keep_within_memory(self.opened[step.number])
 
     def _advance(self, step: Step, watermark: int) -> Iterator[Emitted]:
         with blaming(step):
             said = yield from self._pass_on(step, self.operators[step.number].advance(watermark))
+            if watermark < END:
+                declared.expire(self.opened[step.number], watermark)
+                declared.keep_within_memory(self.opened[step.number])
         if not said or watermark == END:
             yield from self._settle(step, watermark)
 

@@ -16,7 +16,7 @@ from wakeline.geometry.grid_pieces import Cells, bounds_of, cut_at_cells
 from wakeline.kernel import view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.periods import kept_columns, timestamps
-from wakeline.operators.zones.layer import segments_of
+from wakeline.operators.segments import segments_of
 from wakeline.state.keys import hash_rows
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable

@@ -10,24 +10,25 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, TIMESTAMP, attach, only
-from wakeline.contracts.operator import ByKey, Operator, Tables
+from wakeline.contracts.operator import ByKey, Operator, Tables, Task
 from wakeline.engines.job import Job, Step
 from wakeline.engines.observer import Answers
 from wakeline.kernel import Array, view
+from wakeline.state.declared import snapshot
 from wakeline.state.keys import hash_rows
 
 INSIDE = "inside"
 """The table in which a step with zones has a row for each track in each zone."""
 
 
-def keyed_tables(operator: Operator) -> Tables:
-    return {name: table for name, table in operator.snapshot().items() if KEY in table.columns}
+def keyed_tables(operator: Operator, task: Task) -> Tables:
+    return {name: table for name, table in snapshot(operator, task).items() if KEY in table.columns}
 
 
-def size_in_bytes(operator: Operator) -> int | None:
+def size_in_bytes(operator: Operator, task: Task) -> int | None:
     """State that cannot be saved has no size."""
     with suppress(Exception):
-        return sum(int(table.estimated_size()) for table in operator.snapshot().values())
+        return sum(int(table.estimated_size()) for table in snapshot(operator, task).values())
     return None
 
 

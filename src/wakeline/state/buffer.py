@@ -1,6 +1,6 @@
 """Holding rows until the watermark passes them, and giving them back in order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,8 @@ from wakeline.columns import ORDER, TIME, contiguous, large_chunks, only, stack
 from wakeline.kernel import Array, borrowing_inlined, kernel, view
 from wakeline.units import END
 
+PIECE = 1 << 18
+"""The most rows to work on at once, where there may be more than fit in memory."""
 _MOST_RUNS = 32
 _FEW_RUNS = 16
 _BLOCK = 32
@@ -45,11 +47,7 @@ class TimeBuffer:
 
     def time_after(self, rows: int) -> int:
         """A time before which about this many rows are waiting, and at least one. END if there are fewer."""
-        stride = max(1, rows // 256)
-        marks = np.sort(
-            np.concatenate([view(run[TIME])[stride - 1 : rows : stride] for run in self._runs] or [np.empty(0)])
-        )
-        return int(marks[rows // stride - 1]) + 1 if len(marks) >= rows // stride else END
+        return min(self._stamp_after(rows)[0] + 1, END)
 
     def release(
         self, before: int, ties_before: int | None = None, columns: Sequence[str] | None = None
@@ -58,26 +56,42 @@ class TimeBuffer:
 
         Runs that follow one another are not copied, so the result may be in several chunks.
         """
-        ready, waiting = [self._empty], []
-        for run in self._runs:
-            times = view(run[TIME])
-            cut = int(times.searchsorted(before))
-            if ties_before is not None:
-                cut += int(view(run[ORDER])[cut : times.searchsorted(before, "right")].searchsorted(ties_before))
-            if cut:
-                ready.append(run.slice(0, cut))
-            if cut < run.height:
-                waiting.append(run.slice(cut))
-        self._runs = waiting
+        ready = [self._empty, *self._take(before, ties_before)]
         if all(_stamp(run, -1) <= _stamp(following, 0) for run, following in pairwise(ready[1:])):
             return only(stack(ready), columns or self._empty.columns)
         return in_order(ready, columns)
+
+    def pieces(self, before: int, rows: int = PIECE) -> Iterator[pl.DataFrame]:
+        """`release`, about so many rows at a time. No piece is empty."""
+        while self.earliest < before:
+            time, order = self._stamp_after(rows) if len(self) > rows else (END, 0)
+            yield self.release(time, order + 1) if time < before else self.release(before)
 
     def snapshot(self) -> pl.DataFrame:
         return stack([self._empty, *self._runs])
 
     def restore(self, rows: pl.DataFrame) -> None:
         self.add(rows)
+
+    def _take(self, before: int, ties_before: int | None) -> list[pl.DataFrame]:
+        halves = [cut(run, before, ties_before) for run in self._runs]
+        self._runs = [later for _, later in halves if later is not None]
+        return [earlier for earlier, _ in halves if earlier is not None]
+
+    def _first_rows(self, rows: int) -> list[pl.DataFrame]:
+        """Sorted runs among which are the earliest so many rows."""
+        return self._runs
+
+    def _stamp_after(self, rows: int) -> tuple[int, int]:
+        """The TIME and ORDER of about the so-manyth row, found from an even sample of each run."""
+        stride, runs = max(1, rows // 256), self._first_rows(rows) or [self._empty]
+        time, order = (
+            np.concatenate([view(run[name])[stride - 1 : rows : stride] for run in runs]) for name in (TIME, ORDER)
+        )
+        if len(time) < rows // stride:
+            return END, 0
+        mark = np.lexsort((order, time))[rows // stride - 1]
+        return int(time[mark]), int(order[mark])
 
     def _merge_small_runs(self) -> None:
         """Merge the newest runs, as far back as they are of a like size, so each row is copied few times."""
@@ -86,6 +100,15 @@ class TimeBuffer:
             first -= 1
             rows += self._runs[first].height
         self._runs[first:] = [in_order(self._runs[first:])]
+
+
+def cut(run: pl.DataFrame, before: int, ties_before: int | None) -> tuple[pl.DataFrame | None, pl.DataFrame | None]:
+    """A sorted run's rows before a TIME and ORDER, and its others. None stands for no rows."""
+    times = view(run[TIME])
+    at = int(times.searchsorted(before))
+    if ties_before is not None:
+        at += int(view(run[ORDER])[at : times.searchsorted(before, "right")].searchsorted(ties_before))
+    return run.slice(0, at) if at else None, run.slice(at) if at < run.height else None
 
 
 def in_order(batches: Sequence[pl.DataFrame], columns: Sequence[str] | None = None) -> pl.DataFrame:

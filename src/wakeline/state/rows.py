@@ -1,44 +1,76 @@
 """Rows of any schema that state refers to by number, such as the id and `keep` columns of an open period."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from wakeline.columns import stack
+from wakeline.columns import stack, where
 from wakeline.kernel import Array
+from wakeline.state.buffer import PIECE
+from wakeline.state.disk import Disk, size_of
 
 
 class RowStore:
     """An append-only log of rows. A record in a `StateTable` holds a row's number, or -1 for none."""
 
     def __init__(self, schema: pl.Schema) -> None:
-        self._chunks = [pl.DataFrame(schema=schema)]
-        self._count = 0
+        self.schema = schema
+        self.restore(pl.DataFrame(schema=schema))
 
     def __len__(self) -> int:
         return self._count
 
     def add(self, rows: pl.DataFrame) -> int:
         """Append rows, and give the number of the first."""
-        first, self._count = self._count, self._count + rows.height
+        first, self._count, self.size = self._count, self._count + rows.height, self.size + size_of(rows)
         # Each chunk stays over four times the next, so there are few to search and rows are seldom copied.
-        while self._chunks and self._chunks[-1].height <= 4 * rows.height:
+        while self._chunks and self._chunks[-1].height <= min(4 * rows.height, PIECE):
             rows = stack([self._chunks.pop(), rows]).rechunk()
         self._chunks.append(rows)
         return first
 
     def take(self, numbers: Array) -> pl.DataFrame:
         """The rows with these numbers; -1 gives a row of nulls."""
+        chunks, missing = self._chunks, np.flatnonzero(numbers < 0)
+        if self._spilled:
+            # Read in the order of the file, each page is brought in once.
+            read, numbers = np.unique(numbers.clip(0), return_inverse=True)
+            chunks = [self._spilled[0].clear(), *(chunk[own] for chunk, own in self._by_chunk(read) if len(own))]
         wanted = pl.Series(numbers.astype(np.int64))
-        if (missing := np.flatnonzero(numbers < 0)).size:
-            wanted = wanted.scatter(missing, None)
-        return stack(self._chunks).select(pl.all().gather(wanted))
+        return stack(chunks).select(pl.all().gather(wanted.scatter(missing, None) if len(missing) else wanted))
 
     def compact(self, numbers: Array) -> None:
         """Given every number still in use, free the other rows once they are most. Renumbers in place."""
         if self._count > 2 * len(numbers) + 1024:
             numbers[:] = self.restore(self.take(numbers), numbers >= 0)
 
+    def keep(self, wanted: Array) -> None:
+        """Drop the rows for which `wanted` is false. The others keep their order, and are numbered afresh."""
+        chunks, spilled, first = [*self._spilled, *self._chunks], len(self._spilled), 0
+        self.restore(chunks[-1].clear())
+        for place, chunk in enumerate(chunks):
+            self.add(where(chunk, wanted[first : first + chunk.height]))
+            first += chunk.height
+            if place < spilled and self._count - sum(map(len, self._spilled)) >= PIECE:
+                self.spill(self._disk)
+
+    def spill(self, disk: Disk) -> None:
+        held, self._disk = stack(self._chunks), disk
+        self._spilled += map(disk.rows, held.iter_slices(PIECE) if held.height else ())
+        self._chunks, self.size = [held.clear()], 0
+
     def restore(self, rows: pl.DataFrame, present: Array | bool = True) -> Array:
         """Hold just these rows, as `take` gave them for a snapshot, and give their numbers."""
+        self._spilled: list[pl.DataFrame] = []
         self._chunks, self._count = [rows.rechunk()], rows.height
+        self.size = size_of(rows)
+        """The bytes that are in memory."""
         return np.where(present, np.arange(rows.height), -1)
+
+    def _by_chunk(self, ascending: Array) -> Iterator[tuple[pl.DataFrame, Array]]:
+        first = 0
+        for chunk in (*self._spilled, *self._chunks):
+            start, end = ascending.searchsorted([first, first + chunk.height])
+            yield chunk, ascending[start:end] - first
+            first += chunk.height

@@ -1,4 +1,4 @@
-"""Users' Python state as JSON, so that a checkpoint never holds a pickle."""
+"""Python values as declared state. They are saved as JSON, so that a checkpoint never holds a pickle."""
 
 import json
 from base64 import b64decode, b64encode
@@ -10,8 +10,62 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 
+from wakeline.columns import KEY, conformed
+from wakeline.contracts.state import State, Tables, for_all
 from wakeline.errors import WakelineError
+from wakeline.state.keys import hash_rows
+
+
+class Shared(State):
+    """A `value` that is the same in all tasks: a Python value, or a DataFrame."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def save(self) -> Tables:
+        is_table = isinstance(self.value, pl.DataFrame)
+        return {
+            self.name: for_all(
+                self.value if is_table else pl.DataFrame({"json": [to_json(self.value, f"`{self.name}`")]})
+            )
+        }
+
+    def load(self, tables: Tables) -> None:
+        table = tables[self.name]
+        is_table = isinstance(self.value, pl.DataFrame)
+        self.value = conformed(table, self.value.schema) if is_table else from_json(table["json"][0])
+
+
+class Local(State):
+    """The task's own list of Python `values`. When a job resumes, all tasks' values are dealt out afresh."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+
+    def save(self) -> Tables:
+        texts = pl.Series("json", [to_json(value, f"`{self.name}`") for value in self.values], pl.String)
+        places = pl.DataFrame({"place": np.arange(len(texts)) * self._task.count + self._task.index})
+        return {self.name: pl.DataFrame([hash_rows(places, ["place"]), texts])}
+
+    def load(self, tables: Tables) -> None:
+        self.values.extend(map(from_json, tables[self.name]["json"]))
+
+
+class Objects(State):
+    """A Python object for each KEY, in the dictionary `values`. The functions turn one into JSON and back."""
+
+    def __init__(self, encode: Callable[[Any], str], decode: Callable[[str], Any]) -> None:
+        self.values: dict[int, Any] = {}
+        self._encode, self._decode = encode, decode
+
+    def save(self) -> Tables:
+        columns = {KEY: list(self.values), "json": list(map(self._encode, self.values.values()))}
+        return {self.name: pl.DataFrame(columns, {KEY: pl.Int64, "json": pl.String})}
+
+    def load(self, tables: Tables) -> None:
+        self.values.update(zip(tables[self.name][KEY], map(self._decode, tables[self.name]["json"]), strict=True))
 
 
 def _datetime(text: str, zone: str | None) -> datetime:

@@ -188,7 +188,7 @@ class FlinkTask(StateKeeper):
         if round.mark and round.mark.with_state:
             self._store(round.mark.checkpoint)
         answers = {
-            step.number: round.question.put_to(step, task.operators[step.number])
+            step.number: round.question.put_to(step, task.operators[step.number], task.opened[step.number])
             for step in self._stage.steps
             if round.question and step.number in round.question.steps
         }

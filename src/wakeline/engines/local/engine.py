@@ -37,7 +37,7 @@ class LocalRun(Run):
 
     def ask(self, question: Question, reply: Callable[[Answers], None]) -> None:
         steps, tasks = self.job.steps, self.rounds.tasks
-        reply({n: [question.put_to(steps[n], task.operators[n]) for task in tasks[n]] for n in question.steps})
+        reply({n: [question.put_to(steps[n], t.operators[n], t.opened[n]) for t in tasks[n]] for n in question.steps})
 
     def _start(self, saved: Checkpoint | None, scratch: Path, stack: ExitStack) -> None:
         self.rounds = Rounds(self.job, self.settings, scratch, self._account)

@@ -1,0 +1,22 @@
+"""The way between a batch of tracks and its segments. Steps go through here, and do not name the hidden columns."""
+
+import polars as pl
+
+from wakeline.columns import LAT0, LON0, TIME, TIME0
+from wakeline.geometry.screening import Segments
+from wakeline.kernel import view
+
+SEGMENT_COLUMNS = pl.Schema(
+    {TIME0: pl.Int64, LON0: pl.Float64, LAT0: pl.Float64, TIME: pl.Int64, "lon": pl.Float64, "lat": pl.Float64}
+)
+"""What `segment_columns` gives, in the order of the fields of `Segments`."""
+
+
+def segments_of(batch: pl.DataFrame) -> Segments:
+    """Each fix with its predecessor. For a track's first fix, `time0` is BEGINNING and the place is its own."""
+    return Segments(*(view(batch.get_column(name)) for name in SEGMENT_COLUMNS))
+
+
+def segment_columns(segments: Segments) -> list[pl.Series]:
+    """For a step that makes segments: the columns from which `segments_of` reads them."""
+    return list(map(pl.Series, SEGMENT_COLUMNS, segments))
