@@ -255,5 +255,5 @@ class Tally(wl.Operator):
 @pytest.mark.parametrize("memory", ["256MB", "1KB"])
 def test_the_runtime_keeps_declared_state_through_restarts(run, memory):
     rows = pl.DataFrame({"id": list("abcabcaaab" * 20), "time": 1_717_200_000 + np.arange(200)})
-    totals = wl.read(rows).apply(Tally()).key_by("id").aggregate(rows=pl.sum("rows"))
+    totals = wl.read(rows).apply(Tally()).key_by("id").agg(rows=pl.sum("rows"))
     assert dict(run(totals, any_order=True, memory=memory).rows()) == {"a": 100, "b": 60, "c": 40, "any": 200}

@@ -58,7 +58,9 @@ class Checkpoint:
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr("manifest.json", json.dumps(manifest))
             for number, frame in enumerate(frames, 1):
-                archive.writestr(f"{number}.arrow", frame.write_ipc_stream(None).getbuffer())
+                # Written straight through, since a table that has spilled may not fit in memory.
+                with archive.open(f"{number}.arrow", "w", force_zip64=True) as member:
+                    frame.write_ipc_stream(member)
 
     @classmethod
     def load(cls, file: IO[bytes] | Path) -> Self:

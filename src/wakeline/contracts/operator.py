@@ -133,6 +133,10 @@ class Operator(ABC):
         """
         return False
 
+    def is_stateful(self) -> bool:
+        """Whether checkpoints hold state of the step. Later steps are known by the stateful ones before them."""
+        return type(self).open is not Operator.open or type(self).snapshot is not Operator.snapshot
+
     def open(self, task: Task) -> None:  # noqa: B027
         """Make this task's empty state, and `task.declare` it."""
 

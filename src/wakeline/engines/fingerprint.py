@@ -9,7 +9,6 @@ import polars as pl
 from pydantic import SecretStr
 
 from wakeline.columns import visible
-from wakeline.contracts.operator import Operator
 from wakeline.engines.job import Job, Step
 
 
@@ -39,7 +38,7 @@ def _described(step: Step, job: Job) -> dict[str, Any]:
     return {
         "kind": step.operator.kind if step.operator else "read",
         "uid": None,
-        "stateful": not step.operator or type(step.operator).snapshot is not Operator.snapshot,
+        "stateful": not step.operator or step.operator.is_stateful(),
         "options": _plain(options, expressions),
         "expressions": expressions,
         "inputs": [edge.sender for edge in step.edges],

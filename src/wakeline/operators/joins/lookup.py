@@ -144,6 +144,9 @@ class CachedLookup(TableJoin):
             raise WakelineError(f"lookup: the columns of {self.table} are not known. `schema` can declare them.")
         return sample.schema
 
+    def is_stateful(self) -> bool:
+        return False
+
     def open(self, task: Task) -> None:
         fields = {"first": np.int64, "count": np.int64, "fetched": np.float64, "used": np.int64}
         self._cache, self._rows = StateTable(fields, fetched=-np.inf), RowStore(self._columns)

@@ -49,6 +49,9 @@ class Scatter(Operator):
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return [SEGMENT | {FLAGS, *self.keep}]
 
+    def is_stateful(self) -> bool:
+        return False
+
     def open(self, task: Task) -> None:
         self._shards = task.count
 

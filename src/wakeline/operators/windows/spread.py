@@ -36,6 +36,9 @@ class Spread(Operator):
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return ({*wanted, *self.keys, ORDER} - {KEY},)
 
+    def is_stateful(self) -> bool:
+        return False
+
     def open(self, task: Task) -> None:
         numbers = pl.DataFrame({LANE: np.arange(64 * task.count)})
         self._lanes = np.array([rows[0] for rows in rows_by_shard(hash_rows(numbers, [LANE]), task.count)], np.int64)
