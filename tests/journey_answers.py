@@ -19,24 +19,45 @@ def centre(points):
     return None, (points[0][1] + east + 180) % 360 - 180, np.mean([lat for *_, lat in points])
 
 
-def stops(points, radius, lasting):
-    """The numbers of each stop's first and last fix."""
+def stops(points, radius, lasting, forgiving=True, max_gap=1800):
+    """For each stop, the numbers of its first and last fix, and the fixes that count toward its place."""
+
+    def near(place, n):
+        return n < len(points) and metres(place, points[n]) <= radius
+
+    def stray(place, n):
+        return near(place, n + 1) and points[n + 1][0] - points[n - 1][0] <= 180
+
+    def waking(n):
+        before, fix, after = points[n - 1 : n + 2]
+        silence, step = fix[0] - before[0], after[0] - fix[0]
+        slow = metres(before, fix) / silence < 0.1 * metres(fix, after) / step
+        return silence >= lasting and step <= max_gap and metres(before, fix) < 1000 and slow
+
+    def belongs(place, n):
+        excusable = forgiving and n + 1 < len(points) and near(place, n - 1)
+        return near(place, n) or (excusable and (stray(place, n) or waking(n)))
+
     found, first = [], 0
     while first < len(points):
-        last = next((n for n in range(first, len(points)) if points[n][0] - points[first][0] >= lasting), None)
-        if last is None or any(metres(points[first], each) > radius for each in points[first : last + 1]):
+        anchor = points[first]
+        last = next((n for n in range(first, len(points)) if points[n][0] - anchor[0] >= lasting), None)
+        if last is None or not all(belongs(anchor, n) for n in range(first, last + 1)):
             first += 1
             continue
-        while last + 1 < len(points) and metres(centre(points[first : last + 1]), points[last + 1]) <= radius:
+        last += not near(anchor, last) and stray(anchor, last)
+        members = [points[n] for n in range(first, last + 1) if near(anchor, n)]
+        while belongs(centre(members), last + 1):
             last += 1
-        found.append((first, last))
+            members += [points[last]] * near(centre(members), last)
+        found.append((first, last, members))
         first = last + 1
     return found
 
 
-def trips(points, radius, lasting, max_gap):
+def trips(points, radius, lasting, max_gap, forgiving):
     """Each trip's fixes: the runs of segments that are in no stop and are no gap."""
-    stopped = {n for first, last in stops(points, radius, lasting) for n in range(first, last)}
+    stopped = {n for first, last, _ in stops(points, radius, lasting, forgiving) for n in range(first, last)}
     found = []
     for n, (a, b) in enumerate(pairwise(points)):
         if n not in stopped and b[0] - a[0] <= max_gap:

@@ -48,9 +48,8 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.stops import Stops
 
-        return self._periods(
-            Stops, keep, early, positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
-        )
+        stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
+        return self._periods(Stops, keep, early, *stop, self._jitter)
 
     def trips(
         self,
@@ -78,7 +77,7 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.trips import Trips
 
         stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
-        return self._periods(Trips, keep, early, *stop, metres(min_length, "min_length"), bool(datetimes))
+        return self._periods(Trips, keep, early, *stop, self._jitter, metres(min_length, "min_length"), bool(datetimes))
 
     def lines(self, *, datetimes: bool = True, keep: Names | None = None) -> Stream:
         """Each track from one gap to the next, as a line. Written as GeoJSON, they are OGC Moving Features.
@@ -92,7 +91,7 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.trips import Lines
 
-        return self._periods(Lines, keep, False, 0.0, 0, 0.0, bool(datetimes))
+        return self._periods(Lines, keep, False, 0.0, 0, self._jitter, 0.0, bool(datetimes))
 
     def gaps(self, longer_than: Duration | None = None, *, early: bool = True, keep: Names | None = None) -> Stream:
         """Silences. Each is announced, as `open`, when it passes the limit, and given again when it ends.

@@ -62,7 +62,7 @@ class WithZones(TracksBase):
         options = ZoneOptions(
             load, reach, zone_name, as_names(zone_keep), valid_from, valid_until, valid_for, bool(streams)
         )
-        operator = step(options, as_names(keep), self._max_gap, self._forget_after, **rules)
+        operator = step(options, as_names(keep), self._max_gap, self._forget_after, self._jitter, **rules)
         return self._carrying(keep)._then(operator, *streams)
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from wakeline.checkpoints.stored import FORMAT, Checkpoint
+from wakeline.columns import KEY
 from wakeline.contracts.operator import Operator, Tables
 from wakeline.contracts.sink import Sink, Token
 from wakeline.contracts.source import Layout, Source
@@ -168,8 +169,28 @@ def _intake(intake: dict[str, Any], sources: Mapping[int, Source]) -> dict[str, 
 
 # Zones
 
+_VISITS = "visits", "near", "port_visits", "overstays", "speeding"
+
+
+@tables("geofence", "gates", *_VISITS)
+def _stays(old: OldStep, new: NewStep) -> Tables:
+    """A leave margin had a second set of stays, in the widened zones. Those that are part of a visit go on."""
+    inside = old.tables["inside"].with_columns(outside=False)
+    if "inside_wider" in old.tables:
+        names = [KEY, "track", "zone"]
+        visits = old.tables["visits"].filter("inside").select(KEY, "track", pl.col("label").struct.field("zone"))
+        in_margin = old.tables["inside_wider"].join(visits, names, "semi").join(inside, names, "anti")
+        inside = pl.concat([inside, in_margin.with_columns(outside=True)])
+    return {**old.tables, "inside": inside.with_columns(entered="since", segment=pl.struct("id"))}
+
 
 # Journeys
+
+
+@tables("stops", "trips", "lines", "gaps", "loitering", "resample", "simplify")
+def _queues(old: OldStep, new: NewStep) -> Tables:
+    rest = dict.fromkeys(("rest_due", "rest_lon", "rest_lat", "rest_east", "rest_north", "rest_fixes"), 0)
+    return {**old.tables, "tracks": old.tables["tracks"].with_columns(known=-(2**62), **rest)}
 
 
 # Proximity

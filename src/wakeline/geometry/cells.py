@@ -67,6 +67,12 @@ def tiles_between(west: int, south: int, east: int, north: int) -> int:
 
 
 @inlined
+def tiles_under(box: Line, x: int, y: int, shift: int) -> int:
+    """The mask of a cell's tiles under a box that meets the cell."""
+    return tiles_between(*_block(box, 0.0, 0.0, x, y, shift))
+
+
+@inlined
 def _block(line: Line, across: float, up: float, x: int, y: int, shift: int) -> tuple[int, int, int, int]:
     """The columns and rows under a line's box, once that is widened."""
     ax, ay, bx, by = line

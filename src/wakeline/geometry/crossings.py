@@ -30,7 +30,7 @@ SPAN = np.dtype([("row", "i4"), ("shape", "i4"), ("first", "f8"), ("last", "f8")
 the number of crossings to its left, less those to its right."""
 
 _WHOLE = 1 << 53
-_DEEPEST_STACK = 10 * 64
+DEEPEST_STACK = 10 * 64
 _COVERED_SOURCES, _SOLVED_SOURCES = 1 << 32, 1 << 48
 _SHAPE, _SHARE, _STEP, _SOURCE, _TURN = range(5)
 
@@ -42,7 +42,7 @@ def trace(
 
     A row that is NEAR becomes WANTED if it meets an outline. If it does not, it gets no spans.
     """
-    found, done, room, stack = [], 0, 256, np.empty((_DEEPEST_STACK, 4), np.int64)
+    found, done, room, stack = [], 0, 256, np.empty((DEEPEST_STACK, 4), np.int64)
     # Copied out in one go, these scattered rows cost no wait for memory each.
     segments = Segments(*(values.take(rows) for values in segments))
     while True:

@@ -91,6 +91,20 @@ def distance_to_edge(edge: Line, x: float, y: float) -> float:
 
 
 @inlined
+def box_round(lon: float, lat: float, metres: float) -> Line:
+    """West, south, east and north of a box that holds all that is within `metres` of a place."""
+    up = metres / _FEWEST_METRES_PER_DEGREE
+    across = min(up / max(cos_lat(min(abs(lat) + up, 90.0)), 1e-12), 180.0)
+    return lon - across, max(lat - up, -90.0), lon + across, min(lat + up, 90.0)
+
+
+@inlined
+def last_share_within(edge: Line, radius: float, segment: Line, low: float, high: float) -> float:
+    """How far toward `high` the segment stays within `radius` of the edge, given that it is so at `low`."""
+    return high if _distance_at(edge, segment, high) <= radius else _share_at_radius(edge, radius, segment, low, high)
+
+
+@inlined
 def pieces_of(segment: Line) -> int:
     return 1 + int(max(abs(segment[2] - segment[0]), abs(segment[3] - segment[1])) / _LONGEST_PIECE)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 
@@ -87,13 +87,11 @@ class Reach:
     """Round points and lines; round polygons too, if there is nothing else."""
     within: float | None = None
     """Round every shape."""
-    extra: float = 0.0
-    """Added to both."""
     filled: bool = True
     """If not, shapes are lines to be crossed."""
 
     def __post_init__(self) -> None:
-        if (self.radius or 0.0) + (self.within or 0.0) + self.extra > LONGEST_RADIUS:
+        if (self.radius or 0.0) + (self.within or 0.0) > LONGEST_RADIUS:
             raise WakelineError(f"A distance round a zone can be at most {LONGEST_RADIUS / 1000:,.0f} km.")
 
     def radii(self, zones: Zones) -> Array:
@@ -107,10 +105,7 @@ class Reach:
             raise zones.refusal(
                 ShapeError(paths.shapes[points][0], "is a point, which cannot be crossed. Draw a line.")
             )
-        return (self.radius or 0.0) * (bare if bare.any() else paths.areas) + (self.within or 0.0) + self.extra
-
-    def widened(self, extra: float) -> "Reach":
-        return replace(self, extra=self.extra + extra)
+        return (self.radius or 0.0) * (bare if bare.any() else paths.areas) + (self.within or 0.0)
 
 
 @dataclass(frozen=True)

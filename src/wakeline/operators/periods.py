@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIMESTAMP, require
+from wakeline.columns import TIME, TIMESTAMP, require
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
 
@@ -27,6 +27,14 @@ _ENDINGS = pl.Series("ended", ["left", "open", "silent"])
 def timestamps(name: str, times: Array) -> pl.Series:
     """Event times as a column that users see."""
     return pl.Series(name, np.ascontiguousarray(times, np.int64)).cast(TIMESTAMP)
+
+
+def event_times(dates: Array, known: Array, max_gap: int) -> pl.Series:
+    """TIME for rows that became certain at the moments `known`: their own dates, but at most `max_gap` before those.
+
+    So no step has to hold the watermark back by more than `max_gap`, however long it waits for one object.
+    """
+    return pl.Series(TIME, np.maximum(dates, known - max_gap))
 
 
 def period_columns(start: Array, end: Array, ended: Array) -> list[pl.Series]:

@@ -22,18 +22,25 @@ def test_the_last_stop_and_the_one_that_adjoins_another_are_found(run):
     assert trips["length_m"].item() == pytest.approx(1113.2, abs=0.05)
 
 
-@pytest.mark.parametrize(("lon", "lat"), [(10, 55), (179.9995, -40), (30, 89)])
-def test_stops_are_those_of_the_definition(run, lon, lat):
+@pytest.mark.parametrize(
+    ("lon", "lat", "jitter", "lasting"),
+    [(10, 55, 0, 300), (10, 55, 25, 60), (179.9995, -40, 25, 300), (30, 89, 25, 300)],
+)
+def test_stops_are_those_of_the_definition(run, lon, lat, jitter, lasting):
     points = answers.wanderers(7, lon, lat)
-    stops = run(fleet(points).stops("60m", "5min")).sort("id", "start_time")
-    expected = [(id, each[a : b + 1]) for id, each in points.items() for a, b in answers.stops(each, 60, 300)]
+    stops = run(fleet(points, jitter=jitter).stops("60m", lasting)).sort("id", "start_time")
+    expected = [
+        (id, each[first : last + 1], members)
+        for id, each in points.items()
+        for first, last, members in answers.stops(each, 60, lasting, jitter > 0)
+    ]
     assert len(expected) > 10
     assert [(id, *period[:2]) for id, period in zip(stops["id"], periods(stops), strict=True)] == [
-        (id, members[0][0], members[-1][0]) for id, members in expected
+        (id, during[0][0], during[-1][0]) for id, during, _ in expected
     ]
-    places = [answers.centre(members)[1:] for _, members in expected]
+    places = [answers.centre(members)[1:] for *_, members in expected]
     np.testing.assert_allclose(stops.select("lon", "lat").to_numpy(), places, atol=1e-9, rtol=0)
-    steps = [np.diff([time for time, *_ in members]) for _, members in expected]
+    steps = [np.diff([time for time, *_ in during]) for _, during, _ in expected]
     assert stops["unseen_s"].to_list() == [each[each > 1800].sum() for each in steps]
 
 
@@ -43,9 +50,45 @@ def test_a_ship_that_swings_about_as_wide_as_the_radius(run, seed):
     swing = np.linspace(27, 20, 500)[:, None] * np.c_[np.cos(times / 9), np.sin(times / 9)]
     places = (swing + random.normal(0, 2, swing.shape)) / 111_000
     points = list(zip(times.tolist(), *places.T.tolist(), strict=True))
-    expected = answers.stops(points, 50, 100)
+    expected = [stop[:2] for stop in answers.stops(points, 50, 100)]
     assert expected[0][0] > 20
     assert [period[:2] for period in periods(run(track(*points).stops("50m", "100s")))] == expected
+
+
+@pytest.mark.parametrize(
+    ("strays", "every", "expected"),
+    [
+        ({2}, 60, [(0, 1140)]),
+        ({5}, 60, [(0, 1140)]),
+        ({3, 9, 12}, 60, [(0, 1140)]),
+        ({9}, 90, [(0, 1710)]),
+        ({9}, 91, [(0, 728), (910, 1729)]),
+        ({9, 10}, 60, [(0, 480), (660, 1140)]),
+        ({19}, 60, [(0, 1080)]),
+    ],
+)
+def test_one_stray_fix_neither_ends_a_stop_nor_prevents_one(run, strays, every, expected):
+    stops = run(track(*((every * n, 0.0008 * (n in strays), 0) for n in range(20))).stops("50m", "5min"))
+    assert [period[:2] for period in periods(stops)] == expected
+    assert (stops["lon"] == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("parked", "woken", "then", "expected"),
+    [
+        ([], 0.008, 0.012, [(60, 40_000, "left")]),
+        ([(400, 0, 0), (800, 0, 0)], 0.008, 0.012, [(60, 40_000, "left")]),
+        ([], 0.0091, 0.012, []),
+        ([], 0.008, 0.0081, []),
+    ],
+)
+def test_a_silence_in_a_garage_is_a_stop_at_the_fix_before_it(run, parked, woken, then, expected):
+    car = track((0, -0.005, 0), (60, 0, 0), *parked, (40_000, woken, 0), (40_060, then, 0))
+    stops = run(car.stops("100m", "10min"))
+    assert periods(stops) == expected
+    assert (stops["lon"] == 0).all()
+    if expected:
+        assert periods(run(car.trips("100m", "10min"))) == [(0, 60, "left"), (40_000, 40_060, "open")]
 
 
 def test_a_stop_astride_the_antimeridian_is_placed_there(run):
@@ -88,19 +131,37 @@ def test_kept_columns_are_as_they_stood_at_the_end_of_the_stop(run):
     assert run(wl.read(rows).tracks().stops("50m", "5min", keep="state"))["state"].to_list() == ["b", "c"]
 
 
-@pytest.mark.parametrize("step", ["stops", "trips"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda tracks: tracks.stops("60m", "5min", early=True),
+        lambda tracks: tracks.trips("60m", "5min", early=True),
+        lambda tracks: tracks.trips("300m", "20min", early=True),
+        lambda tracks: tracks.loitering("0.8m/s", "10min", over="15min", early=True),
+    ],
+)
 def test_a_window_that_follows_misses_no_period(run, step):
-    found = getattr(fleet(answers.wanderers(3)), step)("60m", "5min", early=True)
-    counted = run(found.window("10min").agg(pl.len()))
-    expected = found.collect()["end_time"].dt.truncate("10m").value_counts().sort("end_time")
-    assert counted.select("window_start", "len").rows() == expected.rows()
+    found = step(fleet(answers.wanderers(3), max_gap="150s", forget_after="50min"))
+    assert run(found.window("10s").agg(pl.len()))["len"].sum() == found.collect().height > 10
+
+
+def test_the_stop_of_a_tracker_that_fell_silent_holds_no_window_back(run):
+    shuttle = fixes(*((time, 0.02 * (time // 1200), 1) for time in range(0, 9000, 60)), id="shuttle")
+    rows = pl.concat([fixes((0, 0, 0), (700, 0, 0)), shuttle]).sort("time")
+
+    def counts(source):
+        return wl.read(source).tracks(forget_after="2h").stops("50m", "10min").window("1h").agg(pl.len())
+
+    assert next(iter(counts(Posing(rows=rows.head(110), ends=False, lateness=0))))["len"].to_list() == [3]
+    # It is forgotten at 7,900 s, so it counts at 6,100 s.
+    assert run(counts(rows))["len"].to_list() == [3, 4, 1]
 
 
 @pytest.mark.parametrize(
     ("name", "count"), [("us-coast-2020-06-30.parquet", 2816), ("new-york-2020-12-week.parquet", 1699)]
 )
 def test_the_stops_in_real_ais(real, name, count):
-    assert wl.read(real(name)).tracks().stops("100m", "10min").collect(batch_rows=30_000).height == count
+    assert wl.read(real(name)).tracks(jitter=0).stops("100m", "10min").collect(batch_rows=30_000).height == count
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,6 +1,7 @@
 from datetime import time, timedelta
 
 import journey_answers as answers
+import numpy as np
 import polars as pl
 import pytest
 import shapely
@@ -12,8 +13,8 @@ import wakeline as wl
 
 def test_trips_are_what_stops_and_gaps_leave(run):
     points = answers.wanderers(11)
-    trips = run(fleet(points).trips("60m", "5min", datetimes=True)).sort("id", "start_time")
-    expected = [trip for each in points.values() for trip in answers.trips(each, 60, 300, 1800)]
+    trips = run(fleet(points, jitter=1e-6).trips("60m", "5min", datetimes=True)).sort("id", "start_time")
+    expected = [trip for each in points.values() for trip in answers.trips(each, 60, 300, 1800, True)]
     assert len(expected) > 15
     lines = shapely.from_wkb(trips["geometry"].to_list())
     assert [list(line.coords) for line in lines] == [[fix[1:] for fix in trip] for trip in expected]
@@ -43,6 +44,14 @@ def test_an_early_trip_comes_when_it_is_long_enough_and_a_short_one_never(run):
     assert periods(trips) == [(660, 840, "open"), (660, 960, "left")]
 
 
+def test_a_parked_receiver_adds_nothing_to_a_length(run):
+    random = np.random.default_rng(0)
+    parked = [(100 + 30 * n, 0.01 + random.normal(0, 4e-5), 0) for n in range(200)]
+    tracks = track((0, 0, 0), *parked, (6200, 0.02, 0))
+    assert run(tracks.trips("50m", "2h"))["length_m"].item() == pytest.approx(2226, abs=50)
+    assert run(tracks.lines())["length_m"].item() == pytest.approx(2226, abs=50)
+
+
 def test_a_line_goes_the_short_way_across_the_antimeridian(run):
     trips = run(track((0, 179.8, 0), (4000, -179.8, 0), max_gap="2h").trips("50m", "5min"))
     assert shapely.from_wkb(trips["geometry"].item()).bounds == pytest.approx((179.8, 0, 180.2, 0))
@@ -64,7 +73,7 @@ def test_the_danish_ferry_makes_one_trip_between_two_stops(real, radius, minutes
 @pytest.mark.filterwarnings("ignore")
 def test_lines_are_movingpandas_trajectories_split_at_gaps(run):
     movingpandas = pytest.importorskip("movingpandas")
-    tracks = fleet(answers.wanderers(5, count=2))
+    tracks = fleet(answers.wanderers(5, count=2), jitter=0)
     whole = movingpandas.TrajectoryCollection(tracks.collect().to_pandas(), "id", t="time", x="lon", y="lat")
     theirs = movingpandas.ObservationGapSplitter(whole).split(gap=timedelta(minutes=30))
     lines = run(tracks.lines()).sort("id", "start_time")

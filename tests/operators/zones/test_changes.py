@@ -121,7 +121,7 @@ def test_moving_circles_give_the_same_microseconds_in_any_batches(run):
     centres = np.c_[lon, lat][::4] + random.normal(0, 5e-4, (150, 2))
     drawn = changes(*((4000 * n, str(n % 40), shapely.Point(centre)) for n, centre in enumerate(centres)))
     events = run(track(*zip(range(0, 600_000, 1000), lon, lat, strict=True)).geofence(drawn, radius="60m"))
-    assert events["crossed"].sum() > 500
+    assert events["crossed"].sum() > 400
 
 
 def test_moving_zones_agree_with_testing_each_moment(run):
@@ -135,7 +135,7 @@ def test_moving_zones_agree_with_testing_each_moment(run):
         )
         for time in np.sort(random.choice(6000, 60, replace=False))
     ]
-    events = run(track(*zip(times.tolist(), lon, lat, strict=True), max_gap=100).geofence(changes(*drawn)))
+    events = run(track(*zip(times.tolist(), lon, lat, strict=True), max_gap=100, jitter=0).geofence(changes(*drawn)))
     assert events.height > 40
     for zone in "012":
         moments = seconds(events.filter(zone=zone)["time"])

@@ -52,7 +52,7 @@ def test_a_polygon_counts_as_its_outline(run):
 
 def test_real_crossings_agree_with_shapely(run, real):
     gate = shapely.LineString([(-74.0800001, 40.6600001), (-74.03, 40.6700003), (-73.9900002, 40.7200001)])
-    tracks = wl.read(real("new-york-2020-12-week.parquet")).tracks()
+    tracks = wl.read(real("new-york-2020-12-week.parquet")).tracks(jitter=0)
     steps, expected = segments(tracks).filter("known"), []
     lines = shapely.linestrings(steps.select("lon0", "lat0", "lon", "lat").to_numpy().reshape(-1, 2, 2))
     for (ax, ay), (bx, by) in zip(gate.coords, gate.coords[1:], strict=False):

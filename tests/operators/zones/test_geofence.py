@@ -192,7 +192,7 @@ def test_degenerate_tracks_agree_with_shapely(centre, size, paths):
     for number, path in enumerate(paths):
         (lon, lat), times = (np.array([place for place, _ in path]) * size + centre).T, np.cumsum([s for _, s in path])
         points[str(number)] = list(zip(times.tolist(), np.where(lon > 180, lon - 360, lon), lat, strict=True))
-    tracks = fleet(points, max_speed=1e9)
+    tracks = fleet(points, max_speed=1e9, jitter=0)
     assert_same_stays(stays_in(tracks.geofence(zones).collect()), stays(tracks, zones))
 
 
@@ -200,7 +200,7 @@ def test_fixes_that_rounding_puts_beside_an_edge_still_alternate(run):
     random, (start, end) = np.random.default_rng(1), np.array([(-74.01, 40.63), (-73.97, 40.71)])
     places = start + random.uniform(-0.1, 1.1, (600, 1)) * (end - start)
     zone = shapely.Polygon([start, end, (-74.05, 40.7)])
-    tracks = track(*((60 * number, *place) for number, place in enumerate(places)))
+    tracks = track(*((60 * number, *place) for number, place in enumerate(places)), jitter=0)
     (periods,) = stays_in(run(tracks.geofence(zone))).values()
     times = tracks.collect()["time"].dt.epoch("us").to_numpy() / 1e6
     inside = [any(entry <= time <= exit for entry, exit in periods) for time in times]
@@ -211,14 +211,14 @@ def test_fixes_that_rounding_puts_beside_an_edge_still_alternate(run):
 @pytest.mark.parametrize(("name", "count"), [("us-coast-2020-06-30.parquet", 25), ("new-york-2020-12-week.parquet", 4)])
 def test_real_tracks_agree_with_shapely(run, real, name, count):
     rows = pl.read_parquet(real(name))
-    zones, tracks = stars(rows, count), wl.read(rows).tracks()
+    zones, tracks = stars(rows, count), wl.read(rows).tracks(jitter=0)
     events = run(tracks.geofence(zones))
     assert events.height > 150
     assert_same_stays(stays_in(events), stays(tracks, zones))
 
 
 def test_the_fixes_in_the_boroughs_are_those_between_an_entry_and_an_exit(real):
-    tracks = wl.read(real("noaa_2020_nyharbor.csv")).tracks()
+    tracks = wl.read(real("noaa_2020_nyharbor.csv")).tracks(jitter=0)
     events = tracks.geofence(real("zones_nyc_boroughs.zip")).collect()
     latest = tracks.collect().join(events, on=["id", "track"]).filter(pl.col("time_right") <= pl.col("time"))
     inside = latest.sort("time_right").group_by("id", "track", "time", "zone").last().filter(event="enter")
@@ -233,7 +233,7 @@ def test_the_seas_of_the_world_and_small_zones_agree_with_shapely(real):
     lon = (random.uniform(0, 360, (40, 1)) + random.normal(2, 3, (40, 25)).cumsum(1)) % 360 - 180
     lat = (random.uniform(-70, 88, (40, 1)) + random.normal(0, 2, (40, 25)).cumsum(1)).clip(-89, 89.9)
     paths = {str(n): list(zip(range(0, 25_000, 1000), lon[n], lat[n], strict=True)) for n in range(40)}
-    tracks = fleet(paths, max_speed=1e9)
+    tracks = fleet(paths, max_speed=1e9, jitter=0)
     zones |= stars(tracks.collect(), 100)
     assert_same_stays(stays_in(tracks.geofence(zones).collect()), stays(tracks, zones))
 
@@ -264,7 +264,7 @@ def test_margins_agree_with_pyproj(run, shape, radius, spread):
     shape, random = shapely.from_wkt(shape), np.random.default_rng(3)
     lon, lat = (shape.centroid.coords[0] + random.uniform(-1, 1, (40, 2)) * spread).T
     lon, lat = (lon + 180) % 360 - 180, np.minimum(lat, 90)
-    tracks = track(*zip(range(0, 4000, 100), lon, lat, strict=True), max_speed=1e9)
+    tracks = track(*zip(range(0, 4000, 100), lon, lat, strict=True), max_speed=1e9, jitter=0)
     events = run(tracks.geofence(shape, radius=radius))
 
     def beyond(lon, lat):

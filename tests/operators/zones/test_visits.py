@@ -54,7 +54,7 @@ def test_holes_and_parts_give_separate_visits(run):
     ],
 )
 def test_jitter_at_the_edge(run, options, expected):
-    assert periods(run(along(*JITTER).visits(ZONE, **options))) == [(*each, "left") for each in expected]
+    assert periods(run(along(*JITTER, jitter=0).visits(ZONE, **options))) == [(*each, "left") for each in expected]
 
 
 def test_being_inside_from_the_start_is_no_arrival(run):
@@ -120,7 +120,7 @@ def test_kept_columns_are_as_at_the_end(run):
 
 def test_real_visits_agree_with_shapely_and_pyproj(run, real):
     rows = pl.read_parquet(real("us-coast-2020-06-30.parquet")).filter(pl.col("mmsi") % 3 == 0)
-    zones, tracks = stars(rows, 20), wl.read(rows).tracks(max_gap=None)
+    zones, tracks = stars(rows, 20), wl.read(rows).tracks(max_gap=None, jitter=0)
     visits, found, steps = run(tracks.visits(zones)), {}, segments(tracks, np.inf)
     steps = steps.with_columns(metres=GEOD.inv(*steps.select("lon0", "lat0", "lon", "lat").to_numpy().T)[2])
     steps = steps.partition_by("id", "track", as_dict=True)
@@ -153,7 +153,7 @@ def test_near_a_detailed_shape_agrees_with_testing_each_place(run):
     zones = stars(pl.DataFrame({"lon": [3.0, 3.02, 3.05], "lat": [50.0, 50.01, 50.0]}), 3)
     zones = {"coast": shapely.segmentize(shapely.union_all(list(zones.values())), 5e-4)}
     lon, lat = ((3.02, 50.0) + 0.08 * np.sin(random.normal(0, 0.1, (400, 2)).cumsum(0))).T
-    visits = run(track(*zip(range(0, 24_000, 60), lon, lat, strict=True)).near(zones, "700m"))
+    visits = run(track(*zip(range(0, 24_000, 60), lon, lat, strict=True), jitter=0).near(zones, "700m"))
     times = np.arange(0.5, 23_940, 3)
     places = [np.interp(times, range(0, 24_000, 60), values) for values in (lon, lat)]
     nearest = shapely.shortest_line(

@@ -85,4 +85,5 @@ def _report(fix: Any, end: int, ended: int, found: Array, count: int) -> int:
     gap = found[count]
     gap.start, gap.end, gap.row, gap.ended, gap.lon, gap.lat = fix.time, end, fix.row, ended, fix.lon, fix.lat
     gap.end_lon = gap.end_lat = gap.distance_m = np.nan
+    gap.known = end
     return count + 1

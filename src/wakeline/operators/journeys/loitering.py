@@ -9,7 +9,7 @@ import polars as pl
 
 from wakeline.geometry.geodesy import distance, lon_step
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, PeriodStep, is_silent, numbers, unseen_end
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_silent, learn, numbers, unseen_end
 from wakeline.operators.periods import LEFT, OPEN, SILENT
 from wakeline.state.queues import drop
 from wakeline.units import END, SECOND
@@ -58,11 +58,14 @@ def _find_loitering(tracks: Array, queued: Array, slots: Array, clock: Clock, ru
         fixes = queued[track.first : track.first + track.count]
         for at in range(track.cursor + 1, len(fixes)):
             if fixes[np.uint64(at)].time - fixes[np.uint64(at - 1)].time > clock.max_gap:
+                learn(track, fixes[np.uint64(at - 1)].time + clock.max_gap)
                 count = _break_off(track, fixes, at - 1, SILENT, rule, found, count)
             else:
+                learn(track, fixes[np.uint64(at)].time)
                 count = _travel(track, fixes, at, rule, found, count)
         newest = len(fixes) - 1
         if clock.last or is_silent(track, clock):
+            learn(track, min(clock.now, track.seen + clock.max_gap))
             count = _break_off(track, fixes, newest, unseen_end(track, clock), rule, found, count)
         silent = is_silent(track, clock)
         track.due = END if silent else track.seen + clock.max_gap
@@ -130,7 +133,7 @@ def _close_run(track: Any, fixes: Array, ended: int, rule: LoiteringRule, found:
 def _report(track: Any, fixes: Array, ended: int, found: Array, count: int) -> int:
     period, lon = found[count], track.run_east / track.run_time
     period.start, period.end = track.end - track.run_time, track.end
-    period.row, period.ended = fixes[track.mark].row, ended
+    period.row, period.ended, period.known = fixes[track.mark].row, ended, track.known
     period.lon, period.lat = lon - 360.0 * np.rint(lon / 360.0), track.run_north / track.run_time
     period.length_m, period.speed_mps = track.run_length, track.run_length * SECOND / track.run_time
     return count + 1

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, SEGMENT
+from wakeline.columns import LATE, SEGMENT, TIME
 from wakeline.contracts.operator import Output, Settled, Tables, Task
 from wakeline.kernel import Array, borrowing_inlined
 from wakeline.operators.per_track import PerTrack
-from wakeline.operators.periods import OPEN, SILENT, kept_columns, period_columns
+from wakeline.operators.periods import OPEN, SILENT, event_times, kept_columns, period_columns
 from wakeline.state.queues import FIX, FixQueues
 from wakeline.units import BEGINNING, END, SECOND
 
@@ -35,7 +35,8 @@ class TrackStep(PerTrack):
     """A kernel takes each track on from its `cursor`, and sets two times before it leaves.
 
     It is called again when there are new fixes, when the watermark passes `due`, and before the track is forgotten.
-    The track's next output is no earlier than `holds`, or than a fix that is still to come.
+    The track's next output is no earlier than `holds`, or than a fix that is still to come. Nor is it earlier than
+    `max_gap` before the watermark: see `event_times`.
     """
 
     max_gap: int
@@ -54,8 +55,8 @@ class TrackStep(PerTrack):
         self._carried = pl.Schema({name: schema[name] for name in names})
 
     def open(self, task: Task) -> None:
-        fields = {"cursor": "i8", "due": "i8", "holds": "i8", **self.track_fields}
-        self.queues = FixQueues(self._carried, fields)
+        fields = {"cursor": "i8", "due": "i8", "holds": "i8", "known": "i8", **self.track_fields}
+        self.queues = FixQueues(self._carried, fields, known=BEGINNING)
         self._task, self._next_look, self._settled = task, BEGINNING, BEGINNING
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -97,7 +98,8 @@ class TrackStep(PerTrack):
         if len(slots := np.flatnonzero(forgotten | live & (tracks["due"] < now))):
             yield from self._follow_in_pieces(slots, now, last=False)
             tracks[forgotten], live = 0, live & ~forgotten
-        self._settled = int(np.where(live, tracks["holds"], END).min(initial=watermark))
+            tracks["known"][forgotten] = BEGINNING
+        self._settled = max(int(np.where(live, tracks["holds"], END).min(initial=watermark)), watermark - self.max_gap)
         if table.sweep_due(now, self.forget_after):
             table.keep(live)
 
@@ -120,13 +122,13 @@ class PeriodStep(TrackStep):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (schema,) = schemas
-        shared = {"start": "i8", "end": "i8", "row": "i8", "ended": "i8"}
+        shared = {"start": "i8", "end": "i8", "row": "i8", "ended": "i8", "known": "i8"}
         self._period = np.dtype(list({**shared, **self.period_fields}.items()), align=True)
         columns = self._columns(np.zeros(0, self._period), np.zeros(0, FIX))
         own = {"id": schema["id"], "track": schema["track"], **{column.name: column.dtype for column in columns}}
         rest = kept_columns(schema, self.keep, own, self.kind) | ({LATE: pl.Boolean()} if LATE in schema else {})
         self.carry(schema, ["id", "track", *rest])
-        return pl.Schema(own | rest)
+        return pl.Schema(own | rest | {TIME: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return (SEGMENT | set(self.keep),)
@@ -138,7 +140,8 @@ class PeriodStep(TrackStep):
         found = np.empty(_MOST_PERIODS_PER_FIX * self.unread(slots), self._period)
         if len(periods := found[: self.find(slots, clock, found)]):
             ids, tracks, *rest = self.queues.rows.take(periods["row"])
-            yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.fixes), *rest])
+            times = event_times(periods["end"], periods["known"], self.max_gap)
+            yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.fixes), *rest, times])
 
     def _columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return [*period_columns(periods["start"], periods["end"], periods["ended"]), *self.own_columns(periods, fixes)]
@@ -158,6 +161,12 @@ def numbers(records: Array, *names: str) -> list[pl.Series]:
 def is_over(track: Any, clock: Clock) -> bool:
     """Whether the track will have no more fixes."""
     return clock.last or clock.now - clock.forget_after > track.seen
+
+
+@borrowing_inlined
+def learn(track: Any, time: int) -> None:
+    """Note that what the track gives next depends on evidence up to this time."""
+    track.known = max(track.known, time)
 
 
 @borrowing_inlined

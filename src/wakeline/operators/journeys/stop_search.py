@@ -10,12 +10,24 @@ import numpy as np
 
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, distance, lon_step, wrap_lon
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, is_over
+from wakeline.operators.journeys.step import Clock, learn
 from wakeline.state.queues import drop
+from wakeline.units import END, SECOND
 
 _WITNESSES = 8
 _STRIDE = 32  # A witness further on holds good for more starts.
 _LEAST_METRES_PER_DEGREE = 110_574.0
+_LONGEST_STRAY = 180 * SECOND
+_FURTHEST_WAKING, _WAKING_SPEED_UP = 1000.0, 10.0
+
+# What is found of a fix, or of a start.
+OUT = 0
+IN = 1
+UNDECIDED = 2
+_STRAY = 3
+"""One fix is elsewhere, between two that are in the stop."""
+_WAKING = 4
+"""The first fix after a silence is some way off, since the receiver took time to find itself: a car from a garage."""
 
 SEARCH_FIELDS = {
     **dict.fromkeys(("reach", "members", "start", "unseen"), "i8"),
@@ -23,57 +35,56 @@ SEARCH_FIELDS = {
     **dict.fromkeys(("dropped", "turn"), "i8"),
     "witnesses": ("u4", _WITNESSES),
 }
-"""`reach` is the first fix `lasting` after the cursor, or the newest. `east` and `north` total the members' degrees
+"""`reach` is the furthest fix that has been tried against a start. `east` and `north` total the members' degrees
 from `lon` and `lat`. The `witnesses` are fixes that ruled out recent starts, by their number in the track."""
 
 
 class StopRule(NamedTuple):
     radius: float
     lasting: int
-
-
-@borrowing
-def find_start(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> bool:
-    """Move the cursor on to a fix that starts a stop, or that may still do so. Gives whether it does."""
-    at, reach, count, starts = track.cursor, track.reach, len(fixes), False
-    while at < count:
-        anchor, reach = fixes[np.uint64(at)], max(reach, at)
-        while reach + 1 < count and fixes[np.uint64(reach)].time - anchor.time < rule.lasting:
-            if fixes[np.uint64(reach + 1)].time - fixes[np.uint64(reach)].time > clock.forget_after:
-                break
-            reach += 1
-        # Whatever moves on steadily is furthest away at the end, so one test settles it.
-        if _is_near(anchor.lon, anchor.lat, fixes[np.uint64(reach)], rule.radius):
-            if fixes[np.uint64(reach)].time - anchor.time >= rule.lasting:
-                starts = _all_near(track, fixes, at, reach, rule.radius)
-                if starts:
-                    break
-            elif reach + 1 == count and not is_over(track, clock):
-                break
-        at += 1
-    track.cursor, track.reach = at, reach
-    return starts
+    forgiving: bool
+    """A stray fix does not end a stop, and a silence in a garage is one."""
 
 
 @borrowing_inlined
-def begin_stop(track: Any, fixes: Array, clock: Clock) -> None:
+def try_start(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> int:
+    """Whether the fix at the cursor starts a stop: IN, OUT or UNDECIDED."""
+    anchor, track.reach = fixes[np.uint64(track.cursor)], max(track.reach, track.cursor)
+    while True:
+        # Whatever moves on steadily is furthest away at `reach`, so the fixes between are tried last.
+        verdict = _judge(track, fixes, track.reach, anchor.lon, anchor.lat, rule, clock)
+        if verdict in (OUT, UNDECIDED):
+            return verdict
+        if fixes[np.uint64(track.reach)].time - anchor.time >= rule.lasting:
+            return IN if _all_belong(track, fixes, track.cursor, track.reach, rule) else OUT
+        verdict = _next_fix(track, fixes, track.reach, END, clock)
+        if verdict != IN:
+            return verdict
+        track.reach += 1
+
+
+@borrowing
+def begin_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> None:
     anchor = fixes[track.cursor]
     track.start, track.lon, track.lat = anchor.time, anchor.lon, anchor.lat
     track.members, track.unseen, track.east, track.north = 1, 0, 0.0, 0.0
-    while track.cursor < track.reach:
-        _join(track, fixes, clock)
+    verdict = IN
+    while track.cursor < track.reach or verdict == _STRAY:
+        verdict = _judge(track, fixes, track.cursor + 1, anchor.lon, anchor.lat, rule, clock)
+        _join(track, fixes, verdict, clock)
 
 
 @borrowing
 def extend_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> bool:
-    """Let fixes join. Gives whether the one after the cursor does not, as opposed to there being none."""
-    while track.cursor + 1 < len(fixes):
-        fix, (lon, lat) = fixes[np.uint64(track.cursor + 1)], place_of_stop(track)
-        forgotten = fix.time - fixes[np.uint64(track.cursor)].time > clock.forget_after
-        if forgotten or not _is_near(lon, lat, fix, rule.radius):
-            return True
-        _join(track, fixes, clock)
-    return False
+    """Let fixes join. Gives whether the stop is over, as opposed to having to wait."""
+    while True:
+        verdict = _next_fix(track, fixes, track.cursor, END, clock)
+        if verdict == IN:
+            lon, lat = place_of_stop(track)
+            verdict = _judge(track, fixes, track.cursor + 1, lon, lat, rule, clock)
+        if verdict in (OUT, UNDECIDED):
+            return verdict == OUT
+        _join(track, fixes, verdict, clock)
 
 
 @borrowing_inlined
@@ -93,18 +104,71 @@ def drop_searched(track: Any, count: int) -> None:
 
 
 @borrowing_inlined
-def _join(track: Any, fixes: Array, clock: Clock) -> None:
+def _join(track: Any, fixes: Array, verdict: int, clock: Clock) -> None:
+    """The stop goes on to the next fix. Only one that is IN counts toward its place."""
     fix = fixes[np.uint64(track.cursor + 1)]
     silence = fix.time - fixes[np.uint64(track.cursor)].time
-    track.cursor, track.members = track.cursor + 1, track.members + 1
+    track.cursor += 1
     track.unseen += silence if silence > clock.max_gap else 0
-    track.east += lon_step(track.lon, fix.lon)
-    track.north += fix.lat - track.lat
+    if verdict == IN:
+        track.members += 1
+        track.east += lon_step(track.lon, fix.lon)
+        track.north += fix.lat - track.lat
+
+
+@borrowing_inlined
+def _next_fix(track: Any, fixes: Array, at: int, deadline: int, clock: Clock) -> int:
+    """Whether a fix follows this one by the deadline, and before the track is forgotten: IN, OUT or UNDECIDED."""
+    deadline = min(deadline, fixes[np.uint64(at)].time + clock.forget_after)
+    if at + 1 < len(fixes):
+        time = fixes[np.uint64(at + 1)].time
+        learn(track, min(time, deadline))
+        return IN if time <= deadline else OUT
+    if clock.last or clock.now > deadline:
+        learn(track, min(clock.now, deadline))
+        return OUT
+    track.due = deadline
+    return UNDECIDED
+
+
+@borrowing_inlined
+def _judge(track: Any, fixes: Array, at: int, lon: float, lat: float, rule: StopRule, clock: Clock) -> int:
+    """Whether a fix belongs to a stop at this place. One that is elsewhere may have to wait for the next."""
+    fix = fixes[np.uint64(at)]
+    learn(track, fix.time)
+    if _is_near(lon, lat, fix, rule.radius):
+        return IN
+    if not rule.forgiving:
+        return OUT
+    before = fixes[np.uint64(at - 1)]
+    silence = fix.time - before.time
+    if _LONGEST_STRAY <= silence < rule.lasting or not _is_near(lon, lat, before, rule.radius):
+        return OUT
+    if silence < _LONGEST_STRAY:
+        verdict = _next_fix(track, fixes, at, before.time + _LONGEST_STRAY, clock)
+        if verdict == UNDECIDED:
+            return verdict
+        if verdict == IN and _is_near(lon, lat, fixes[np.uint64(at + 1)], rule.radius):
+            return _STRAY
+    return _judge_waking(track, fixes, at, clock) if silence >= rule.lasting else OUT
 
 
 @borrowing
-def _all_near(track: Any, fixes: Array, first: int, last: int, radius: float) -> bool:
-    """Whether the fixes between these two are near the first.
+def _judge_waking(track: Any, fixes: Array, at: int, clock: Clock) -> int:
+    """Whether the silence before a fix was crossed too slowly to have been spent on the way."""
+    before, fix = fixes[np.uint64(at - 1)], fixes[np.uint64(at)]
+    metres = distance(before.lon, before.lat, fix.lon, fix.lat)
+    verdict = _next_fix(track, fixes, at, fix.time + clock.max_gap, clock) if metres < _FURTHEST_WAKING else OUT
+    if verdict != IN:
+        return verdict
+    after = fixes[np.uint64(at + 1)]
+    speed_after = distance(fix.lon, fix.lat, after.lon, after.lat) / (after.time - fix.time)
+    return _WAKING if _WAKING_SPEED_UP * metres / (fix.time - before.time) < speed_after else OUT
+
+
+@borrowing
+def _all_belong(track: Any, fixes: Array, first: int, last: int, rule: StopRule) -> bool:
+    """Whether the fixes between these two belong to a stop at the first.
 
     A fix that ruled out one start nearly always rules out the next, or lies just before one that does. So those are
     tried first, and the search goes round from the latest. That keeps it linear for a ship that swings at anchor.
@@ -113,18 +177,32 @@ def _all_near(track: Any, fixes: Array, first: int, last: int, radius: float) ->
     for age in range(1, _WITNESSES + 1):
         witness = (track.witnesses[(track.turn - age) % _WITNESSES] - track.dropped) & 0xFFFFFFFF
         if first < witness < last:
-            if not _is_near(anchor.lon, anchor.lat, fixes[witness], radius):
+            if not _belongs(anchor, fixes, witness, rule):
                 return False
             at = witness if age == 1 else at
     for _ in range(last - first - 1):
-        if not _is_near(anchor.lon, anchor.lat, fixes[np.uint64(at)], radius):
+        if not _belongs(anchor, fixes, at, rule):
             ahead = min(at + _STRIDE, last - 1)
-            witness = at if _is_near(anchor.lon, anchor.lat, fixes[ahead], radius) else ahead
+            witness = at if _belongs(anchor, fixes, ahead, rule) else ahead
             track.witnesses[track.turn % _WITNESSES] = witness + track.dropped
             track.turn += 1
             return False
         at = at + 1 if at + 1 < last else first + 1
     return True
+
+
+@borrowing
+def _belongs(anchor: Any, fixes: Array, at: int, rule: StopRule) -> bool:
+    """Whether a fix that has both its neighbours is near the anchor, or a stray."""
+    if _is_near(anchor.lon, anchor.lat, fixes[np.uint64(at)], rule.radius):
+        return True
+    before, after = fixes[np.uint64(at - 1)], fixes[np.uint64(at + 1)]
+    return (
+        rule.forgiving
+        and after.time - before.time <= _LONGEST_STRAY
+        and _is_near(anchor.lon, anchor.lat, before, rule.radius)
+        and _is_near(anchor.lon, anchor.lat, after, rule.radius)
+    )
 
 
 @borrowing_inlined

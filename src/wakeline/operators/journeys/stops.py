@@ -7,16 +7,18 @@ from typing import Any, ClassVar
 import polars as pl
 
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, numbers, unseen_end
+from wakeline.operators.journeys.step import Clock, PeriodStep, numbers, unseen_end
 from wakeline.operators.journeys.stop_search import (
+    OUT,
     SEARCH_FIELDS,
+    UNDECIDED,
     StopRule,
     begin_stop,
     drop_searched,
     end_stop,
     extend_stop,
-    find_start,
     place_of_stop,
+    try_start,
 )
 from wakeline.operators.periods import LEFT, OPEN, SILENT
 from wakeline.units import END, SECOND
@@ -26,12 +28,13 @@ from wakeline.units import END, SECOND
 class Stops(PeriodStep):
     radius: float
     lasting: int
+    jitter: float
 
     track_fields: ClassVar[Mapping[str, Any]] = SEARCH_FIELDS
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "unseen_s"), "f8")
 
     def find(self, slots: Array, clock: Clock, found: Array) -> int:
-        rule = StopRule(self.radius, self.lasting)
+        rule = StopRule(self.radius, self.lasting, self.jitter > 0)
         return _find_stops(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, self.early, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
@@ -46,20 +49,29 @@ def _find_stops(
     for slot in slots:
         track = tracks[slot]
         fixes = queued[track.first : track.first + track.count]
-        while track.members or find_start(track, fixes, rule, clock):
+        track.due = END
+        while track.cursor < len(fixes):
             if not track.members:
-                begin_stop(track, fixes, clock)
+                verdict = try_start(track, fixes, rule, clock)
+                if verdict == UNDECIDED:
+                    break
+                if verdict == OUT:
+                    track.cursor += 1
+                    continue
+                begin_stop(track, fixes, rule, clock)
                 count = _report(track, fixes, OPEN, found, count) if early else count
-            if extend_stop(track, fixes, rule, clock):
-                seen = fixes[track.cursor + 1].time - fixes[track.cursor].time <= clock.max_gap
-                count = _report(track, fixes, LEFT if seen else SILENT, found, count)
-            elif is_over(track, clock):
+            if not extend_stop(track, fixes, rule, clock):
+                break
+            if track.cursor + 1 == len(fixes):
                 count = _report(track, fixes, unseen_end(track, clock), found, count)
             else:
-                break
+                seen = fixes[track.cursor + 1].time - fixes[track.cursor].time <= clock.max_gap
+                count = _report(track, fixes, LEFT if seen else SILENT, found, count)
             end_stop(track)
+        # A start that has lasted long enough waits only for its newest fix to be judged, and may end there.
+        judging = track.cursor < len(fixes) and track.seen - fixes[track.cursor].time >= rule.lasting
+        track.holds = fixes[track.cursor].time if track.members else track.seen if judging else END
         drop_searched(track, track.cursor)
-        track.due, track.holds = END, track.seen if track.members else END
     return count
 
 
@@ -68,4 +80,5 @@ def _report(track: Any, fixes: Array, ended: int, found: Array, count: int) -> i
     stop, last = found[count], fixes[track.cursor]
     stop.start, stop.end, stop.row, stop.ended = track.start, last.time, last.row, ended
     (stop.lon, stop.lat), stop.unseen_s = place_of_stop(track), track.unseen / SECOND
+    stop.known = track.known
     return count + 1

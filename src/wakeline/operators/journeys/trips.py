@@ -14,15 +14,18 @@ from wakeline.geometry.lines import linestrings
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, is_silent, numbers, unseen_end
 from wakeline.operators.journeys.stop_search import (
+    OUT,
     SEARCH_FIELDS,
+    UNDECIDED,
     StopRule,
     begin_stop,
     drop_searched,
     end_stop,
     extend_stop,
-    find_start,
+    try_start,
 )
 from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.operators.rest import REST_FIELDS, set_out, travelled
 from wakeline.state.groups import Ranges, running_total
 from wakeline.units import END
 
@@ -30,6 +33,7 @@ from wakeline.units import END
 class TripRule(NamedTuple):
     stop: StopRule
     has_stops: bool
+    jitter: float
     min_length: float
     early: bool
 
@@ -41,6 +45,7 @@ class Trips(PeriodStep):
     radius: float
     """Zero for no stops, so that only gaps end a trip."""
     lasting: int
+    jitter: float
     min_length: float
     datetimes: bool
 
@@ -51,11 +56,13 @@ class Trips(PeriodStep):
         "departure_seen": "?",
         "announced": "?",
         **SEARCH_FIELDS,
+        **REST_FIELDS,
     }
     period_fields: ClassVar[Mapping[str, Any]] = {"first": "i8", "last": "i8", "length_m": "f8", "departure_seen": "?"}
 
     def find(self, slots: Array, clock: Clock, found: Array) -> int:
-        rule = TripRule(StopRule(self.radius, self.lasting), self.radius > 0, self.min_length, self.early)
+        stop = StopRule(self.radius, self.lasting, self.jitter > 0)
+        rule = TripRule(stop, self.radius > 0, self.jitter, self.min_length, self.early)
         return _find_trips(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
@@ -84,27 +91,32 @@ def _find_trips(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: 
     for slot in slots:
         track = tracks[slot]
         fixes = queued[track.first : track.first + track.count]
-        while True:
+        track.due = END
+        while rule.has_stops and track.cursor < len(fixes):
             if not track.members:
-                arrives = rule.has_stops and find_start(track, fixes, rule.stop, clock)
-                if not rule.has_stops:
-                    track.cursor = len(fixes) - 1
                 count = _walk(track, fixes, clock, rule, found, count)
-                if not arrives:
+                verdict = try_start(track, fixes, rule.stop, clock)
+                if verdict == UNDECIDED:
                     break
+                if verdict == OUT:
+                    track.cursor += 1
+                    continue
                 count = _report(track, fixes, LEFT, rule, found, count)
-                begin_stop(track, fixes, clock)
+                begin_stop(track, fixes, rule.stop, clock)
             leaves = extend_stop(track, fixes, rule.stop, clock)
-            _set_out(track, track.cursor, True)
+            _start_trip(track, track.cursor, True)
             if not leaves:
                 break
             end_stop(track)
+        if not rule.has_stops:
+            track.cursor = len(fixes) - 1
+            count = _walk(track, fixes, clock, rule, found, count)
         # After a gap, the last fixes before it may yet turn out to have been the start of a stop.
         if is_over(track, clock) or (is_silent(track, clock) and not rule.has_stops):
             count = _report(track, fixes, unseen_end(track, clock), rule, found, count)
-            _set_out(track, track.walked, False)
+            _start_trip(track, track.walked, False)
         under_way = track.walked > track.origin
-        track.due = track.seen + clock.max_gap if under_way and not rule.has_stops else END
+        track.due = track.seen + clock.max_gap if under_way and not rule.has_stops else track.due
         track.holds = fixes[track.walked].time if under_way or track.walked + 1 < len(fixes) else END
         drop_searched(track, track.origin)
         track.origin, track.walked = 0, track.walked - track.origin
@@ -118,16 +130,19 @@ def _walk(track: Any, fixes: Array, clock: Clock, rule: TripRule, found: Array, 
         before, fix = fixes[np.uint64(at - 1)], fixes[np.uint64(at)]
         if fix.time - before.time > clock.max_gap:
             count = _report(track, fixes, SILENT, rule, found, count)
-            _set_out(track, at, False)
+            _start_trip(track, at, False)
             continue
-        track.walked, track.length = at, track.length + distance(before.lon, before.lat, fix.lon, fix.lat)
+        if track.walked == track.origin:
+            set_out(track, before.time, before.lon, before.lat)
+        step = distance(before.lon, before.lat, fix.lon, fix.lat)
+        track.walked, track.length = at, track.length + travelled(track, fix.time, fix.lon, fix.lat, step, rule.jitter)
         if rule.early and not track.announced and track.length >= rule.min_length:
             count, track.announced = _report(track, fixes, OPEN, rule, found, count), True
     return count
 
 
 @borrowing_inlined
-def _set_out(track: Any, at: int, departure_seen: bool) -> None:
+def _start_trip(track: Any, at: int, departure_seen: bool) -> None:
     track.origin = track.walked = at
     track.length, track.departure_seen, track.announced = 0.0, departure_seen, False
 
@@ -139,5 +154,5 @@ def _report(track: Any, fixes: Array, ended: int, rule: TripRule, found: Array, 
     trip, last = found[count], fixes[track.walked]
     trip.start, trip.end, trip.row, trip.ended = fixes[track.origin].time, last.time, last.row, ended
     trip.first, trip.last = track.first + track.origin, track.first + track.walked
-    trip.length_m, trip.departure_seen = track.length, track.departure_seen
+    trip.length_m, trip.departure_seen, trip.known = track.length, track.departure_seen, track.known
     return count + 1

@@ -74,11 +74,11 @@ class Changes:
     def restore(self, rows: pl.DataFrame, earliest: int) -> None:
         self.rows, self.unused_from = rows, min(self.unused_from, earliest)
 
-    def layers(self, firsts: list[Layer], reaches: list[float], horizon: int) -> list[Layer]:
+    def layer(self, first: Layer, horizon: int) -> Layer:
         """The zones, given those that the job began with. Shapes that ended before `horizon` are dropped."""
         rows = self.rows.sort(TIME, ORDER, maintain_order=True)
         rows = rows.with_columns(until=pl.col(TIME).shift(-1, fill_value=END).over("zone"))
-        in_first = pl.col("zone").is_in(firsts[0].table["zone"].implode())
+        in_first = pl.col("zone").is_in(first.table["zone"].implode())
         spent = pl.col("geometry").is_null() & (pl.col(TIME) < horizon) & ~in_first
         rows = rows.filter(pl.col("until") >= horizon, ~spent)
         self.rows, self.unused_from = rows.drop("until"), END
@@ -87,11 +87,8 @@ class Changes:
         terms, permits = self._options.terms(zones, self._ids)
         terms["since"] = np.maximum(terms["since"], view(rows[TIME]))
         terms["until"] = np.minimum(terms["until"], view(rows["until"]))
-        replaced = self._first_changes(firsts[0].terms["zone"], rows)
-        return [
-            first.followed_by(Layer.of(zones, self._options.reach.widened(extra), terms, permits), replaced)
-            for first, extra in zip(firsts, reaches, strict=True)
-        ]
+        replaced = self._first_changes(first.terms["zone"], rows)
+        return first.followed_by(Layer.of(zones, self._options.reach, terms, permits), replaced)
 
     @property
     def _names(self) -> list[str]:

@@ -1,19 +1,20 @@
 """Entries to zones and exits from them, and crossings of lines."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIMESTAMP, only
-from wakeline.geometry.geodesy import is_short, long_step, short_step
+from wakeline.columns import LAT0, LON0, TIME, TIME0, TIMESTAMP
+from wakeline.geometry.geodesy import is_short, long_step, place_along, short_step
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel
-from wakeline.operators.periods import timestamps
+from wakeline.operators.periods import event_times, timestamps
 from wakeline.operators.zones.layer import segments_of
-from wakeline.operators.zones.presence import places
+from wakeline.operators.zones.presence import ENTRY, EXIT, Passages
 from wakeline.operators.zones.step import ZoneStep
 
 _MOMENT = {"time": TIMESTAMP, "lon": pl.Float64, "lat": pl.Float64}
@@ -21,55 +22,86 @@ _EVENTS = pl.DataFrame({"event": ["exit", "enter"]})
 _DIRECTIONS = pl.DataFrame({"direction": ["right", "left"]})
 
 
+class _Crossings(ZoneStep):
+    """A row for each of some passages, at its place on its segment."""
+
+    @abstractmethod
+    def chosen(self, passages: Passages) -> Array:
+        """Whether each passage gives a row."""
+
+    @abstractmethod
+    def own_columns(self, passages: Passages, segments: Segments) -> list[pl.Series]: ...
+
+    def remembered(self) -> Sequence[str]:
+        return [*self.carried, TIME0, LON0, LAT0, TIME, "lon", "lat"]
+
+    def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        return self._report(self.presence.follow(batch, segments_of(batch)))
+
+    def wait(self, exits: Passages, time: int, last: bool) -> Iterator[pl.DataFrame]:
+        return self._report(exits)
+
+    def moment(self, passages: Passages, segments: Segments, times: Array) -> list[pl.Series]:
+        """The columns of _MOMENT, and the event time."""
+        lon, lat = _places(segments, times)
+        own = timestamps("time", times), pl.Series("lon", lon), pl.Series("lat", lat)
+        return [*own, event_times(times, passages.known, self.max_gap)]
+
+    def _report(self, passages: Passages) -> Iterator[pl.DataFrame]:
+        if len((passages := passages.where(self.chosen(passages))).row):
+            rows, labels = self.presence.segments(passages.who), self.presence.labels(passages.label)
+            yield self.rows(rows, labels, self.own_columns(passages, segments_of(rows)))
+
+
 @dataclass
-class Geofence(ZoneStep):
+class Geofence(_Crossings):
     def columns(self) -> Mapping[str, Any]:
         return {"event": pl.String, **_MOMENT, "crossed": pl.Boolean}
 
     def ties(self) -> Sequence[str]:
         return ("id", "-event", "track", "zone")
 
-    def follow(self, batch: pl.DataFrame) -> Iterable[pl.DataFrame]:
-        (presence,), segments = self.presences, segments_of(batch)
-        passages = presence.follow(batch, segments)
-        if len(passages.row):
-            own = [
-                *_EVENTS[passages.entering],
-                timestamps("time", passages.time),
-                *places(segments, passages.row, passages.time),
-                pl.Series("crossed", passages.crossed != 0),
-            ]
-            yield self.rows(only(batch, self.carried)[passages.row], presence.labels(passages.label), own)
+    def chosen(self, passages: Passages) -> Array:
+        return passages.kind <= ENTRY
+
+    def own_columns(self, passages: Passages, segments: Segments) -> list[pl.Series]:
+        crossed = pl.Series("crossed", passages.crossed != 0)
+        return [*_EVENTS[passages.kind], *self.moment(passages, segments, passages.time), crossed]
 
 
 @dataclass
-class Gates(ZoneStep):
+class Gates(_Crossings):
     """A gate is a zone with no width. It is crossed when it is left on the other side from that of the arrival."""
 
     def columns(self) -> Mapping[str, Any]:
         return {"direction": pl.String, **_MOMENT, "course_deg": pl.Float64}
 
-    def follow(self, batch: pl.DataFrame) -> Iterable[pl.DataFrame]:
-        (presence,), segments = self.presences, segments_of(batch)
-        passages = presence.follow(batch, segments)
-        if (crossings := np.flatnonzero(passages.turn)).size:
-            rows, time, since = passages.row[crossings], passages.time[crossings], passages.since[crossings]
-            # A stay of the shortest length stands for an instant.
-            time = np.where(time == since + 1, since, time)
-            own = [
-                *_DIRECTIONS[(passages.turn[crossings] > 0).astype(np.uint32)],
-                timestamps("time", time),
-                *places(segments, rows, time),
-                pl.Series("course_deg", _courses(segments, rows)),
-            ]
-            yield self.rows(only(batch, self.carried)[rows], presence.labels(passages.label[crossings]), own)
+    def chosen(self, passages: Passages) -> Array:
+        return (passages.kind == EXIT) & (passages.turn != 0)
+
+    def own_columns(self, passages: Passages, segments: Segments) -> list[pl.Series]:
+        # A stay of the shortest length stands for an instant.
+        times = np.where(passages.time == passages.entered + 1, passages.entered, passages.time)
+        directions = _DIRECTIONS[(passages.turn > 0).astype(np.uint32)]
+        return [*directions, *self.moment(passages, segments, times), pl.Series("course_deg", _courses(segments))]
 
 
 @kernel
-def _courses(segments: Segments, rows: Array) -> Array:
-    courses = np.empty(len(rows))
-    for at, row in enumerate(rows):
+def _places(segments: Segments, times: Array) -> tuple[Array, Array]:
+    """Where each segment's object is at a time within it."""
+    lon, lat = np.empty(len(times)), np.empty(len(times))
+    for row in range(len(times)):
+        share = (times[row] - segments.time0[row]) / (segments.time[row] - segments.time0[row])
+        ends = segments.lon0[row], segments.lat0[row], segments.lon[row], segments.lat[row]
+        lon[row], lat[row] = place_along(ends[0], ends[1], ends[2], ends[3], share)
+    return lon, lat
+
+
+@kernel
+def _courses(segments: Segments) -> Array:
+    courses = np.empty(len(segments.time))
+    for row in range(len(courses)):
         lon0, lat0, lon, lat = segments.lon0[row], segments.lat0[row], segments.lon[row], segments.lat[row]
         short = is_short(lon0, lat0, lon, lat)
-        courses[at] = (short_step(lon0, lat0, lon, lat) if short else long_step(lon0, lat0, lon, lat))[1]
+        courses[row] = (short_step(lon0, lat0, lon, lat) if short else long_step(lon0, lat0, lon, lat))[1]
     return courses

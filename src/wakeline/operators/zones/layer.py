@@ -3,20 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0
-from wakeline.geometry.crossings import SPAN, trace
+from wakeline.geometry.crossings import DEEPEST_STACK, SPAN, trace
 from wakeline.geometry.edges import boxes_meet
+from wakeline.geometry.margins import MARGIN
 from wakeline.geometry.outlines import ShapeError
 from wakeline.geometry.screening import WANTED, Segments, screen
 from wakeline.geometry.zone_index import edge_at
 from wakeline.geometry.zones import IndexedZones, Reach, Zones
 from wakeline.kernel import Array, borrowing, view
+from wakeline.operators.zones.excursions import Borders
 from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING, END
 
@@ -25,6 +27,7 @@ TERMS = np.dtype([("zone", "i8"), ("since", "i8"), ("until", "i8"), ("restricted
 some objects."""
 
 _MOST_MOMENTS = 64
+_NO_MARGINS = np.zeros(0, MARGIN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -119,6 +122,12 @@ class Layer:
             spans = spans[~self.terms["restricted"][spans["shape"]] | self._permitted(batch, spans)]
         return rows[verdicts[rows] >= WANTED], spans
 
+    def borders(self) -> Borders:
+        """There are always two indexes, so that kernels are compiled once. An empty one stands in for any missing."""
+        indexes = [*self.indexes, (0, _no_zones()), (0, _no_zones())][:2]
+        plain = ((first, each.index, _NO_MARGINS if each.margins is None else each.margins) for first, each in indexes)
+        return Borders(tuple(plain), self.terms, self.permits, np.empty((DEEPEST_STACK, 4), np.int64))
+
     @cached_property
     def restricted(self) -> bool:
         return bool(self.terms["restricted"].any())
@@ -141,6 +150,11 @@ class Layer:
 
 def segments_of(batch: pl.DataFrame) -> Segments:
     return Segments(*(view(batch.get_column(name)) for name in (TIME0, LON0, LAT0, TIME, "lon", "lat")))
+
+
+@cache
+def _no_zones() -> IndexedZones:
+    return IndexedZones.of(Zones("zones", np.empty(0, object), pl.DataFrame(), checked=True), Reach())
 
 
 def _permit(keys: Array, shapes: Array | int) -> Array:

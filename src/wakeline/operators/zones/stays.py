@@ -8,24 +8,28 @@ from wakeline.geometry.geodesy import distance
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
 from wakeline.operators.periods import LEFT, OPEN, SILENT
-from wakeline.operators.zones.presence import Passages
+from wakeline.operators.rest import REST_FIELDS, travelled
+from wakeline.operators.zones.presence import DOUBTFUL_EXIT, ENTRY, RETURN, Passages
 from wakeline.state.chains import link, unlink
 from wakeline.units import BEGINNING, END, SECOND
 
 FIXES = ("before_start", "after_start", "before_end", "after_end")
 VISIT = {
-    **dict.fromkeys(("inside", "announced", "alerted", "slow", "arrival_seen", "departure_seen"), "?"),
+    **dict.fromkeys(("inside", "doubtful", "announced", "alerted", "slow", "arrival_seen", "departure_seen"), "?"),
     "ended": "u1",
     "confidence": "u1",
     **dict.fromkeys(("zone", "who", "start", "end"), "i8"),
     "distance": "f8",
     **{f"{fix}_{name}": kind for fix in FIXES[::-1] for name, kind in (("time", "i8"), ("lon", "f8"), ("lat", "f8"))},
     **dict.fromkeys(("label", "unseen", "stopped", "silence", "alert_time", "run_start", "run_evidence"), "i8"),
-    **dict.fromkeys(("run_distance", "speed"), "f8"),
+    **dict.fromkeys(("heard", "known"), "i8"),
+    **dict.fromkeys(("run_distance", "speed", "outside_distance", "step"), "f8"),
+    **REST_FIELDS,
 }
 """`end` is the last moment known to be inside. A visit that is not `inside` waits to see if the absence is short.
 `who` and `label` number the rows that name its object and its zone. `silence` is the longest between two fixes.
-The `run` is the stretch over which speed is being averaged."""
+The `run` is the stretch over which speed is being averaged. While its exit is `doubtful`, the object was last `heard`
+of at that time, and has gone `outside_distance`. What is reported became `known` at that moment."""
 
 # What `Rules.report` can be.
 VISITS = 0
@@ -41,6 +45,7 @@ class Rules(NamedTuple):
     report: int
     max_gap: int
     forget_after: int
+    jitter: float
     min_absence: int
     lasting: int
     """The shortest visit, the longest allowed stay, or the time over which speed is averaged."""
@@ -95,25 +100,32 @@ def follow_visits(
         time0, lon0, lat0 = segments.time0[at], segments.lon0[at], segments.lat0[at]
         time, lon, lat, who = segments.time[at], segments.lon[at], segments.lat[at], first_numbers[0] + row
         move = Move(time0, lon0, lat0, time, lon, lat, distance(lon0, lat0, lon, lat), time - time0 <= rules.max_gap)
-        number = track.head if not move.known else -1
+        number = track.head
         while number >= 0:
-            count = _wait(visits, number, END if time0 == BEGINNING else time, rules, False, found, count)
+            if not move.known:
+                count = _wait(visits, number, END if time0 == BEGINNING else time, rules, False, found, count)
+            _measure(visits[np.uint64(number)], move, rules)
             number = visits[number].next
 
         for each in range(passage, last_passage):
             number, moment = track.head, passages.time[each]
             while number >= 0 and (visits[number].zone != passages.zone[each] or visits[number].owner < 0):
                 number = visits[number].next
-            if not passages.entering[each]:
-                if number >= 0 and visits[number].inside:
-                    count = _leave(visits, number, move, moment, passages.crossed[each], who, rules, found, count)
+            if passages.kind[each] != ENTRY:
+                if number >= 0 and passages.kind[each] == RETURN:
+                    count = _return(visits, number, move, moment, rules, found, count)
+                elif number >= 0 and (visits[number].inside or visits[number].doubtful):
+                    if visits[number].inside:
+                        count = _leave(visits, number, move, moment, passages.crossed[each], who, rules, found, count)
+                    visits[number].doubtful, visits[number].known = passages.kind[each] == DOUBTFUL_EXIT, time
                 continue
             if number >= 0 and not visits[number].inside and moment - visits[number].end >= rules.min_absence:
-                count, number = _close(visits, number, rules, found, count), -1
+                count, number = _close_absent(visits, number, time, rules, found, count), -1
             if number < 0:
                 number, used = used, used + 1
                 link(tracks, slot, visits, number)
                 _begin(visits[number], move, moment, passages.zone[each], passages.crossed[each])
+                _measure(visits[number], move, rules)
                 visits[number].label = first_numbers[1] + each
             if not visits[number].inside:
                 _resume(visits[number], moment)
@@ -126,8 +138,10 @@ def follow_visits(
                 count = _travel(visits, number, move, time, rules, found, count)
                 visit.before_end_time, visit.before_end_lon, visit.before_end_lat = time, lon, lat
                 count = _announce(visits, number, rules, found, count)
+            elif visit.owner >= 0 and visit.doubtful:
+                visit.heard, visit.outside_distance = time, visit.outside_distance + visit.step
             elif visit.owner >= 0 and time - visit.end >= rules.min_absence:
-                count = _close(visits, number, rules, found, count)
+                count = _close_absent(visits, number, time, rules, found, count)
             number, dropped = visit.next, dropped | (visit.owner < 0)
         if dropped:
             unlink(track, visits)
@@ -153,13 +167,17 @@ def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rul
 def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found: Array, count: int) -> int:
     visit = visits[number]
     silence = min(time - visit.end, rules.forget_after + 1)
+    if visit.doubtful and (last or time - visit.heard > rules.max_gap):
+        visit.doubtful, visit.known = False, min(time, visit.heard + rules.max_gap)
     if not visit.inside:
-        over = last or time - visit.end - rules.max_gap >= rules.min_absence
-        return _close(visits, number, rules, found, count) if over else count
+        over = not visit.doubtful and (last or time - visit.end - rules.max_gap >= rules.min_absence)
+        return _close_absent(visits, number, time, rules, found, count) if over else count
     if silence > rules.max_gap:
+        visit.known = visit.end + rules.max_gap
         count = _overstay(visits, number, visit.end + silence, rules, found, count)
     if last or silence > rules.forget_after:
         visit.ended, visit.silence = OPEN if silence <= rules.max_gap else SILENT, max(visit.silence, silence)
+        visit.known = min(time, visit.end + rules.forget_after)
         count = _close(visits, number, rules, found, count)
     return count
 
@@ -184,6 +202,7 @@ def _leave(
 ) -> int:
     """Across a gap, the visit ends where it was last seen."""
     visit = visits[number]
+    visit.known, visit.outside_distance = move.time, -_metres_until(visit, move, moment) if move.known else 0.0
     if move.known:
         visit.who = who
         count = _travel(visits, number, move, moment, rules, found, count)
@@ -196,23 +215,50 @@ def _leave(
 
 
 @borrowing_inlined
+def _return(visits: Array, number: int, move: Move, moment: int, rules: Rules, found: Array, count: int) -> int:
+    """The exit was only jitter, so what has happened since belongs to the visit."""
+    visit = visits[number]
+    metres, visit.known = visit.outside_distance + _metres_until(visit, move, moment), move.time
+    count = _overstay(visits, number, moment, rules, found, count)
+    run = visit.run_start, visit.run_evidence + move.time0 - visit.after_end_time, visit.run_distance + metres
+    visit.doubtful, visit.distance = False, visit.distance + metres
+    visit.unseen += visit.after_end_time - visit.end if visit.ended == SILENT else 0
+    _resume(visit, moment)
+    if visit.ended != SILENT:
+        visit.run_start, visit.run_evidence, visit.run_distance = run
+    return count
+
+
+@borrowing_inlined
+def _measure(visit: Any, move: Move, rules: Rules) -> None:
+    """Set the `step`: the metres that count of this segment. Speeds are judged on all of them."""
+    jitter = rules.jitter if rules.report == VISITS else 0.0
+    visit.step = travelled(visit, move.time, move.lon, move.lat, move.metres, jitter)
+
+
+@borrowing_inlined
+def _metres_until(visit: Any, move: Move, moment: int) -> float:
+    return visit.step * ((moment - move.time0) / (move.time - move.time0))
+
+
+@borrowing_inlined
 def _travel(visits: Array, number: int, move: Move, until: int, rules: Rules, found: Array, count: int) -> int:
     """Carry a visit along a segment, from its `end` to `until`."""
     visit = visits[np.uint64(number)]
-    length, spent = move.time - move.time0, until - visit.end
+    length, spent, visit.known = move.time - move.time0, until - visit.end, move.time
     if rules.report == OVERSTAYS:
         seen = (move.time, move.lon, move.lat) if visit.end == move.time else (move.time0, move.lon0, move.lat0)
         visit.before_end_time, visit.before_end_lon, visit.before_end_lat = seen
         count = _overstay(visits, number, until, rules, found, count)
     if not spent:
         return count
-    metres = move.metres * (spent / length)
+    metres = visit.step * (spent / length)
     visit.end, visit.distance, visit.silence = until, visit.distance + metres, max(visit.silence, length)
     if not move.known:
         visit.unseen += spent
         _resume(visit, until)
     elif rules.report == VISITS:
-        visit.slow = move.metres * SECOND < (_STOP_UNTIL if visit.slow else _STOP_BELOW) * length
+        visit.slow = min(move.metres, visit.step) * SECOND < (_STOP_UNTIL if visit.slow else _STOP_BELOW) * length
         visit.stopped += spent * visit.slow
     elif rules.report == SPEEDING:
         visit.run_distance, visit.run_evidence = visit.run_distance + metres, visit.run_evidence + length
@@ -252,6 +298,14 @@ def _announce(visits: Array, number: int, rules: Rules, found: Array, count: int
     visit.announced, visit.ended = True, OPEN
     found[count] = visit
     return count + 1
+
+
+@borrowing_inlined
+def _close_absent(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
+    """Without a fix, the absence is known to be long enough once no segment can lead back in time."""
+    visit = visits[number]
+    visit.known = max(visit.known, min(time, visit.end + rules.max_gap + rules.min_absence))
+    return _close(visits, number, rules, found, count)
 
 
 @borrowing_inlined

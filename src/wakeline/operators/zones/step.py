@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, SEGMENT
+from wakeline.columns import LATE, SEGMENT, TIME
 from wakeline.contracts.operator import Broadcast, ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.zones import Zones
 from wakeline.operators.periods import kept_columns
 from wakeline.operators.zones.changes import Changes, labels_of_changes
 from wakeline.operators.zones.layer import Layer, ZoneOptions
-from wakeline.operators.zones.presence import Presence
+from wakeline.operators.zones.presence import ExitRule, Passages, Presence
 from wakeline.state.buffer import TimeBuffer
-from wakeline.units import BEGINNING
+from wakeline.units import BEGINNING, END, SECOND
+
+_PAUSE_PER_STAY, _LONGEST_PAUSE = 100, 60 * SECOND
 
 
 @dataclass
@@ -31,6 +33,7 @@ class ZoneStep(Operator):
     keep: tuple[str, ...]
     max_gap: int
     forget_after: int
+    jitter: float
 
     @abstractmethod
     def columns(self) -> Mapping[str, Any]:
@@ -40,13 +43,16 @@ class ZoneStep(Operator):
     def follow(self, batch: pl.DataFrame) -> Iterable[pl.DataFrame]:
         """Take segments for which the zones are known."""
 
-    def settle(self, watermark: int) -> Iterable[Output]:
-        # A crossing lies before the fix that reveals it.
-        yield Settled(max(watermark - self.max_gap, BEGINNING))
+    @abstractmethod
+    def wait(self, exits: Passages, time: int, last: bool) -> Iterable[pl.DataFrame]:
+        """No fix from before `time` will come, or none at all if it is the `last`. That has confirmed these exits."""
 
-    def widenings(self) -> list[float]:
-        """`self.presences` has an entry for each of these: the zones, grown by so many metres."""
-        return [0.0]
+    def exit_rule(self) -> ExitRule:
+        return ExitRule(self.max_gap, self.jitter, 0.0)
+
+    def remembered(self) -> Sequence[str]:
+        """The columns that the step wants of `Presence.segments`."""
+        return ["id"]
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey(("id",)), Broadcast()) if self.zones.changing else (ByKey(("id",)),)
@@ -73,7 +79,7 @@ class ZoneStep(Operator):
         attributes = {name: self._zones.table.schema[column] for column, name in self._attributes.items()}
         late = {LATE: pl.Boolean} if LATE in self._input else {}
         self.carried = ["id", "track", *kept, *late]
-        self._output = pl.Schema(own | kept | attributes | late)
+        self._output = pl.Schema(own | kept | attributes | late | {TIME: pl.Int64})
         return self._output
 
     def options(self) -> dict[str, Any]:
@@ -85,7 +91,9 @@ class ZoneStep(Operator):
 
     def open(self, task: Task) -> None:
         self.task, self._watermark = task, BEGINNING
-        self.presences = [Presence(layer, self._ids, self.max_gap, self.forget_after) for layer in self._layers]
+        self._next_look, self._settled = BEGINNING, BEGINNING
+        kept = pl.Schema({name: self._input[name] for name in self.remembered()})
+        self.presence = Presence(self._layer, kept, self.exit_rule(), self.forget_after)
         self._changes = self._change_labels and Changes(self.zones, self._change_labels, self.label_schema, self._ids)
         self._waiting = TimeBuffer(self._input)
 
@@ -105,29 +113,27 @@ class ZoneStep(Operator):
     def advance(self, watermark: int) -> Iterator[Output]:
         if self._changes and (ready := self._waiting.release(watermark)).height:
             if self._changes.unused_from < watermark:
-                layers = self._changes.layers(self._layers, self.widenings(), self._watermark - self.max_gap)
-                for presence, layer in zip(self.presences, layers, strict=True):
-                    presence.use(layer)
+                self.presence.use(self._changes.layer(self._layer, self._watermark - self.max_gap))
             yield from self.follow(ready)
         self._watermark = watermark
-        for presence in self.presences:
-            presence.forget(watermark)
-        yield from self.settle(watermark)
+        if watermark >= self._next_look:
+            # The more stays there are to look through, the less often it is done.
+            self._next_look = watermark + min(len(self.presence) * _PAUSE_PER_STAY, _LONGEST_PAUSE)
+            time, last = (self.task.last_time, True) if watermark == END else (watermark, False)
+            yield from self.wait(self.presence.wait(time, last), time, last)
+            # A crossing lies before the fix that reveals it.
+            self._settled = max(watermark - self.max_gap, BEGINNING)
+        yield Settled(self._settled)
 
     def snapshot(self) -> Tables:
-        tables = {
-            name + "_wider" * number: table
-            for number, presence in enumerate(self.presences)
-            for name, table in presence.snapshot().items()
-        }
+        tables = dict(self.presence.snapshot())
         if self._changes:
             clock = pl.DataFrame({"watermark": [self._watermark]})
             tables |= {"changes": self._changes.rows, "waiting": self._waiting.snapshot(), "clock": clock}
         return tables
 
     def restore(self, tables: Tables) -> None:
-        for number, presence in enumerate(self.presences):
-            presence.restore({name: tables[name + "_wider" * number] for name in ("inside", "tracks")})
+        self.presence.restore(tables)
         if self._changes:
             self._watermark = tables["clock"].item()
             self._changes.restore(tables["changes"], BEGINNING)
@@ -146,4 +152,4 @@ class ZoneStep(Operator):
             assert changes is not None
             self._zones = Zones("zones", np.empty(0, object), changes.select(list(self._change_labels)))
         terms = self.zones.terms(self._zones, self._ids)
-        self._layers = [Layer.of(self._zones, self.zones.reach.widened(extra), *terms) for extra in self.widenings()]
+        self._layer = Layer.of(self._zones, self.zones.reach, *terms)

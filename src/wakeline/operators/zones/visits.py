@@ -1,19 +1,18 @@
 """Periods in zones, and the alerts that come of them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, only
-from wakeline.contracts.operator import Output, Settled, Tables, Task
-from wakeline.geometry.screening import Segments
+from wakeline.contracts.operator import Tables, Task
 from wakeline.kernel import Array, view
-from wakeline.operators.periods import period_columns, timestamps
+from wakeline.operators.periods import event_times, period_columns, timestamps
 from wakeline.operators.zones.layer import segments_of
-from wakeline.operators.zones.presence import Passages
+from wakeline.operators.zones.presence import ENTRY, ExitRule, Passages
 from wakeline.operators.zones.stays import (
     FIXES,
     OVERSTAYS,
@@ -27,9 +26,7 @@ from wakeline.operators.zones.stays import (
 from wakeline.operators.zones.step import ZoneStep
 from wakeline.state.chains import Chains
 from wakeline.state.rows import RowStore
-from wakeline.units import BEGINNING, END, SECOND
-
-_PAUSE_PER_VISIT, _LONGEST_PAUSE = 100, 60 * SECOND
+from wakeline.units import BEGINNING, SECOND
 
 
 @dataclass
@@ -40,8 +37,11 @@ class Visits(ZoneStep):
     """Metres past a zone that an object has to go for its visit to end."""
     early: bool = False
 
+    dated_by: ClassVar[str] = "end"
+
     def rules(self) -> Rules:
-        return Rules(VISITS, self.max_gap, self.forget_after, self.min_absence, self.lasting, 0.0, self.early)
+        limits = self.max_gap, self.forget_after, self.jitter, self.min_absence
+        return Rules(VISITS, *limits, self.lasting, 0.0, self.early)
 
     def own_columns(self, visits: Array) -> list[pl.Series]:
         return [
@@ -58,8 +58,8 @@ class Visits(ZoneStep):
     def ties(self) -> Sequence[str]:
         return ("id", "track", "zone", "start_time", "-ended")
 
-    def widenings(self) -> list[float]:
-        return [0.0, self.leave_margin] if self.leave_margin else [0.0]
+    def exit_rule(self) -> ExitRule:
+        return ExitRule(self.max_gap, self.jitter, self.leave_margin)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         output = super().bind(schemas)
@@ -70,15 +70,14 @@ class Visits(ZoneStep):
         super().open(task)
         self._visits = Chains(VISIT)
         self._stores = {"who": RowStore(self._object_schema), "label": RowStore(self.label_schema)}
-        self._next_look, self._settled = BEGINNING, BEGINNING
 
     def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         segments, visits = segments_of(batch), self._visits
-        passages = self._passages(batch, segments)
-        labels = self.presences[0].labels(passages.label * passages.entering - (1 - passages.entering))
+        passages = self.presence.follow(batch, segments)
+        labels = self.presence.labels(np.where(entries := passages.kind == ENTRY, passages.label, -1))
         firsts = self._stores["who"].add(only(batch, self.carried)), self._stores["label"].add(labels)
         slots = visits.tracks.slots(batch[KEY], batch["track"])
-        visits.reserve(int(passages.entering.sum()))
+        visits.reserve(int(entries.sum()))
         cursors, state = np.array([0, 0, visits.used]), (visits.tracks.rows, visits.records)
         room = len(passages.row) + 256
         while cursors[0] < batch.height:
@@ -89,22 +88,12 @@ class Visits(ZoneStep):
         for field, store in self._stores.items():
             visits.compact(store, field)
 
-    def settle(self, watermark: int) -> Iterable[Output]:
+    def wait(self, exits: Passages, time: int, last: bool) -> Iterator[pl.DataFrame]:
         visits = self._visits
-        if watermark >= self._next_look:
-            # The more visits there are to look through, the less often it is done.
-            self._next_look = watermark + min(visits.used * _PAUSE_PER_VISIT, _LONGEST_PAUSE)
-            last, found = watermark == END, np.empty(visits.used, visits.records.dtype)
-            time, state = self.task.last_time if last else watermark, (visits.tracks.rows, visits.records)
-            yield from self._report(found[: wait_for_visits(state, visits.used, time, self.rules(), last, found)])
-            self._settled = self.settled(max(watermark - self.max_gap, BEGINNING))
-            if visits.tracks.sweep_due(watermark, self.forget_after):
-                visits.keep(visits.tracks.rows["head"] >= 0)
-        yield Settled(self._settled)
-
-    def settled(self, crossings: int) -> int:
-        """How far the output is settled, given how far crossings are. A silent visit is dated at its last fix."""
-        return int(self._visits.records["end"][self._visits.live].min(initial=crossings))
+        state, found = (visits.tracks.rows, visits.records), np.empty(visits.used, visits.records.dtype)
+        yield from self._report(found[: wait_for_visits(state, visits.used, time, self.rules(), last, found)])
+        if visits.tracks.sweep_due(time, self.forget_after):
+            visits.keep(visits.tracks.rows["head"] >= 0)
 
     def snapshot(self) -> Tables:
         visits = self._visits.snapshot()
@@ -117,21 +106,11 @@ class Visits(ZoneStep):
         numbers = {field: store.restore(visits[field].struct.unnest()) for field, store in self._stores.items()}
         self._visits.restore(visits.with_columns(**numbers))
 
-    def _passages(self, batch: pl.DataFrame, segments: Segments) -> Passages:
-        """With a margin, entries are to the zones and exits are from the wider ones."""
-        inner, *wider = (presence.follow(batch, segments) for presence in self.presences)
-        if not wider:
-            return inner
-        both = np.concatenate(
-            [np.array(inner)[:, inner.entering == 1], np.array(wider[0])[:, wider[0].entering == 0]], 1
-        )
-        merged = Passages(*both)
-        return Passages(*np.ascontiguousarray(both[:, np.lexsort((merged.entering, merged.time, merged.row))]))
-
     def _report(self, visits: Array) -> Iterator[pl.DataFrame]:
         if len(visits):
             objects, labels = (store.take(visits[field]) for field, store in self._stores.items())
-            yield self.rows(objects, labels, self.own_columns(visits))
+            times = event_times(visits[self.dated_by], visits["known"], self.max_gap)
+            yield self.rows(objects, labels, [*self.own_columns(visits), times])
 
 
 @dataclass
@@ -157,15 +136,14 @@ class PortVisits(Visits):
 class Overstays(Visits):
     """`lasting` is the longest allowed stay."""
 
+    dated_by: ClassVar[str] = "alert_time"
+
     def rules(self) -> Rules:
         return super().rules()._replace(report=OVERSTAYS)
 
     def own_columns(self, visits: Array) -> list[pl.Series]:
         times = timestamps("time", visits["alert_time"]), timestamps("start_time", visits["start"])
         return [*times, *_fix(visits, "before_end", "last_seen", "lon", "lat")]
-
-    def settled(self, crossings: int) -> int:
-        return crossings
 
 
 @dataclass
@@ -179,9 +157,6 @@ class Speeding(Overstays):
 
     def own_columns(self, visits: Array) -> list[pl.Series]:
         return [*super().own_columns(visits), pl.Series("speed_mps", visits["speed"].copy())]
-
-    def settled(self, crossings: int) -> int:
-        return max(crossings - self.lasting, BEGINNING)
 
 
 def _fix(visits: Array, fix: str, time: str, lon: str, lat: str) -> list[pl.Series]:

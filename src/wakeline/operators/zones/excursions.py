@@ -1,0 +1,117 @@
+"""How far outside a zone an object goes. This is asked only of the few that have just left it.
+
+The zone is not widened for that. The edges near the object are looked up in the zone's own index, and its segment
+is walked from the reach of one edge to that of the next.
+"""
+
+from typing import NamedTuple
+
+from wakeline.geometry.cells import ROOT_SHIFT, lowest_bit, rank, tiles_under
+from wakeline.geometry.edges import Line, boxes_meet
+from wakeline.geometry.geodesy import lon_step
+from wakeline.geometry.margins import box_round, distance_to_edge, last_share_within
+from wakeline.geometry.zone_index import ZoneIndex, edge_at
+from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.units import END
+
+_ROUNDING = 1e-6
+
+
+class Borders(NamedTuple):
+    """A layer's outlines, in the form that these kernels take."""
+
+    indexes: tuple[tuple[int, ZoneIndex, Array], ...]
+    """Each with the number of its first shape, and its margins, which may be empty."""
+    terms: Array
+    permits: Array
+    stack: Array
+    """Room for the cells that are still to be searched."""
+
+
+class Way(NamedTuple):
+    """A segment of the object with this key. Across a gap, both ends are the fix after it."""
+
+    key: int
+    time0: int
+    lon0: float
+    lat0: float
+    time: int
+    lon: float
+    lat: float
+
+
+@borrowing
+def first_beyond(borders: Borders, zone: int, metres: float, way: Way, start: int, end: int) -> tuple[int, bool]:
+    """When the object is first more than `metres` from the zone, which it is outside from `start` to `end`.
+
+    Gives END if it never is. Also gives whether it went there, as opposed to the zone going away.
+    """
+    line = way.lon0, way.lat0, way.lon0 + lon_step(way.lon0, way.lon), way.lat
+    length = max(way.time - way.time0, 1)
+    time, share, moved = start, (start - way.time0) / length, True
+    while True:
+        lon, lat = line[0] + share * (line[2] - line[0]), line[1] + share * (line[3] - line[1])
+        found, edge, reach, until = _nearest_edge(borders, zone, way.key, time, lon, lat, metres)
+        if not found:
+            return time, moved
+        limit = (min(until, end) - way.time0) / length
+        furthest = last_share_within(edge, reach, line, share, limit)
+        if furthest >= limit and until > end:
+            return END, False
+        if furthest >= limit:
+            time, share, moved = until, limit, False
+        elif furthest > share:
+            time, share, moved = min(way.time0 + round(furthest * length), until - 1), furthest, True
+        else:
+            return time, True
+
+
+@borrowing_inlined
+def _nearest_edge(
+    borders: Borders, zone: int, key: int, time: int, lon: float, lat: float, metres: float
+) -> tuple[bool, Line, float, int]:
+    """Whether the zone is within `metres` of a place. If so: the edge, its radius plus `metres`, and its last time."""
+    least, nearest, reach, until = metres - _ROUNDING, (0.0, 0.0, 0.0, 0.0), -1.0, END
+    stack, around = borders.stack, box_round(lon, lat, metres)
+    for first_shape, index, margins in borders.indexes:
+        for turn in (0.0, -360.0, 360.0):
+            box = max(around[0] + turn, -180.0), around[1], min(around[2] + turn, 180.0), around[3]
+            stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, ROOT_SHIFT, 0
+            depth = int(box[0] <= box[2])
+            while depth:
+                depth -= 1
+                x, y, shift, cell = stack[depth, 0], stack[depth, 1], stack[depth, 2], index.cells[stack[depth, 3]]
+                tiles = cell.tiles & tiles_under(box, x, y, shift)
+                for at in range(cell.first, cell.end if tiles and not cell.child else cell.first):
+                    number = index.listed[at] >> 1
+                    edge, radius = edge_at(index.edges, number), margins[number].radius if len(margins) else 0.0
+                    if not radius and not boxes_meet(edge, box):
+                        continue
+                    shape = first_shape + index.shapes[index.parts[number]]
+                    if not _holds(borders, shape, zone, key, time):
+                        continue
+                    apart = distance_to_edge(edge, lon + turn, lat) - radius
+                    if apart < least:
+                        least, reach, until = apart, radius + metres, borders.terms[shape].until
+                        nearest = edge[0] - turn, edge[1], edge[2] - turn, edge[3]
+                while tiles and cell.child:
+                    tile, tiles = lowest_bit(tiles), tiles & (tiles - 1)
+                    stack[depth, 0], stack[depth, 1] = x + ((tile & 7) << shift), y + ((tile >> 3) << shift)
+                    stack[depth, 2], stack[depth, 3] = shift - 3, cell.child + rank(cell.tiles, tile)
+                    depth += 1
+    return reach >= 0.0, nearest, reach, until
+
+
+@borrowing_inlined
+def _holds(borders: Borders, shape: int, zone: int, key: int, time: int) -> bool:
+    """Whether the shape stands for the zone, for this object and at this time."""
+    terms = borders.terms[shape]
+    if terms.zone != zone or not terms.since <= time < terms.until:
+        return False
+    if not terms.restricted:
+        return True
+    low, high = 0, len(borders.permits)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if borders.permits[middle] < key + shape else (low, middle)
+    return low < len(borders.permits) and borders.permits[low] == key + shape
