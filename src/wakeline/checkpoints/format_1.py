@@ -11,10 +11,13 @@ from typing import Any, TypeVar
 import polars as pl
 
 from wakeline.checkpoints.stored import FORMAT, Checkpoint
-from wakeline.columns import KEY
+from wakeline.columns import FINAL_AT, KEY, RETRACTS, TIME
 from wakeline.contracts.operator import Operator, Tables
 from wakeline.contracts.sink import Sink, Token
 from wakeline.contracts.source import Layout, Source
+from wakeline.state.keys import hash_rows
+from wakeline.state.values import from_json
+from wakeline.units import BEGINNING, END
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -197,6 +200,46 @@ def _queues(old: OldStep, new: NewStep) -> Tables:
 
 
 # Windows, joins and keyed steps
+
+
+@tables("window", "revised_window", "aggregate", "partial", "session_window", "count_window", "difference")
+@tables("fold", "previous", "first", "process")
+def _wide_keys(old: OldStep, new: NewStep) -> Tables:
+    """Only the low 64 bits of a 128-bit key were hashed. Tables without the key's columns follow those with them."""
+    names, schema = old.options.get("keys") or old.options.get("on") or [], new.schemas[0]
+    if not any("Int128" in str(schema[name]) for name in names):
+        return old.tables
+    known = [table.select(KEY, *names) for table in old.tables.values() if {KEY, *names} <= set(table.columns)]
+    if "keyed" in old.tables:
+        keys = pl.DataFrame([from_json(text)[0] for text in old.tables["keyed"]["json"]], {n: schema[n] for n in names})
+        known.append(old.tables["keyed"].select(KEY).hstack(keys))
+    keys = pl.concat(known).unique(KEY)
+    rehashed = pl.col(KEY).replace(keys[KEY], hash_rows(keys, names))
+    return {name: table.with_columns(rehashed) if KEY in table else table for name, table in old.tables.items()}
+
+
+@tables("revised_window", "aggregate", "fold")
+def _final_rows(old: OldStep, new: NewStep) -> Tables:
+    """Revisions did not replace rows, so none that is held can be taken back."""
+    final = {FINAL_AT: pl.lit(BEGINNING, pl.Int64), RETRACTS: False} if RETRACTS in new.schemas[0] else {}
+    return {name: table.with_columns(**final) if TIME in table else table for name, table in old.tables.items()}
+
+
+@tables("window", "revised_window")
+def _window(old: OldStep, new: NewStep) -> Tables:
+    """One watermark stood for all keys. The table of late rows was emptied before each checkpoint."""
+    reported = old.tables["closed"].select(KEY).unique().with_columns(watermark=old.tables["clock"]["watermark"][0])
+    return {name: table for name, table in old.tables.items() if name not in ("clock", "late")} | {"reported": reported}
+
+
+@tables("session_window", "count_window", "fold", "previous", "first", "process")
+def _keyed_step(old: OldStep, new: NewStep) -> Tables:
+    state = dict(old.tables)
+    if "held" in state:
+        return state | {"held": state["held"].select(KEY, row=pl.struct(pl.all())), "held.keys": state.pop("keys")}
+    # Python state had no records for its timers. A key that is due is looked at, and then scheduled rightly.
+    timers = state["keyed"].select(KEY).with_columns(due=pl.lit(BEGINNING, pl.Int64), kept_until=pl.lit(END, pl.Int64))
+    return state | {"timers": timers} if TIME in new.schemas[0] else state
 
 
 # The engine's own steps

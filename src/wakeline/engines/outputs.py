@@ -1,15 +1,16 @@
 """The steps that end a job: sorting a finite result, and handing rows to a sink."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, TIME, visible
-from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Routing, Tables, Task
+from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Routing, Task
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
-from wakeline.state.buffer import TimeBuffer
+from wakeline.state.buffer import PIECE
+from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
 WRITTEN = "written"
@@ -42,15 +43,19 @@ class Sort(Operator):
         self._wanted = {*wanted, *([TIME] if self.by else []), *(name.removeprefix("-") for name in self.by)}
         return ({*self._wanted, TIME, ORDER},)
 
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return True
+
     def open(self, task: Task) -> None:
         self._timed, self._sorted = TIME in self._schema, 0
         held = pl.Schema({**self._schema, TIME: pl.Int64()})
-        self._waiting, self._columns = TimeBuffer(held), [name for name in held if name in self._wanted]
+        self._waiting = task.declare("waiting", Waiting(held))
+        self._columns = [name for name in held if name in self._wanted]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         self._sorted += batch.height
         if self.most and self._sorted > self.most:
-            yield from self.advance(END) if len(self._waiting) else ()
+            yield from self.advance(END)
             yield batch
         elif self._timed:
             self._waiting.add(batch)
@@ -60,18 +65,15 @@ class Sort(Operator):
             yield batch
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        rows = self._waiting.release(watermark, columns=self._columns)
-        if self.by and rows.height > 1:
-            names = [TIME, *(name.removeprefix("-") for name in self.by)]
-            descending = [False, *(name.startswith("-") for name in self.by)]
-            rows = rows.sort(names, descending=descending, nulls_last=True, maintain_order=True)
-        yield rows
-
-    def snapshot(self) -> Tables:
-        return {"waiting": self._waiting.snapshot().with_columns(pl.lit(0, pl.Int64).alias(KEY))}
-
-    def restore(self, tables: Tables) -> None:
-        self._waiting.restore(tables["waiting"].drop(KEY))
+        while self._waiting.earliest < watermark:
+            # Rows of one time have to be sorted together, so a piece ends where the time changes.
+            before = min(watermark, self._waiting.time_after(PIECE)) if self._waiting.has_spilled else watermark
+            rows = self._waiting.release(before, columns=self._columns)
+            if self.by and rows.height > 1:
+                names = [TIME, *(name.removeprefix("-") for name in self.by)]
+                descending = [False, *(name.startswith("-") for name in self.by)]
+                rows = rows.sort(names, descending=descending, nulls_last=True, maintain_order=True)
+            yield rows
 
 
 @dataclass

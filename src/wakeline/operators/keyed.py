@@ -9,16 +9,14 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, TIME, attach, require
-from wakeline.contracts.operator import ByKey, Output, Routing, Tables, Task
+from wakeline.contracts.operator import ByKey, Output, Routing, Task
 from wakeline.errors import WakelineError
 from wakeline.operators.bad_values import ExpressionStep
-from wakeline.state.buffer import TimeBuffer
+from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
-PIECE = 1 << 18
-"""The most rows to yield at once."""
 TIMELESS = END - 1
-"""The TIME that rows without event time are held under: only the end of input passes it."""
+"""The TIME given to rows without event time, so that they wait until the input ends."""
 
 
 @dataclass
@@ -55,28 +53,21 @@ class InOrder(Keyed):
     live: bool = field(default=False, repr=False, kw_only=True)
 
     def open(self, task: Task) -> None:
-        self._waiting = TimeBuffer(self._input)
+        self._waiting = task.declare("waiting", Waiting(self._input))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         self._waiting.add(self._stamped(batch))
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        ready = self._waiting.release(END if self.live and not self._timed else watermark)
-        for rows in ready.iter_slices(PIECE):
-            yield from self._take(rows)
-        yield from self._pass(watermark)
+        for rows in self._waiting.pieces(END if self.live and not self._timed else watermark):
+            yield from self._take_rows(rows)
+        yield from self._catch_up(watermark)
 
     @abstractmethod
-    def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
-        """The next rows, in order."""
+    def _take_rows(self, rows: pl.DataFrame) -> Iterable[Output]:
+        """Take the next rows, which are in order."""
 
-    def _pass(self, watermark: int) -> Iterable[Output]:
-        """All rows before the watermark have been taken."""
+    def _catch_up(self, watermark: int) -> Iterable[Output]:
+        """Do what is due, now that all rows before the watermark have been taken."""
         return ()
-
-    def snapshot(self) -> Tables:
-        return {"waiting": self._waiting.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        self._waiting.restore(tables["waiting"])

@@ -8,6 +8,7 @@ from typing import Any
 from wakeline.contracts.operator import Task
 from wakeline.errors import WakelineError
 from wakeline.operators.keyed import TIMELESS
+from wakeline.state.values import Shared
 from wakeline.units import BEGINNING, Duration, microseconds
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -44,7 +45,7 @@ class Context:
     @property
     def shared(self) -> Mapping[Any, Any]:
         """The broadcast state, to read."""
-        return MappingProxyType(self._scope.shared)
+        return MappingProxyType(self._scope.shared.value)
 
     @property
     def local(self) -> list[Any]:
@@ -70,9 +71,8 @@ class Context:
 class Scope:
     """What all the contexts of one task have in common."""
 
-    def __init__(self) -> None:
-        self.shared: dict[Any, Any] = {}
-        self.local: list[Any] = []
+    def __init__(self, shared: Shared, local: list[Any]) -> None:
+        self.shared, self.local = shared, local
         self.new_timers: list[str] = []
         self.ended = False
 

@@ -1,31 +1,32 @@
 """Running aggregates: each row gets the aggregates of its key's rows so far."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import FINAL_AT, KEY, ORDER, RETRACTS, TIME, attach, only, visible
-from wakeline.contracts.operator import Output, Tables, Task
-from wakeline.kernel import view
+from wakeline.columns import FINAL_AT, KEY, ORDER, RETRACTS, TIME, attach, only, stack, visible
+from wakeline.contracts.operator import Output, Task
+from wakeline.kernel import Array, view
 from wakeline.operators.aggregates.summary import Aggregation
 from wakeline.operators.keyed import InOrder
-from wakeline.operators.revisions import REVISION_MARKS, revision_marks, standing
-from wakeline.state.groups import Ranges, running_total
-from wakeline.state.keyed_rows import KeyedRows
-from wakeline.units import BEGINNING, END, FOREVER
+from wakeline.operators.revisions import REVISION_MARKS, revision_marks, without_retracted
+from wakeline.state.groups import Ranges, grouped
+from wakeline.state.lists import RowLists
+from wakeline.units import BEGINNING, FOREVER
 
 _ROW = "wl:row"
-"""Its number in the batch, or -1 for the partial that stands for a key's earlier rows."""
+"""A row's number in its batch. It is negative for what the key held before."""
 _SEEN = "wl:seen"
 
 
 @dataclass
 class Fold(InOrder):
-    """Between batches each key has one partial, which bears the TIME of its latest row."""
+    """Between batches, each key holds one partial aggregate of its rows so far, with the TIME of the latest."""
 
     aggregation: Aggregation
     forget_after: int = FOREVER
@@ -50,80 +51,67 @@ class Fold(InOrder):
     def keeps_key(self) -> bool:
         return True
 
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return changed.keys() <= {"forget_after"}
+
     def open(self, task: Task) -> None:
         super().open(task)
-        nothing = pl.DataFrame(schema=self._input)
-        partials = attach(self.aggregation.lift(nothing), *revision_marks(nothing)).schema
-        self._held = KeyedRows(pl.Schema({**partials, _ROW: pl.Int64()}), {"heard": np.int64})
-        self._swept = self._watermark = BEGINNING
+        empty = pl.DataFrame(schema=self._input)
+        partials = attach(self.aggregation.lift(empty), *revision_marks(empty)).schema
+        self._held = task.declare("held", RowLists(partials, {"heard": "i8"}, forget=("heard", self.forget_after)))
+        self._watermark = BEGINNING
 
-    def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
+    def _take_rows(self, rows: pl.DataFrame) -> Iterable[Output]:
         if RETRACTS not in rows or not rows[RETRACTS].any():
             return self._fold(rows)
         # A key's results up to a retraction still count the row that it takes back.
         turns = rows.select(pl.col(RETRACTS).cum_sum().over(KEY)).to_series()
         return chain.from_iterable(self._fold(rows.filter(turns == turn)) for turn in turns.unique().sort())
 
+    def _catch_up(self, watermark: int) -> Iterable[Output]:
+        self._watermark = watermark
+        return ()
+
     def _fold(self, rows: pl.DataFrame) -> Iterable[Output]:
         rows, lifted = yield from self._evaluate(self.aggregation.lift, rows, self.aggregation.row_expressions)
-        if not rows.height:
+        earlier, _ = self._held.take(self._held.slots(rows[KEY].unique()))
+        numbers = pl.Series(_ROW, np.arange(-earlier.height, rows.height))
+        held = without_retracted(attach(stack([earlier, attach(lifted, *revision_marks(rows))]), numbers))
+        if not held.height:
             return
-        slots = self._held.add(attach(lifted, *revision_marks(rows), pl.Series(_ROW, np.arange(rows.height))))
-        slots = self._held.distinct(slots)
-        held, keys = self._held.take(slots)
-        if RETRACTS in rows:
-            kept = standing(held)
-            held, keys = held.filter(kept), Ranges(*running_total(kept)[np.array(keys)])
-            slots, keys = slots[keys.lengths > 0], keys.pick(keys.lengths > 0)
-            if not held.height:
-                return
+        held, keys = grouped(held)
         times, numbers = view(held[TIME]), view(held[_ROW])
         times = np.maximum(times, np.repeat(times[keys.starts], keys.lengths))  # A late row turns no clock back.
-        # A key starts afresh after a silence, whether or not its state has been swept away yet.
+        # A key starts afresh after a silence, whether or not its state has been released yet.
         afresh = np.diff(times, prepend=times[0]) > self.forget_after
         afresh[keys.starts] = True
         starts = np.maximum.accumulate(np.arange(held.height) * afresh)
-        fresh = np.flatnonzero(numbers >= 0)
-        results = self.aggregation.results(held, Ranges(starts[fresh], fresh + 1))
-        places = np.full(rows.height, -1)
-        places[numbers[fresh]] = np.arange(len(fresh))
-
-        self._held.records["heard"][slots] = times[keys.ends - 1]
-        final = Ranges(starts[keys.ends - 1], keys.ends)
-        held = attach(held, pl.Series(TIME, times), pl.Series(_ROW, np.full(held.height, -1)))
-        if RETRACTS in rows:  # Rows that a revision may yet replace are not merged.
-            revisable = np.append(np.flatnonzero(view(held[FINAL_AT]) > self._watermark), held.height)
-            final = Ranges(final.starts, np.minimum(revisable[revisable.searchsorted(final.starts)], keys.ends))
-        merged = final.pick(final.lengths > 0)
-        self._held.add(attach(self.aggregation.merge(held, merged), pl.Series(TIME, times[merged.ends - 1])))
-        self._held.add(held[Ranges(final.ends, keys.ends).members()])
-        self._held.tidy()
-        if len(fresh) < rows.height:
-            rows, places = rows.filter(places >= 0), places[places >= 0]
-        if rows.height:
+        self._hold(held, Ranges(starts[keys.ends - 1], keys.ends), times)
+        if len(fresh := np.flatnonzero(numbers >= 0)):
+            results, places = self.aggregation.results(held, Ranges(starts[fresh], fresh + 1)), np.full(rows.height, -1)
+            places[numbers[fresh]] = np.arange(len(fresh))
+            if len(fresh) < rows.height:  # Retractions give no result.
+                rows, places = rows.filter(places >= 0), places[places >= 0]
             yield self._with_results(rows, results[places])
+
+    def _hold(self, rows: pl.DataFrame, keys: Ranges, times: Array) -> None:
+        """Keep each key's range of rows as one partial, followed by any that a revision may yet replace."""
+        ends = keys.ends
+        if FINAL_AT in rows:
+            revisable = np.append(np.flatnonzero(view(rows[FINAL_AT]) > self._watermark), rows.height)
+            ends = np.minimum(revisable[revisable.searchsorted(keys.starts)], ends)
+        final = Ranges(keys.starts, ends).pick(keys.starts < ends)
+        kept = attach(self.aggregation.merge(rows, final), pl.Series(TIME, times[final.ends - 1]))
+        kept = stack([kept, rows[Ranges(ends, keys.ends).members()]]) if FINAL_AT in rows else kept
+        slots, _ = self._held.add(kept)
+        self._held.rows["heard"][slots] = view(kept[TIME])
 
     def _with_results(self, rows: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
         return only(attach(rows, *results), self._output.names())
 
-    def _pass(self, watermark: int) -> Iterable[Output]:
-        self._watermark = watermark
-        if self.forget_after < FOREVER and self._swept + self.forget_after // 16 < watermark < END:
-            self._swept = watermark
-            self._held.drop(np.flatnonzero(self._held.records["heard"] < watermark - self.forget_after))
-            self._held.tidy()
-        return ()
-
-    def snapshot(self) -> Tables:
-        return {**super().snapshot(), **self._held.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        super().restore(tables)
-        self._held.restore(tables)
-
 
 class Previous(Fold):
-    """The same step, under the name that users know it by."""
+    """A fold of `aggregates.basic.Previous`. It has a class of its own so that plans and messages show its name."""
 
     _takes_revisions = False
 

@@ -56,10 +56,12 @@ class TimeBuffer:
 
         Runs that follow one another are not copied, so the result may be in several chunks.
         """
-        ready = [self._empty, *self._take(before, ties_before)]
-        if all(_stamp(run, -1) <= _stamp(following, 0) for run, following in pairwise(ready[1:])):
-            return only(stack(ready), columns or self._empty.columns)
-        return in_order(ready, columns)
+        return self._joined(self._take(before, ties_before), columns)
+
+    def between(self, start: int, end: int = END) -> pl.DataFrame:
+        """The rows in memory from `start` up to `end`, in order. They stay here."""
+        bounds = ((run, *view(run.get_column(TIME)).searchsorted([start, end]).tolist()) for run in self._runs)
+        return self._joined([run.slice(first, last - first) for run, first, last in bounds if first < last], None)
 
     def pieces(self, before: int, rows: int = PIECE) -> Iterator[pl.DataFrame]:
         """`release`, about so many rows at a time. No piece is empty."""
@@ -72,6 +74,11 @@ class TimeBuffer:
 
     def restore(self, rows: pl.DataFrame) -> None:
         self.add(rows)
+
+    def _joined(self, runs: list[pl.DataFrame], columns: Sequence[str] | None) -> pl.DataFrame:
+        if all(_stamp(run, -1) <= _stamp(following, 0) for run, following in pairwise(runs)):
+            return only(stack([self._empty, *runs]), columns or self._empty.columns)
+        return in_order(runs, columns)
 
     def _take(self, before: int, ties_before: int | None) -> list[pl.DataFrame]:
         halves = [cut(run, before, ties_before) for run in self._runs]

@@ -51,14 +51,16 @@ def grouped(rows: pl.DataFrame, keys: pl.Series | None = None, by_hash: bool = F
     So do the keys, unless `by_hash`: then they are in the ORDER that results made from them will be given, which
     spares later steps most of a sort.
     """
-    table = StateTable({})
-    slots = table.slots(rows[KEY] if keys is None else keys)
+    table, keys = StateTable({}), rows[KEY] if keys is None else keys
+    if rows.height and keys[0] == keys[-1] and keys.min() == keys.max():  # Its rows may lie on disk, so copy nothing.
+        return rows, Ranges.between(np.array([0, rows.height]))
+    slots = table.slots(keys)
     if by_hash:
         places = np.empty(len(table), np.uint32)
         places[np.argsort(table.keys | np.iinfo(np.int64).min)] = np.arange(len(table))
         slots = places.take(slots)
     order, bounds = _sort_by_slot(slots, len(table))
-    return contiguous(rows) if len(table) <= 1 else contiguous(rows)[order], Ranges.between(bounds)
+    return contiguous(rows)[order], Ranges.between(bounds)
 
 
 @kernel

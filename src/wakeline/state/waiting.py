@@ -36,6 +36,10 @@ class Waiting(TimeBuffer, State):
     def earliest(self) -> int:
         return min([super().earliest, *(run[0][TIME][0] for run in self._spilled)])
 
+    @property
+    def has_spilled(self) -> bool:
+        return bool(self._spilled)
+
     def add(self, batch: pl.DataFrame) -> None:
         super().add(batch)
         self._rows_added, self._bytes_added = self._rows_added + batch.height, self._bytes_added + size_of(batch)
@@ -46,9 +50,10 @@ class Waiting(TimeBuffer, State):
         """`release`, in pieces that each have all the rows of some keys, in time order. No piece is empty.
 
         A piece is a small part of `memory`, unless one key is more. Its chunks may lie on disk.
+        All the rows are taken out before the first piece is given, so others may be added meanwhile.
         """
         if not self._spilled:
-            yield from self.pieces(before, len(self))
+            yield from [self.release(before)] if self.earliest < before else ()
             return
         count = min(1 + 8 * self._bytes(len(self)) // self._task.memory, 1 + len(self) // 1024, 1 << 15)
         parts: list[list[pl.DataFrame]] = [[] for _ in range(count)]

@@ -63,7 +63,7 @@ class Extreme(Combinable):
         return [pick(parts[0], sweep(self.how, ranges, words, words, _candidates(parts[0]))[2] - 1)]
 
 
-class Endmost(Combinable):
+class FirstOrLast(Combinable):
     """The first or last value, by TIME and then ORDER, among the rows that are `counted`."""
 
     def __init__(self, value: pl.Expr, dtype: pl.DataType, last: bool, counted: pl.Expr | None = None) -> None:
@@ -79,7 +79,7 @@ class Endmost(Combinable):
         return [pick(values, row - 1), null_where(row == 0, time_at), pl.Series(order_at)]
 
 
-class Previous(Endmost):
+class Previous(FirstOrLast):
     """The last value but for the range's own last row. Only running state uses it, where that is a single row."""
 
     def __init__(self, value: pl.Expr, dtype: pl.DataType) -> None:

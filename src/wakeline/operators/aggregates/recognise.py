@@ -12,7 +12,7 @@ import polars as pl
 
 from wakeline.columns import ORDER
 from wakeline.operators.aggregates.base import Combinable
-from wakeline.operators.aggregates.basic import Endmost, Extreme, Mean, Sum, Variance
+from wakeline.operators.aggregates.basic import Extreme, FirstOrLast, Mean, Sum, Variance
 from wakeline.operators.aggregates.sketches import Distinct
 from wakeline.operators.expression_trees import Node, expression_of, is_row_by_row, tree_of
 
@@ -149,7 +149,7 @@ def _combinable(kind: str, operand: Node, option: Any, schema: pl.Schema) -> Com
         return Sum(pl.col(ORDER).is_not_null() if counted is None else counted, pl.Int64())
     dtype = pl.LazyFrame(schema=schema).select(value).collect_schema().dtypes()[0]
     if kind.startswith(("First", "Last")):
-        return Endmost(value, dtype, kind.startswith("Last"), counted)
+        return FirstOrLast(value, dtype, kind.startswith("Last"), counted)
     if kind in ("Any", "All") and counted is not None:
         return Extreme(counted if kind == "Any" else ~counted, pl.Boolean(), greatest=kind == "Any")
     value = value if counted is None else pl.when(counted).then(value)

@@ -25,12 +25,16 @@ _ROWS_AT_ONCE = 1 << 20
 
 
 class Summary(ABC):
-    """`lift` turns input rows into the rows that an operator holds, and `report` turns ranges of those into output."""
+    """`lift` turns input rows into the rows that a window holds, and `report` turns ranges of those into output.
+
+    For a sum or a mean, a held row is a partial aggregate, or partial: the totals of one or more input rows.
+    """
 
     combinable = False
-    """Whether `merge` can stand one row in for a range of them."""
+    """Whether `merge` can replace a range of held rows by one."""
     commutes = False
-    """Whether it can, even if other rows belong between them."""
+    """Whether rows can be merged in any order, and so before all the earlier ones have come."""
+    calls_python = False
     row_expressions: Sequence[pl.Expr] = ()
     """What `lift` evaluates. A row on which one of them fails is set aside."""
 
@@ -144,7 +148,7 @@ class Aggregation(Summary):
 
     def _add(self, expression: pl.Expr) -> pl.Schema:
         require(self._input, expression.meta.root_names(), self._step)
-        empty = pl.LazyFrame(schema={**self._input, _GROUP: pl.Int64})
+        empty = pl.LazyFrame(schema={**self._input, _GROUP: pl.UInt32})
         made = self._by_group(empty, expression).collect_schema()
         formulas = take_apart(expression, self._input, self._keys, len(made), self._found)
         if formulas is None:
@@ -165,18 +169,20 @@ class Aggregation(Summary):
 
     def _without_keys(self, rows: pl.LazyFrame, expression: pl.Expr) -> pl.LazyFrame:
         """As in Polars, a selector leaves out the keys."""
-        return rows.drop([key for key in self._keys if key not in expression.meta.root_names()])
+        return rows.drop([key for key in self._keys if key not in expression.meta.root_names()], strict=False)
 
     def _by_group(self, rows: pl.LazyFrame, expression: pl.Expr) -> pl.LazyFrame:
         return self._without_keys(rows, expression).group_by(_GROUP, maintain_order=True).agg(expression).drop(_GROUP)
 
     def _from_rows(self, rows: pl.DataFrame, ranges: Ranges) -> Iterator[pl.DataFrame]:
-        rows = only(rows, [*self._keys, *self._raw])
+        read = columns_read(self._others)
+        rows = only(rows, [name for name in (*self._keys, *self._raw) if read is None or name in read] or [TIME])
         piece = np.cumsum(ranges.lengths) // _ROWS_AT_ONCE
         for which in np.split(np.arange(len(piece)), np.flatnonzero(np.diff(piece)) + 1):
             some = ranges.pick(which)
-            group = pl.Series(_GROUP, np.repeat(which, some.lengths)).set_sorted()
-            members = attach(rows[some.members()], group) if rows.width else group.to_frame()
+            group = pl.Series(_GROUP, np.repeat(which.astype(np.uint32), some.lengths)).set_sorted()
+            adjacent = (some.starts[1:] == some.ends[:-1]).all()
+            members = attach(rows[slice(some.starts[0], some.ends[-1]) if adjacent else some.members()], group)
             made = [_or_null(partial(self._by_group, expression=each), members, some.lengths) for each in self._others]
             yield pl.DataFrame([column for frame in made for column in frame])
 

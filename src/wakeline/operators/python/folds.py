@@ -13,6 +13,7 @@ from wakeline.errors import WakelineError
 from wakeline.operators import process
 from wakeline.operators.python.keyed import Process
 from wakeline.operators.python.rows import Row
+from wakeline.operators.revisions import REVISION_MARKS
 
 
 @dataclass
@@ -51,7 +52,7 @@ class PythonFold(Process):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         super().bind(schemas)
-        self._kept = [name for name in schemas[0] if name != KEY]
+        self._kept = [name for name in schemas[0] if name not in (KEY, *REVISION_MARKS)]
         return pl.Schema({**{name: schemas[0][name] for name in self._kept}, **self._made})
 
     def _output(self, rows: pl.DataFrame | None) -> pl.DataFrame:

@@ -12,12 +12,12 @@ from wakeline.columns import LATE, ON_REQUEST, RETRACTS, STAMPS, TIME, TIMESTAMP
 from wakeline.contracts.operator import Operator, Output
 from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import view
-from wakeline.operators.keyed import PIECE
 from wakeline.operators.python.rows import FunctionError, Results, describe, each, rows_of
+from wakeline.state.buffer import PIECE
 
 
 @dataclass
-class Calling(Operator):
+class FunctionStep(Operator):
     """What the function gives has the columns of `schema`, or else the input's."""
 
     function: Callable[..., Any]
@@ -33,7 +33,7 @@ class Calling(Operator):
         return given
 
 
-class RowFunction(Calling):
+class RowFunction(FunctionStep):
     """Each result has the stamps of the row that it came from."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class RowFunction(Calling):
                     results.add(result)
                     sources.append(number)
             except Exception as error:
-                raise blamed(self.function, error, batch, number) from error
+                raise row_error(self.function, error, batch, number) from error
             if len(sources) >= PIECE or (sources and number == batch.height - 1):
                 yield attach(results.take(), *stamps[np.array(sources)])
                 sources = []
@@ -63,7 +63,7 @@ class FlatMap(RowFunction):
         return each(result)
 
 
-class FilterRows(Calling):
+class FilterRows(FunctionStep):
     @property
     def kind(self) -> str:
         return "filter"
@@ -73,11 +73,11 @@ class FilterRows(Calling):
         try:
             wanted.extend(bool(self.function(row)) for row in rows_of(batch))
         except Exception as error:
-            raise blamed(self.function, error, batch, len(wanted)) from error
+            raise row_error(self.function, error, batch, len(wanted)) from error
         yield only(batch, [*self._made, *self._stamps]).filter(pl.Series(wanted))
 
 
-class MapBatches(Calling):
+class MapBatches(FunctionStep):
     """The function may drop, add and reorder rows, so their event time is read again from its column.
 
     Failing that, a result as long as the batch is taken to match it row for row, and any other is stamped as
@@ -129,6 +129,6 @@ def _alike_in_marks(batch: pl.DataFrame) -> list[pl.DataFrame]:
     return batch.partition_by(LATE) if LATE in batch and batch[LATE].any() else [batch]
 
 
-def blamed(function: Any, error: Exception, batch: pl.DataFrame, number: int) -> FunctionError:
+def row_error(function: Any, error: Exception, batch: pl.DataFrame, number: int) -> FunctionError:
     """The row is read again, since the function may have changed its own copy."""
     return FunctionError.raised(function, error, describe(next(rows_of(batch.slice(number, 1)))))

@@ -11,7 +11,7 @@ from wakeline.columns import KEY, ORDER, TIME, attach, only, visible
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.summary import Summary
 from wakeline.operators.python.folds import Step
-from wakeline.operators.python.functions import blamed
+from wakeline.operators.python.functions import row_error
 from wakeline.operators.python.rows import FunctionError, Results, Row, describe, each, rows_of
 from wakeline.state.groups import Ranges
 
@@ -24,6 +24,8 @@ class Apply(Summary):
 
     function: Callable[..., Any]
     schema: pl.Schema | None
+
+    calls_python = True
 
     def __str__(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
@@ -66,7 +68,7 @@ class Reduce(Apply):
             try:
                 value = self.function(value, row)
             except Exception as error:
-                raise blamed(self.function, error, rows, number) from error
+                raise row_error(self.function, error, rows, number) from error
         return value
 
 

@@ -1,9 +1,9 @@
-"""What all windows have in common: late rows, and the way from ranges of rows to output."""
+"""What all windows have in common: the form in which rows are held, and turning ranges of them into output."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
 from copy import copy
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -13,49 +13,60 @@ from wakeline.contracts.operator import Output
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.summary import Summary
-from wakeline.operators.keyed import PIECE, Keyed
-from wakeline.operators.revisions import revision_marks
+from wakeline.operators.keyed import Keyed
+from wakeline.operators.revisions import is_revisable, revision_marks
 from wakeline.operators.windows.grid import bound_columns
+from wakeline.state.buffer import PIECE
 from wakeline.state.groups import Ranges, running_total
 
 BOUNDS = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, TIME: pl.Int64}
 
 Labels = Callable[[Array, Array], Sequence[pl.Series]]
-"""Gives the windows' own columns, from the number of each one's range and its place among that range's windows."""
+"""Makes the windows' bounds and the like. It is given, for each window, its range's number and which repeat it is."""
 
 
 @dataclass
 class Windowed(Keyed):
     summary: Summary
+    lifted: bool = field(default=False, repr=False, kw_only=True)
+    """Its input is partial aggregates from an earlier step, not rows."""
+    _adjustable: ClassVar[tuple[str, ...]] = ()
+    """The options that an upgrade may change without losing the open windows."""
 
     def _bind_window(self, schema: pl.Schema, own: Mapping[str, Any]) -> pl.Schema:
         """The output has the keys, the window's `own` columns, and the summary's."""
         self._bind_input(schema)
         self.summary = copy(self.summary)
         made = self.summary.bind(schema, self.keys, self.kind)
+        empty = pl.DataFrame(schema=self._input)
+        self._held = attach(self.summary.lift(empty), *revision_marks(empty)).schema
         if clashes := [name for name in (*self.keys, *made) if name in own]:
             raise WakelineError(f"{self.kind}: the window has its own '{clashes[0]}'. Rename that column.")
         return pl.Schema({**{key: schema[key] for key in self.keys}, **own, **made})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        read = self.summary.needs()
+        read = self._input if self.lifted else self.summary.needs()
         return ({*self.keys, *(visible(self._input) if read is None else read), KEY, TIME, ORDER, LATE},)
 
     def ties(self) -> Sequence[str]:
         return self.keys
 
-    def _nothing(self) -> pl.DataFrame:
-        """No rows, in the form in which they are held."""
-        return attach(self.summary.lift(rows := pl.DataFrame(schema=self._input)), *revision_marks(rows))
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        """Rows are held as they came for a Python function, so another can take its place."""
+        function = self.summary.calls_python and "function" in changed.get("summary", ())
+        return changed.keys() <= {*self._adjustable, *["summary"] * function}
 
-    def _lifted(self, batch: pl.DataFrame, *kept: str) -> Generator[Output, None, pl.DataFrame]:
-        batch, lifted = yield from self._evaluate(self.summary.lift, batch, self.summary.row_expressions)
-        return attach(lifted, *revision_marks(batch), *map(batch.get_column, kept))
+    def _lift(self, batch: pl.DataFrame) -> Generator[Output, None, pl.DataFrame]:
+        """The rows in the form in which they are held, which has the schema `_held`."""
+        if self.lifted:
+            return only(batch, self._held.names())
+        batch, lifted = yield from self._evaluate(self.summary.lift, self._stamped(batch), self.summary.row_expressions)
+        return attach(lifted, *revision_marks(batch)) if is_revisable(self._held) else lifted
 
     def _report(
         self, rows: pl.DataFrame, ranges: Ranges, labels: Labels, repeats: Array | None = None
     ) -> Iterator[pl.DataFrame]:
-        """Yield the windows that hold these ranges of rows. A range may be that of several: its `repeats`."""
+        """Yield a window for each range of rows, or `repeats` of them where overlapping windows hold the same rows."""
         before = np.arange(len(ranges.starts) + 1) if repeats is None else running_total(repeats)
         for first in range(0, before[-1], PIECE):
             last = min(first + PIECE, before[-1])

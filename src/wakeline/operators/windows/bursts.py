@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import TIME, attach
-from wakeline.contracts.operator import Output, Tables, Task
+from wakeline.contracts.operator import Output, Task
 from wakeline.kernel import Array, borrowing, view
 from wakeline.operators.keyed import InOrder
 from wakeline.operators.lateness import on_time
 from wakeline.operators.windows.base import Windowed
 from wakeline.state.groups import Ranges
-from wakeline.state.keyed_rows import KeyedRows
-from wakeline.units import END
+from wakeline.state.lists import RowLists
+from wakeline.units import BEGINNING, END
 
 ENDS = "wl:ends"
 """When the burst ends, if no row follows this one."""
@@ -24,7 +24,10 @@ ENDS = "wl:ends"
 
 @dataclass
 class Bursts(InOrder, Windowed):
-    """A burst is a key's rows up to a silence. A key is looked at when its oldest is over, or it has `_enough` rows."""
+    """A burst is a run of a key's rows with no `_silence` between them.
+
+    A key's timer is due when its oldest burst ends, or at once if the key has `_enough` rows to be worth a look.
+    """
 
     _fields: ClassVar[tuple[str, ...]] = ()
     """What else there is in each key's record."""
@@ -41,55 +44,45 @@ class Bursts(InOrder, Windowed):
     def _settle(
         self, rows: pl.DataFrame, bursts: Ranges, slots: Array, over: Array, watermark: int
     ) -> Iterable[Output]:
-        """Report windows, and `_hold` again what is still needed. `slots` has each burst's key."""
+        """Report windows, and `_hold` the rows that are still needed. `slots` and `over` are for each burst."""
 
     def open(self, task: Task) -> None:
         super().open(task)
-        schema = pl.Schema({**self._nothing().schema, ENDS: pl.Int64()})
-        self._task, self._held = task, KeyedRows(schema, dict.fromkeys(("due", *self._fields), np.int64), due=END)
-        self._full: list[Array] = []
+        schema, fields = pl.Schema({**self._held, ENDS: pl.Int64()}), dict.fromkeys(("due", *self._fields), "i8")
+        self._task, self._lists = task, task.declare("held", RowLists(schema, fields, timer="due"))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         super().process(port, (yield from on_time(batch)))
 
-    def _take(self, rows: pl.DataFrame) -> Iterable[Output]:
-        rows = yield from self._lifted(rows)
-        ends = pl.Series(ENDS, np.minimum(view(rows[TIME]) + self._silence, END))
-        slots = self._held.distinct(self._hold(attach(rows, ends)))
-        self._full.append(slots[self._held.records["count"][slots] >= self._enough])
+    def _take_rows(self, rows: pl.DataFrame) -> Iterable[Output]:
+        rows = yield from self._lift(rows)
+        slots = self._hold(attach(rows, pl.Series(ENDS, np.minimum(view(rows[TIME]) + self._silence, END))))
+        self._lists.rows["due"][slots[self._lists.rows["count"][slots] >= self._enough]] = BEGINNING
 
     def _hold(self, rows: pl.DataFrame) -> Array:
-        slots = self._held.add(rows)
-        _extend(self._held.records, slots, view(rows[TIME]), view(rows[ENDS]))
-        return slots
+        """Add rows to their keys' lists, and give the slots of those keys."""
+        slots, touched = self._lists.add(rows)
+        _extend(self._lists.rows, slots, view(rows[TIME]), view(rows[ENDS]))
+        self._lists.schedule(touched)
+        return touched
 
-    def _pass(self, watermark: int) -> Iterable[Output]:
-        slots, self._full = np.concatenate([self._held.due(watermark, self._silence), *self._full]), []
-        if not len(slots):
-            return
-        slots.sort()
-        slots = slots[np.diff(slots, prepend=-1) > 0]
-        self._held.records["due"][slots] = END
-        rows, keys = self._held.take(slots)
-        times, ends = view(rows[TIME]), view(rows[ENDS])
-        new = np.concatenate([[True], times[1:] >= ends[:-1], [True]])
-        new[keys.starts] = True
-        bursts = Ranges.between(np.flatnonzero(new))
-        slots = np.repeat(slots, keys.lengths)[bursts.starts]
-        yield from self._settle(rows, bursts, slots, ends[bursts.ends - 1] <= watermark, watermark)
-        self._held.tidy()
-
-    def snapshot(self) -> Tables:
-        return {**super().snapshot(), **self._held.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        super().restore(tables)
-        self._held.restore(tables)
+    def _catch_up(self, watermark: int) -> Iterable[Output]:
+        due = self._lists.due(watermark)
+        due = due[self._lists.rows["count"][due] > 0]
+        for slots in self._lists.in_pieces(due) if len(due) else ():
+            self._lists.rows["due"][slots] = END
+            rows, keys = self._lists.take(slots)
+            times, ends = view(rows[TIME]), view(rows[ENDS])
+            new = np.concatenate([[True], times[1:] >= ends[:-1], [True]])
+            new[keys.starts] = True
+            bursts = Ranges.between(np.flatnonzero(new))
+            owners = np.repeat(slots, keys.lengths)[bursts.starts]
+            yield from self._settle(rows, bursts, owners, ends[bursts.ends - 1] <= watermark, watermark)
 
 
 @borrowing
 def _extend(records: Array, slots: Array, times: Array, ends: Array) -> None:
-    """Move the end of each key's oldest burst, for as long as rows fall within it."""
+    """Set each key's timer to the end of its oldest burst, which each row within that burst puts off."""
     for row in range(len(slots)):
         record = records[slots[row]]
         if times[row] < record.due:

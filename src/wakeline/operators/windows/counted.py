@@ -10,19 +10,20 @@ from wakeline.columns import ORDER, TIME
 from wakeline.contracts.operator import Output
 from wakeline.kernel import Array, view
 from wakeline.operators.windows.base import BOUNDS, bounds
-from wakeline.operators.windows.bursts import Bursts
+from wakeline.operators.windows.bursts import ENDS, Bursts
 from wakeline.state.groups import Ranges
 from wakeline.units import END
 
 
 @dataclass
 class CountWindow(Bursts):
-    """A key's rows start where its next window does. The first few may be `covered` by an earlier one."""
+    """A key's held rows start where its next window does. `covered` counts those that an earlier window also had."""
 
     size: int
     every: int
     forget_after: int
 
+    _adjustable = ("forget_after",)
     _fields = ("covered",)
 
     @property
@@ -39,7 +40,7 @@ class CountWindow(Bursts):
     def _settle(
         self, rows: pl.DataFrame, bursts: Ranges, slots: Array, over: Array, watermark: int
     ) -> Iterable[Output]:
-        records, oldest = self._held.records, np.diff(slots, prepend=-1) != 0
+        records, oldest = self._lists.rows, np.diff(slots, prepend=-1) != 0
         full = np.maximum((bursts.lengths - self.size) // self.every + 1, 0)
         rest = Ranges(bursts.starts + full * self.every, bursts.ends)
         covered = np.where(full, self.size - self.every, records["covered"][slots] * oldest)
@@ -53,12 +54,12 @@ class CountWindow(Bursts):
         self._hold(rows[rest.pick(~over).members()])
 
     def _windows(self, rows: pl.DataFrame, ranges: Ranges, input_end: int) -> Iterator[pl.DataFrame]:
-        """A short window ends with the silence or the input. At its last row it would be behind the watermark."""
-        times, order = view(rows[TIME]), view(rows[ORDER])
+        """A short window ends when the silence or the input does, since by then its last row is in the past."""
+        times, order, ends = view(rows[TIME]), view(rows[ORDER]), view(rows[ENDS])
 
         def labels(which: Array, _: Array) -> list[pl.Series]:
             first, last = ranges.starts[which], ranges.ends[which] - 1
-            waited = np.minimum(times[last] + self.forget_after * (last - first + 1 < self.size), input_end)
+            waited = np.where(last - first + 1 < self.size, np.minimum(ends[last] - 1, input_end), times[last])
             own = bounds(times[first], np.maximum(times[last], waited) + 1) if self._timed else []
             return [*own, pl.Series(ORDER, order[last])]
 

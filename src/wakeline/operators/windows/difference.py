@@ -7,24 +7,23 @@ from typing import ClassVar
 import polars as pl
 
 from wakeline.columns import KEY, LATE, ORDER, TIME, attach, only, require, visible
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.windows.grid import Grid
 from wakeline.operators.windows.panes import key_and_pane
-from wakeline.state.buffer import TimeBuffer
 from wakeline.state.keys import hash_rows
 from wakeline.state.table import StateTable
+from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
-_SIDES = ("own", "other")
 _VALUE = "wl:value"
 
 
 @dataclass
 class Difference(Operator):
-    """Rows wait until their window ends. Without `on`, the columns are known too late to share the work out."""
+    """Rows wait until their window ends. Without `on` there is no key to route by, so one task takes them all."""
 
     grid: Grid
     on: tuple[str, ...]
@@ -56,7 +55,10 @@ class Difference(Operator):
     def open(self, task: Task) -> None:
         stamps = dict.fromkeys([KEY, TIME, ORDER, _VALUE], pl.Int64())
         self._schemas = [pl.Schema({**self._output, **stamps}), pl.Schema(stamps)]
-        self._waiting = [TimeBuffer(schema) for schema in self._schemas]
+        self._waiting = [
+            task.declare("own", Waiting(self._schemas[0])),
+            task.declare("other", Waiting(self._schemas[1])),
+        ]
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from on_time(batch)
@@ -65,20 +67,13 @@ class Difference(Operator):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         before = END if watermark == END else self.grid.start(self.grid.last(watermark))
-        own, other = (buffer.release(before) for buffer in self._waiting)
-        if own.height:
-            table = StateTable({})
-            table.slots(self._identities(other))
-            taken = len(table)
-            yield only(own, self._output.names()).filter(table.slots(self._identities(own)) >= taken)
+        (own, other), table = self._waiting, StateTable({})
+        for rows in other.pieces(before):
+            table.slots(self._identities(rows))
+        known = len(table)  # Slots are given out in order, so a higher one is a value that `other` lacks.
+        for rows in own.pieces(before):
+            yield only(rows, self._output.names()).filter(table.slots(self._identities(rows)) >= known)
         yield Settled(before)
 
     def _identities(self, rows: pl.DataFrame) -> pl.Series:
         return key_and_pane(rows[_VALUE], self.grid.pane(view(rows[TIME])))
-
-    def snapshot(self) -> Tables:
-        return {side: buffer.snapshot() for side, buffer in zip(_SIDES, self._waiting, strict=True)}
-
-    def restore(self, tables: Tables) -> None:
-        for side, buffer in zip(_SIDES, self._waiting, strict=True):
-            buffer.restore(tables[side])

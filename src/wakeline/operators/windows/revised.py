@@ -1,22 +1,24 @@
 """Windows that late rows can still change."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import FINAL_AT, KEY, LATE, RETRACTS, TIME, WATERMARK, attach, only, stack, where
-from wakeline.contracts.operator import Output, Rejects, Tables, Task
+from wakeline.columns import FINAL_AT, KEY, LATE, RETRACTS, TIME, WATERMARK, attach, conformed, where
+from wakeline.contracts.operator import Output, Rejects, Task
 from wakeline.kernel import Array, view
 from wakeline.operators.revisions import REVISION_MARKS, is_revisable, standing
 from wakeline.operators.windows.base import BOUNDS
-from wakeline.operators.windows.panes import between
 from wakeline.operators.windows.timed import Window
 from wakeline.state.buffer import in_order
 from wakeline.state.groups import Ranges, grouped, running_total
-from wakeline.state.table import StateTable
-from wakeline.units import END
+from wakeline.state.records import Records
+from wakeline.state.values import Shared
+from wakeline.state.waiting import Waiting
+from wakeline.units import BEGINNING, END
 
 _NEW = "wl:new"
 _MARKS = {LATE: pl.Boolean(), WATERMARK: pl.Int64(), **REVISION_MARKS}
@@ -32,6 +34,7 @@ class RevisedWindow(Window):
 
     revise_for: int
 
+    _adjustable = ("revise_for",)
     _wanted = frozenset(_MARKS)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
@@ -47,60 +50,55 @@ class RevisedWindow(Window):
         self._wanted = frozenset({*wanted, LATE})
         return ({*super().needs(wanted)[0], *(self._input.keys() & _MARKS)},)
 
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        """A later aggregate knows a window's row by its FINAL_AT, which `revise_for` would change."""
+        return super().state_holds(changed) and not ("revise_for" in changed and FINAL_AT in self._marks)
+
     def open(self, task: Task) -> None:
         super().open(task)
-        self._late = attach(self._closed, pl.Series(WATERMARK, [], pl.Int64))
-        self._revisions = StateTable({"revision": np.int32, "end": np.int64})
+        self._late = task.declare("late", Waiting(pl.Schema({**self._input, WATERMARK: pl.Int64()})))
+        records = Records({"revision": "i4", "end": "i8"}, forget=("end", self.revise_for))
+        self._revisions = task.declare("revisions", records)
+        self._expired = task.declare("expired", Shared(BEGINNING))
+        """Windows that ended by this time had expired before an upgrade made `revise_for` longer."""
+
+    def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
+        self._expired.value = max(self._expired.value, time - changed.get("revise_for", self.revise_for))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if LATE in batch and (late := view(batch[LATE])).any():
-            yield from self._hold_late(where(batch, late))
+            self._late.add(conformed(where(batch, late), pl.Schema({**self._input, WATERMARK: pl.Int64()})))
             batch = where(batch, ~late)
-        self._open.add((yield from self._lifted(batch)))
+        self._open.add((yield from self._lift(batch)))
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        due = view(self._late[WATERMARK]) <= watermark
-        if due.any():
-            late, self._late = where(self._late, due), where(self._late, ~due)
+        if len(self._late):
+            late, now = self._late.release(END), watermark if self._watermark == BEGINNING else self._watermark
+            read_at = np.maximum(view(late[WATERMARK].fill_null(now)), self._watermark)
+            self._late.add(where(late, read_at > watermark))
             # Between two moments at which a window ends or expires, late rows can be taken together.
-            read_at = view(late[WATERMARK])
             periods = self.grid.first(read_at) + self.grid.first(read_at - self.revise_for)
-            for period in np.unique(periods):
-                yield from super().advance(int(read_at[periods == period].max()))
-                yield from self._take_late(only(where(late, periods == period), self._held))
+            for period in np.unique(periods[read_at <= watermark]):
+                together = (periods == period) & (read_at <= watermark)
+                yield from super().advance(int(read_at[together].max()))
+                yield from self._take_late(where(late, together))
         yield from super().advance(watermark)
-        if watermark < END:
-            self._revisions.forget("end", watermark, self.revise_for)
 
-    def snapshot(self) -> Tables:
-        return {**super().snapshot(), "late": self._late, "revisions": self._revisions.snapshot()}
+    @property
+    def _grace(self) -> int:
+        return self.revise_for
 
-    def restore(self, tables: Tables) -> None:
-        super().restore(tables)
-        self._late = pl.concat([self._late, tables["late"]], how="diagonal")
-        self._revisions.restore(tables["revisions"])
-
-    def _hold_late(self, rows: pl.DataFrame) -> Iterator[Output]:
-        read_at = rows[WATERMARK].fill_null(self._watermark) if WATERMARK in rows else pl.Series([self._watermark])
-        read_at = pl.Series(WATERMARK, np.maximum(view(read_at), np.full(rows.height, self._watermark)))
-        expired = view(rows[TIME]) < self.grid.start(self.grid.first(view(read_at) - self.revise_for))
+    def _take_late(self, rows: pl.DataFrame) -> Iterator[Output]:
+        oldest = self.grid.first(max(self._watermark - self.revise_for, self._expired.value))
+        expired = view(rows[TIME]) < self.grid.start(oldest)
         yield Rejects("late", where(rows, expired))
-        lifted = yield from self._lifted(where(attach(rows, read_at), ~expired), WATERMARK)
-        self._late = stack([self._late, lifted])
-
-    def _take_late(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        rows = yield from self._lift(where(rows, ~expired))
         behind = view(rows[TIME]) < self.grid.end(self.grid.first(self._watermark) - 1)
         self._open.add(where(rows, ~behind))
         if behind.any():
-            yield from self._revise(rows := where(rows, behind))
-            self._closed, self._core = in_order([self._closed, rows]), None
-
-    def _oldest(self) -> int:
-        """The first window that can still change."""
-        return self.grid.first(self._watermark - self.revise_for)
-
-    def _kept_from(self) -> int:
-        return self.grid.start(self._oldest())
+            yield from self._revise(rows := where(rows, behind), oldest)
+            self._closed.add(rows)
+            self._core = None
 
     def _labels(self, windows: Array, revisions: Array | int = 0, retracts: bool = False) -> list[pl.Series]:
         revisions = np.full(len(windows), revisions, np.int32)
@@ -113,15 +111,16 @@ class RevisedWindow(Window):
         own = [pl.Series(name, marks[name]) for name in self._marks]
         return [*super()._labels(windows), pl.Series("revision", revisions), *own]
 
-    def _revise(self, late: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def _revise(self, late: pl.DataFrame, oldest: int) -> Iterator[pl.DataFrame]:
         times = view(late[TIME])
-        first = max(self._oldest(), self.grid.first(int(times.min())))
+        first = max(oldest, self.grid.first(int(times.min())))
         last = min(self.grid.first(self._watermark) - 1, self.grid.last(int(times.max())))
-        old = between(self._closed, self.grid.start(first), self.grid.end(last))
-        old = old.filter(old[KEY].is_in(late[KEY].implode()))
+        within = pl.col(TIME).is_between(self.grid.start(first), self.grid.end(last), "left")
+        old = self._closed.snapshot().filter(within, pl.col(KEY).is_in(late[KEY].implode()))
         marked = [attach(rows, pl.Series(_NEW, np.full(rows.height, rows is late))) for rows in (old, late)]
         rows, keys = grouped(in_order(marked))
-        runs, new = self._runs(rows, keys, first, last), view(rows[_NEW])
+        self._first_unreported(rows, keys, first)  # A key may have had no closed rows until now.
+        runs, new = self._runs(rows, keys, np.full(len(keys.starts), first), last), view(rows[_NEW])
         runs = runs[:, Ranges(runs[0], runs[1]).totals(new) > 0]
         if RETRACTS in self._marks:
             before = ~new

@@ -20,6 +20,8 @@ _WORTH_MERGING = 32
 class SessionWindow(Bursts):
     gap: int
 
+    _adjustable = ("gap",)
+
     @property
     def _silence(self) -> int:
         return self.gap

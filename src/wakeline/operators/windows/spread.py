@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, attach, require, visible
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
@@ -19,7 +19,7 @@ from wakeline.state.keys import hash_rows, mix, rows_by_shard, shard_of
 from wakeline.units import BEGINNING, END
 
 LANE = "wl:lane"
-"""A number that is routed to the chosen task."""
+"""The key that the next step is routed by: a number whose hash leads to the chosen task."""
 
 
 @dataclass
@@ -68,27 +68,21 @@ class Partial(Windowed):
             )
         # The merging step reads the aggregates' types from the input's columns, so those go along as nulls.
         self._blank = {name: self._input[name] for name in visible(self._input) if name not in self.keys}
-        return pl.Schema({**self._nothing().schema, **self._blank})
+        return pl.Schema({**self._held, **self._blank})
 
     def open(self, task: Task) -> None:
-        self._panes = Panes(self.summary, self._nothing().schema, self.grid.pane if self.grid else None)
+        self._open = task.declare("open", Panes(self.summary, self._held, self.grid))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if self.grid:
             batch = yield from on_time(batch)
-        self._panes.add((yield from self._lifted(attach(self._stamped(batch), hash_rows(batch, self.keys)))))
+        self._open.add((yield from self._lift(attach(batch, hash_rows(batch, self.keys)))))
 
     def advance(self, watermark: int) -> Iterable[Output]:
         before = END if watermark == END else self.grid.end(self.grid.first(watermark) - 1) if self.grid else BEGINNING
-        if (partials := self._panes.merged(self._panes.release(before))).height:
+        for partials in map(self._open.merged, self._open.by_key(before)):
             yield attach(partials, *pl.DataFrame(schema=self._blank).clear(partials.height))
         yield Settled(before)
-
-    def snapshot(self) -> Tables:
-        return {"open": self._panes.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        self._panes.add(tables["open"])
 
 
 @kernel

@@ -1,23 +1,24 @@
 """Tumbling and sliding windows."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIME, only, stack
-from wakeline.contracts.operator import Output, Settled, Tables, Task
+from wakeline.columns import KEY, TIME, stack
+from wakeline.contracts.operator import Output, Settled, Task
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.revisions import without_retracted
 from wakeline.operators.windows.base import BOUNDS, Windowed, bounds
 from wakeline.operators.windows.grid import Grid
-from wakeline.operators.windows.panes import Panes, appended, between
-from wakeline.state.buffer import in_order
+from wakeline.operators.windows.panes import Panes
 from wakeline.state.groups import Ranges, grouped
-from wakeline.units import BEGINNING, END
+from wakeline.state.records import Records
+from wakeline.state.waiting import Waiting
+from wakeline.units import BEGINNING, DAY, END
 
 _MANY_STEPS = 16
 _MANY_WINDOWS = 1 << 20
@@ -25,11 +26,9 @@ _MANY_WINDOWS = 1 << 20
 
 @dataclass
 class Window(Windowed):
-    """Rows wait in open panes until a window that holds them ends, then in closed ones until the last does."""
+    """Rows wait in `open` until a window that holds them ends, and then in `closed` until the last such window does."""
 
     grid: Grid
-    lifted: bool = field(default=False, repr=False, kw_only=True)
-    """Its input is partials from an earlier step."""
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         output = self._bind_window(schemas[0], BOUNDS)
@@ -37,97 +36,120 @@ class Window(Windowed):
         return output
 
     def open(self, task: Task) -> None:
-        self._task, self._closed = task, self._nothing()
-        self._held = self._closed.columns
-        self._open = Panes(self.summary, self._closed.schema, self.grid.pane)
-        self._watermark = BEGINNING
+        self._task, self._watermark = task, BEGINNING
+        self._open = task.declare("open", Panes(self.summary, self._held, self.grid))
+        self._closed = task.declare("closed", Waiting(self._held))
+        # Tasks may be at different watermarks, so each key with closed rows has its own, to take along on a restart.
+        lifetime = self._grace + self.grid.size + DAY * bool(self.grid.timezone)
+        keys = Records({"watermark": "i8"}, initial={"watermark": BEGINNING}, forget=("watermark", lifetime))
+        self._reported = task.declare("reported", keys)
         self._core: tuple[int, pl.DataFrame] | None = None
 
-    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return ({*self._input},) if self.lifted else super().needs(wanted)
-
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        batch = yield from on_time(batch)
-        self._open.add(only(batch, self._held) if self.lifted else (yield from self._lifted(batch)))
+        self._open.add((yield from self._lift((yield from on_time(batch)))))
 
     def advance(self, watermark: int) -> Iterable[Output]:
         first, last = self.grid.first(self._watermark), self.grid.first(watermark) - 1
         self._open.watermark = self._watermark = max(self._watermark, watermark)
         if first <= last:
-            fresh = self._open.release(END if watermark == END else self.grid.end(last))
-            if self.grid.size > self.grid.every:
-                fresh = self._open.merged(fresh)
-            if (rows := without_retracted(self._rows_of(first, last, fresh))).height:
-                rows, keys = grouped(rows, by_hash=True)
-                yield from self._windows(rows, self._runs(rows, keys, first, last))
-            self._closed = between(appended(self._closed, fresh), self._kept_from())
+            end = END if watermark == END else self.grid.end(last)
+            spilled = self._open.has_spilled or self._closed.has_spilled
+            for rows in self._close_by_key(end) if spilled else [self._close(first, last, end)]:
+                if (rows := without_retracted(rows)).height:
+                    rows, keys = grouped(rows, by_hash=True)
+                    runs = self._runs(rows, keys, self._first_unreported(rows, keys, first), last)
+                    yield from self._windows(rows, runs, settle=not spilled)
         yield Settled(watermark)
 
-    def snapshot(self) -> Tables:
-        panes = {"open": self._open.snapshot(), "closed": self._closed}
-        return {**panes, "clock": pl.DataFrame({"watermark": [self._watermark]})}
+    @property
+    def _grace(self) -> int:
+        """For how long after its end a window's rows are kept."""
+        return 0
 
-    def restore(self, tables: Tables) -> None:
-        self._open.add(tables["open"])
-        self._closed, self._watermark = in_order([tables["closed"]]), tables["clock"].item()
+    def _keep(self, rows: pl.DataFrame) -> None:
+        """Hold on to those of these rows, which are in time order, that some window still needs."""
+        start = self.grid.start(self.grid.first(self._watermark - self._grace))
+        self._closed.release(start)
+        if rows.height and rows[TIME][-1] >= start:
+            self._closed.add(rows.slice(rows[TIME].search_sorted(start, "left")))
 
-    def _kept_from(self) -> int:
-        return self.grid.start(self.grid.first(self._watermark))
+    def _close_by_key(self, end: int) -> Iterator[pl.DataFrame]:
+        """All rows before `end`, a few keys at a time."""
+        self._core = None
+        for rows in self._closed.pieces(END):
+            self._open.add(rows)
+        for rows in self._open.by_key(end):
+            self._keep(rows)
+            yield rows
 
-    def _rows_of(self, first: int, last: int, fresh: pl.DataFrame) -> pl.DataFrame:
+    def _close(self, first: int, last: int, end: int) -> pl.DataFrame:
         """The rows of these windows, in time order for each key.
 
-        Where windows overlap by many steps and come a few at a time, most closed panes are in all of the next
-        several. Those are merged into a core, one row for each key, that serves until windows start inside it.
+        Where windows overlap by many steps and end a few at a time, the next several have most of their panes in
+        common. Those are merged into a core, one row for each key, which serves until windows start inside it.
         """
-        grid, closed = self.grid, self._closed
+        grid, fresh = self.grid, self._open.release(end)
+        fresh = self._open.merged(fresh) if grid.size > grid.every else fresh
         steps, start = grid.size // grid.every, grid.start(first)
         if not self.summary.combinable or steps < _MANY_STEPS * (last - first + 1):
-            self._core = None
-            return stack([between(closed, start), fresh])
-        if self._core is None or self._core[0] < grid.start(last):
-            edge = grid.start(last + math.isqrt(steps * (last - first + 1)))
-            self._core = edge, self._by_key(between(closed, edge))
-        edge, core = self._core
-        self._core = edge, self._by_key(stack([core, fresh]))
-        return stack([between(closed, start, edge), core, fresh])
+            self._core, earlier = None, [self._closed.between(start)]
+        else:
+            if self._core is None or self._core[0] < grid.start(last):
+                edge = grid.start(last + math.isqrt(steps * (last - first + 1)))
+                self._core = edge, self._merged_by_key(self._closed.between(edge))
+            edge, core = self._core
+            self._core = edge, self._merged_by_key(stack([core, fresh]))
+            earlier = [self._closed.between(start, edge), core]
+        self._keep(fresh)
+        return stack([*earlier, fresh])
 
-    def _by_key(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _merged_by_key(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self.summary.merge(*grouped(rows)) if rows.height else rows
 
-    def _runs(self, rows: pl.DataFrame, keys: Ranges, first: int, last: int) -> Array:
+    def _first_unreported(self, rows: pl.DataFrame, keys: Ranges, first: int) -> Array:
+        """For each key, the first window to report. All that have ended then count as reported."""
+        if self.grid.size <= self.grid.every and not self._grace:
+            return np.full(len(keys.starts), first)
+        slots = self._reported.slots(rows[KEY].gather(keys.starts))
+        before = self._reported.rows["watermark"][slots]
+        oldest = self.grid.start(self.grid.first(self._watermark - self._grace) - 1)
+        recent = view(rows[TIME].gather(keys.ends - 1)) >= oldest  # Other keys have no rows left, and are forgotten.
+        self._reported.rows["watermark"][slots] = np.where(recent, np.maximum(before, self._watermark), BEGINNING)
+        return np.maximum(first, self.grid.first(before))
+
+    def _runs(self, rows: pl.DataFrame, keys: Ranges, firsts: Array, last: int) -> Array:
         clock = self.grid.clock(view(rows[TIME]))
         clock.flags.writeable = False
-        return _runs(clock, *keys, self.grid.size, self.grid.every, first, last)
+        return _runs(clock, *keys, self.grid.size, self.grid.every, firsts, last)
 
-    def _windows(self, rows: pl.DataFrame, runs: Array) -> Iterator[Output]:
-        """Very many are given a stretch of time at once, so that the steps after this need not hold them all."""
+    def _windows(self, rows: pl.DataFrame, runs: Array, settle: bool) -> Iterator[Output]:
+        """With `settle`, very many windows go in order of time, so that the steps after this need not hold them all."""
         starts, ends, windows, repeats = runs
-        if repeats.sum() <= _MANY_WINDOWS or (first := windows.min()) == (last := (windows + repeats).max() - 1):
+        many = settle and repeats.sum() > _MANY_WINDOWS
+        if not many or (first := windows.min()) == (last := (windows + repeats).max() - 1):
             yield from self._report(rows, Ranges(starts, ends), lambda n, i: self._labels(windows[n] + i), repeats)
             return
         middle = int(first + last + 1) // 2
         earlier = (middle - windows).clip(0, repeats)
-        yield from self._windows(rows, np.stack([starts, ends, windows, earlier])[:, earlier > 0])
+        later = np.stack([starts, ends, windows + earlier, repeats - earlier])[:, earlier < repeats]
+        yield from self._windows(rows, np.stack([starts, ends, windows, earlier])[:, earlier > 0], settle)
         yield Settled(min(self.grid.end(middle) - 1, self._task.last_time))
-        yield from self._windows(
-            rows, np.stack([starts, ends, windows + earlier, repeats - earlier])[:, earlier < repeats]
-        )
+        yield from self._windows(rows, later, settle)
 
     def _labels(self, windows: Array) -> list[pl.Series]:
         return bounds(self.grid.start(windows), self.grid.end(windows))
 
 
 @kernel
-def _runs(clock: Array, starts: Array, ends: Array, size: int, every: int, first: int, last: int) -> Array:
-    """Each run of windows, from `first` to `last`, that hold just the same rows of a key.
+def _runs(clock: Array, starts: Array, ends: Array, size: int, every: int, firsts: Array, last: int) -> Array:
+    """Each run of consecutive windows that hold the same rows of a key, from the key's first window to `last`.
 
     Gives four arrays: where those rows start and end, the first of the windows, and how many there are.
     """
     runs, count = np.empty((4, len(clock) * (2 if size > every else 1)), np.int64), 0
     for key in range(len(starts)):
         low = high = starts[key]
-        end, window = ends[key], first
+        end, window = ends[key], firsts[key]
         while low < end and window <= last:
             if clock[low] < window * every:
                 low += 1
