@@ -1,9 +1,7 @@
 import json
-import statistics
 import time
 from datetime import UTC, datetime, timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 from feeds import Posing
@@ -13,9 +11,9 @@ from hypothesis import strategies as st
 
 import wakeline as wl
 from wakeline.columns import LATE, ORDER, POSITION_BITS, TIME, TIMESTAMP
-from wakeline.engines.clock import LONGEST_BURST
-from wakeline.engines.feed import Split
+from wakeline.engines.feed import Split, stored
 from wakeline.engines.live import LiveFeed
+from wakeline.engines.voices import LONGEST_BURST
 from wakeline.formats.layout import recognise
 from wakeline.units import BEGINNING, END
 
@@ -49,7 +47,7 @@ def fates(rows, each=1000, restarting=False, **options):
         assert delivery.watermark >= watermark
         watermark = delivery.watermark
         if restarting:
-            feed = LiveFeed(split, json.loads(json.dumps(delivery.position)))
+            feed = LiveFeed(split, json.loads(json.dumps(stored(delivery.position))))
     return [found[3 << POSITION_BITS | place] for place in range(split.source.rows.height)]
 
 
@@ -82,13 +80,12 @@ def test_a_stored_position_that_comes_after_the_newest_counts_within_the_latenes
     assert tracks.motion().collect()["odometer_m"].max() == pytest.approx(length, abs=0.1)
 
 
-@pytest.mark.parametrize("years_ago", [0, 30])
-def test_one_time_from_the_future_or_the_past_moves_no_clock(run, years_ago):
+def test_one_time_from_the_future_or_the_past_moves_no_clock(run):
     good = [(id, moment) for moment in (0, 60, 120) for id in "ab"]
     reports = [*good[:2], ("a", 20 * YEAR), ("a", -1024 * 7 * DAY), *good[2:]]
-    rows = table([(id, moment - years_ago * YEAR) for id, moment in reports]).with_columns(lon=0.0, lat=0.0)
+    rows = table(reports).with_columns(lon=0.0, lat=0.0)
     used = run(wl.read(Posing(rows=rows, lateness=0)).tracks())
-    assert sorted(seconds(used["time"])) == [moment - years_ago * YEAR for _, moment in good]
+    assert sorted(seconds(used["time"])) == [moment for _, moment in good]
     assert dict(run.summary.set_aside) == {"future time": 1, "late": 1}
 
 
@@ -100,14 +97,9 @@ def test_a_tracker_that_uploads_its_backlog_is_marked_but_still_tracked():
     assert timeline(events) == [("enter", 40), ("exit", 150)]
 
 
-@given(st.lists(st.tuples(st.integers(0, 90), st.integers(0, 500)), min_size=2, max_size=300), st.integers(0, 50))
-def test_the_clock_is_the_lower_median_of_the_ids_in_the_last_64_rows(reports, lateness):
-    expected, clock = [], -np.inf
-    for count, (_, moment) in enumerate(reports, 1):
-        expected.append("late" if moment < clock - lateness else "ok")
-        if count > 1:
-            clock = max(clock, statistics.median_low(dict(reports[max(count - 64, 0) : count]).values()))
-    assert fates(reports, lateness=lateness) == expected
+def test_the_clock_is_the_latest_time_that_most_objects_have_reached():
+    reports = [("a", 0), ("b", 10), ("c", 20), *(("a", moment) for moment in range(100, 200)), ("b", 50)]
+    assert at(after_all(reports, lateness=0)[1].watermark) == 50
 
 
 @given(
@@ -123,7 +115,7 @@ def test_verdicts_do_not_depend_on_batches_or_restarts(offsets, each):
     assert fates(reports, each, restarting=True) == fates(reports)
 
 
-@pytest.mark.parametrize(("error", "fate"), [(HOUR, "ok"), (23 * HOUR, "ok"), (YEAR, "future time")])
+@pytest.mark.parametrize(("error", "fate"), [(300, "ok"), (HOUR, "ok"), (YEAR, "ok"), (99 * YEAR, "future time")])
 def test_a_burst_from_one_wrong_clock_makes_no_one_late(error, fate):
     burst = [("x", error + moment) for moment in range(2000)]
     found = fates([*fleet_reports(range(5)), *burst, *fleet_reports(range(5, 30))], lateness=0)
@@ -136,7 +128,7 @@ def test_a_wrong_clock_in_the_very_first_row_makes_no_one_late(error):
 
 
 def test_a_lone_object_survives_one_wrong_date():
-    assert fates([("a", 0), ("a", 1), ("a", YEAR), ("a", 2), ("a", 3)]) == ["ok", "ok", "future time", "ok", "ok"]
+    assert fates([("a", 0), ("a", 1), ("a", YEAR), ("a", 2), ("a", 3)], lateness=0) == ["ok"] * 5
 
 
 def test_one_of_two_objects_stuck_in_the_past_does_not_stop_the_clock():
@@ -151,7 +143,7 @@ def test_a_feed_that_comes_back_after_a_week_loses_nothing(ids, rows_after):
     assert set(fates([*fleet_reports(range(3), ids), *later], each=300)) == {"ok"}
 
 
-@pytest.mark.parametrize(("start", "rows"), [(10, 100), (7 * DAY, LONGEST_BURST + 100)])
+@pytest.mark.parametrize(("start", "rows"), [(10, 700), (7 * DAY, 2000)])
 def test_the_clock_follows_the_only_object_left(start, rows):
     _, last = after_all([*fleet_reports(range(10)), *(("a", start + step) for step in range(rows))], lateness=0)
     assert at(last.watermark) == start + rows - 1
@@ -172,8 +164,43 @@ def test_over_a_day_ahead_of_the_wall_clock_is_set_aside_even_if_all_agree():
     assert set(fates(fleet_reports([ahead, ahead + 1]))) == {"future time"}
 
 
-def test_a_first_row_is_not_kept_waiting_for_a_second():
-    assert after_all([("a", 5)])[1].rows.height == 1
+def test_the_clock_never_passes_the_wall_clock():
+    _, last = after_all(fleet_reports([time.time() - START + HOUR + step for step in range(3)]), lateness=0)
+    assert time.time() - 60 < last.watermark / 1e6 <= time.time()
+
+
+def test_a_long_burst_moves_the_clock_though_the_feed_never_pauses():
+    rows = table([*fleet_reports(range(10)), *(("a", 10 + step) for step in range(2 * LONGEST_BURST))])
+    assert at(LiveFeed(split_of(rows, each=rows.height, backlog=True), None).poll().watermark) > LONGEST_BURST / 2
+
+
+def lateness_after(arrivals, **options):
+    """In minutes, from (seconds of arrival, id, seconds of the report). Also the share of rows that were late."""
+    reports = [row[1:] for row in sorted(arrivals)]
+    lateness = after_all(reports, **options)[1].pulse.lateness
+    return lateness and lateness / 60e6, fates(reports, **options).count("late") / len(reports)
+
+
+def delayed(delay, ids, hours=10, until=END):
+    """Twenty ships report each minute, and the reports of these come late."""
+    rows = [(t + delay * (id in ids and t < until), id, t) for t in range(0, hours * HOUR, 60) for id in range(20)]
+    return [row for row in rows if row[0] < hours * HOUR]
+
+
+def test_lateness_grows_to_cover_delayed_reports_unless_it_is_given():
+    minutes, late = lateness_after(delayed(1200, {1, 2, 3}))
+    assert 20 <= minutes <= 40 and late < 0.01
+    assert lateness_after(delayed(1200, {1, 2, 3}), lateness="1min")[1] > 0.14
+
+
+@pytest.mark.parametrize(("delay", "ids"), [(1200, {1}), (2 * HOUR, {1, 2, 3})])
+def test_lateness_grows_neither_for_one_slow_clock_nor_beyond_an_hour(delay, ids):
+    assert lateness_after(delayed(delay, ids))[0] == 1
+
+
+def test_lateness_shrinks_slowly():
+    soon, later = (lateness_after(delayed(1200, {1, 2, 3}, hours, until=HOUR))[0] for hours in (3, 24))
+    assert soon >= 20 and later == 1
 
 
 def test_a_split_is_idle_only_when_it_is_silent_and_fully_read():
@@ -184,18 +211,12 @@ def test_a_split_is_idle_only_when_it_is_silent_and_fully_read():
     assert silent.idle and at(silent.latest) == 130
 
 
-def test_an_idle_feed_does_not_jump_to_a_time_that_is_yet_to_come():
-    now = round(time.time()) - START
+@pytest.mark.parametrize("years_ago", [0, 5])
+def test_an_idle_feed_does_not_jump_to_a_time_that_one_clock_alone_has_told(years_ago):
+    now = round(time.time()) - START - 100 - years_ago * YEAR
     feed, silent = after_all([*fleet_reports([now - 1, now]), ("x", now + 2 * HOUR)], idle=0)
     assert at(silent.latest) == now
     assert at(feed.drain().latest) == now + 2 * HOUR
-
-
-def test_a_split_that_wakes_behind_the_job_marks_its_rows():
-    feed = LiveFeed(split_of(table([("a", 0), ("a", 1), ("a", 99), ("a", 100)]), each=2), None)
-    feed.poll()
-    feed.catch_up((START + 100) * 10**6)
-    assert feed.poll().rows[LATE].to_list() == [True, False]
 
 
 def test_an_empty_split_holds_a_window_back_only_until_it_is_idle():

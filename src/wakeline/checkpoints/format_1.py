@@ -3,6 +3,7 @@
 `describe` runs before the job is bound, and `translate` after its steps have been paired with the stored ones.
 """
 
+from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -161,6 +162,11 @@ def _layout(layout: Layout) -> Layout:
 
 def _intake(intake: dict[str, Any], sources: Mapping[int, Source]) -> dict[str, Any]:
     """The feeds' positions and clocks. The readers' own positions have been translated already."""
+    for name, feed in intake["feeds"].items():
+        if name.partition("/")[2] != "finite" and (place := feed["position"]):
+            # The old clock began with its time. Its votes are of no use, and new rows soon replace them.
+            now = int.from_bytes(b64decode(place["clock"])[:8], "little", signed=True)
+            place["clock"], place["pending"] = {"now": now, "watermark": feed["watermark"]}, place.pop("waiting")
     return intake
 
 

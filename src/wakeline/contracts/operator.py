@@ -74,6 +74,11 @@ class Task:
     """The watermark before the first of the steps that share this task, which may be ahead of this step's own."""
     last_time: int = BEGINNING
     """The latest event time in the job's input. It is set just before `advance(END)`."""
+    silent_until: int = BEGINNING
+    """The live input is idle and has all reached this stage. By the wall clock, nothing before this time is on its way.
+
+    That is no promise, and makes no row late. It is for announcing that something has not happened.
+    """
     declared: dict[str, tuple[State, int]] = field(default_factory=dict, repr=False)
     """By name, each with its version."""
 
@@ -102,6 +107,8 @@ class Operator(ABC):
 
     stamps_time: ClassVar[bool] = True
     """False if an output without TIME is to stay without event time, whatever its columns are called."""
+    amending_ports: ClassVar[tuple[int, ...]] = ()
+    """The inputs whose rare rows only amend the step's rules. A live one holds nothing back once it is fully read."""
 
     def routing(self) -> Sequence[Routing]:
         """How rows reach the tasks, for each input. It follows from the options alone."""

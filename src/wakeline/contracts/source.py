@@ -111,7 +111,7 @@ class Source(Options):
     crs: str | None = None
     """The projection of the coordinates, such as `EPSG:25832`, if they are not longitude and latitude."""
     lateness: Seconds = Field("1min", validate_default=True)
-    """Live input: how far behind the clock a row may be and still be put in order."""
+    """Live input: how far behind the clock a row may be and still be put in order. It adapts unless given."""
     idle: Seconds = Field("1min", validate_default=True)
     """Live input: a split that is silent for this long stops holding the others back."""
 

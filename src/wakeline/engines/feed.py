@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Layout, Position, Source
 from wakeline.units import BEGINNING
+
+PATIENCE = 3.0
+"""The seconds within which rows that were sent together reach their splits."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,38 @@ class Split:
     name: str
     number: int
     """Its place among all the job's splits, which breaks ties in time: the high bits of ORDER."""
+    follows: bool = False
+    """Its rows only amend what is done with those of other inputs, so it holds nothing back once it is read."""
+
+
+class Pulse(NamedTuple):
+    """How a live split's time stands, so that it can be compared with the others."""
+
+    source: str
+    clock: int
+    lateness: int | None
+    """None if it was given."""
+    objects: int
+    """How many have spoken, counted no further than a few dozen."""
+    first: int
+    newest: int
+    """The times of its first row and of the one that came last."""
+    frozen: bool
+    """Its rows repeat their time."""
+    on_time: bool
+    """The last row agreed with the wall clock."""
+    keeping_up: bool
+    """It is no recording or backlog."""
+    last_word: int
+    """The latest time that is believed, should every feed fall idle."""
+    silent_until: int
+    """By the wall clock, nothing before this time is on its way. BEGINNING unless it is idle and had kept up."""
+    backlog: bool
+    """More rows are waiting to be read."""
+    fully_read: bool
+    """This poll found nothing."""
+    resting: bool
+    """Nor has any for the last seconds, and the user has not said how long to wait."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +64,22 @@ class Delivery:
     watermark: int
     """After these rows, none before this time will come unless marked. END when the feed is over."""
     position: Position
-    """Opens the feed again just after this delivery."""
+    """Opens the feed again just after this delivery, once it has been through `stored`."""
     latest: int = BEGINNING
     """The latest event time accepted so far, restarts included."""
     idle: bool = False
     progress: float | None = None
+    pulse: Pulse | None = None
 
     @property
     def read(self) -> int:
         return (0 if self.rows is None else self.rows.height) + sum(each.rows.height for each in self.rejects)
+
+
+def stored(position: Position) -> Position:
+    """A delivery's position as JSON. A live clock is written out only now, and not at every poll."""
+    clock = position and position.get("clock")
+    return position | {"clock": clock.save()} if hasattr(clock, "save") else position
 
 
 class Feed(Protocol):
@@ -48,9 +90,6 @@ class Feed(Protocol):
 
     def drain(self, end: bool = True) -> Delivery:
         """Stop reading, and give what has been received. With `end`, also what is held back, and the watermark END."""
-
-    def catch_up(self, watermark: int) -> None:
-        """The job's watermark has passed this feed's own. It may be called from any thread."""
 
     def ack(self, position: Position) -> None:
         """Tell the source that a delivery's position is safe. It may be called from any thread."""

@@ -43,6 +43,8 @@ class BoundInput:
         self.sources, self._split_names, self._number, self._saved = sources, split_names, number, saved
         self._stopped = stopped
         self.live = not all(source.finite for source in sources)
+        self.follows = False
+        """As for a `Split`. The job sets it."""
         self.peeks: dict[tuple[int, str], Peek] = {}
         try:
             self.whole = [whole for whole, _ in saved] if saved else self._recognise()
@@ -80,7 +82,7 @@ class BoundInput:
                 number = numbers.setdefault((self._number, index, name), len(numbers))
                 if number == len(self._split_names):
                     self._split_names.append((self._number, index, name))
-                split = Split(source, layout, name, number)
+                split = Split(source, layout, name, number, self.follows)
                 feeds.setdefault(FINITE if source.finite else str(number), []).append(split)
         return feeds
 

@@ -136,6 +136,8 @@ class Job:
                 step.branch = any(len(self.steps[number].consumers) > 1 for number in step.upstream)
             for sink, node in outputs:
                 self._add_output(sink, steps[node], one_writer)
+            for number, bound in self.inputs.items():
+                bound.follows = self._only_amends(self.steps[number])
             self._followed = followed_steps(self.steps, self.inputs)
             self._drop_unused_columns(self._followed if whole_fixes else {})
         except BaseException:
@@ -177,6 +179,13 @@ class Job:
     def close(self) -> None:
         for each in self.inputs.values():
             each.close()
+
+    def _only_amends(self, step: Step) -> bool:
+        receivers = ((edge.port, self.steps[edge.receiver]) for edge in step.consumers)
+        return bool(step.consumers) and all(
+            (receiver.operator and port in receiver.operator.amending_ports) or self._only_amends(receiver)
+            for port, receiver in receivers
+        )
 
     def _add(self, operator: Operator | None, senders: Sequence[Step]) -> Step:
         number = len(self.steps)

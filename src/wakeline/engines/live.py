@@ -2,24 +2,27 @@
 
 import logging
 import time
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, ORDER, TIME, WATERMARK, attach, stack
+from wakeline.columns import LATE, ORDER, TIME, WATERMARK, attach, stack, where
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Position, Reader, Source
-from wakeline.engines.clock import Clock, Verdict
-from wakeline.engines.feed import Delivery, Split
+from wakeline.engines.clock import AGREES_WITH_THE_WALL, KEEPING_UP, Clock
+from wakeline.engines.feed import PATIENCE, Delivery, Pulse, Split
 from wakeline.engines.origins import stamp_origin
 from wakeline.formats.layout import conform
 from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
-from wakeline.units import BEGINNING, END, microseconds
+from wakeline.units import BEGINNING, DAY, END, microseconds
 
 _BAD_ROWS_WORTH_A_WARNING = 100
+_REVIEW_AFTER = 1.0
+"""Seconds for which a clock may stand still on a feed that is too busy to pause."""
+_FIRST_WAIT = 1.0
+"""Seconds that a stream of changes is given to connect and say what it has."""
 
 
 class BadStart:
@@ -50,38 +53,53 @@ class LiveFeed:
         first: Chunk | None = None,
         stopped: Callable[[], bool] = lambda: False,
     ) -> None:
-        saved = position or {}
-        self._split, self._first, self._stopped = split, first, stopped
-        self._start = BadStart(split.source)
-        self._clock = Clock(microseconds(split.source.lateness), saved.get("clock"))
+        saved, source = position or {}, split.source
+        self._split, self._first, self._stopped, self._name = split, first, stopped, str(source)
+        self._start = BadStart(source)
+        self._given = source.model_fields_set
+        self._clock = Clock(microseconds(source.lateness) if "lateness" in self._given else None, saved.get("clock"))
         self._counted: int = saved.get("counted", 0)
         self._highest: int = saved.get("highest", BEGINNING)
-        self._saved_waiting: str | None = saved.get("waiting")
-        self._waiting = pl.read_ipc_stream(b64decode(self._saved_waiting)) if self._saved_waiting else None
-        self._floor = BEGINNING
-        self._reader = reader or split.source.open(split.name, saved.get("reader"), split.layout)
-        self._heard = time.monotonic()
+        self._earliest: int = saved.get("first", BEGINNING)
+        self._newest: int = saved.get("newest", BEGINNING)
+        self._arrived: int = saved.get("arrived", BEGINNING)
+        """The wall clock at the last row that showed time to be passing."""
+        self._on_time = self._frozen = False
+        self._pending = pl.read_ipc_stream(b64decode(saved["pending"])) if saved.get("pending") else None
+        """Rows from before the reader's position that have not been delivered."""
+        self._reader = reader or source.open(split.name, saved.get("reader"), split.layout)
+        self._opened = self._heard = self._read = self._moved = time.monotonic()
 
     def poll(self) -> Delivery:
+        if self._pending is not None:
+            rows, self._pending = self._pending, None
+            return self._delivery(*self._judge(rows))
         chunk, self._first = self._first or self._reader.poll(), None
         if chunk is None:
             # Ctrl-C ends a pipe's sender too. That is no end of the input: the job may be resumed.
             return self.drain(end=not self._stopped())
-        if not chunk.rows.height and not chunk.rejects:
-            # A first row waits for a second to confirm its time, but not if none is on its way.
-            return self._delivery(*self._settle()) if self._clock.now == BEGINNING else self._delivery(None, [])
-        return self._delivery(*self._admit(chunk))
+        before, empty = self._clock.now, not chunk.rows.height and not chunk.rejects
+        rows, rejects = (None, []) if empty else self._admit(chunk)
+        caught_up, moment = self._reader.caught_up(), time.monotonic()
+        overdue = self._clock.now == before and moment - self._moved >= _REVIEW_AFTER
+        if caught_up and (empty or overdue):
+            self._clock.review(_wall())
+            self._moved = moment
+        if self._clock.now > before:
+            self._heard = self._moved = moment
+        if not empty:
+            self._read = moment
+        return self._delivery(rows, rejects, caught_up, empty)
 
     def drain(self, end: bool = True) -> Delivery:
         unread, self._first = [self._first] if self._first else [], None
-        parts = [self._admit(chunk) for chunk in (*unread, *self._reader.stop())] + ([self._settle()] if end else [])
+        parts, self._pending = [] if self._pending is None else [self._judge(self._pending)], None
+        parts += [self._admit(chunk) for chunk in (*unread, *self._reader.stop())]
         batches = [rows for rows, _ in parts if rows is not None]
         rows, rejects = stack(batches) if batches else None, [each for _, rejects in parts for each in rejects]
-        return Delivery(rows, rejects, END, self._position(), self._highest) if end else self._delivery(rows, rejects)
-
-    def catch_up(self, watermark: int) -> None:
-        """The job has moved on to `watermark`, so earlier rows are late. It may be called from any thread."""
-        self._floor = max(self._floor, watermark)
+        if not end:
+            return self._delivery(rows, rejects)
+        return Delivery(rows, rejects, END, self._position(), self._highest, pulse=self._pulse(True, True, True))
 
     def ack(self, position: Position) -> None:
         self._split.source.ack(self._split.name, position["reader"])
@@ -96,53 +114,90 @@ class LiveFeed:
         self._start.watch(rows.height, rejects)
         if not rows.height:
             return None, rejects
-        self._heard = time.monotonic()
         if "time" not in self._split.layout.roles:
             return rows, rejects
-        if self._waiting is not None:
-            rows = stack([self._waiting, rows])
-        verdicts, met = self._clock.judge(self._ids(rows), view(rows[TIME]), self._floor, time.time_ns() // 1000)
-        accepted, future = self._sort_out(attach(rows, pl.Series(WATERMARK, met)), verdicts)
+        accepted, future = self._judge(rows)
         return accepted, rejects + future
 
-    def _settle(self) -> tuple[pl.DataFrame | None, list[Rejects]]:
-        if self._waiting is None:
-            return None, []
-        rows = attach(self._waiting, pl.Series(WATERMARK, np.full(self._waiting.height, self._floor)))
-        return self._sort_out(rows, self._clock.settle(self._ids(self._waiting)))
+    def _judge(self, rows: pl.DataFrame) -> tuple[pl.DataFrame | None, list[Rejects]]:
+        wall, times, rejects = _wall(), view(rows[TIME]), []
+        # Such rows would wait in memory until their time came.
+        if not self._split.follows and (future := times > wall + DAY).any():
+            rejects.append(Rejects("future time", where(rows, future)))
+            rows, times = where(rows, ~future), times[~future]
+            times.flags.writeable = False
+            if not rows.height:
+                return None, rejects
+        news = self._clock.news
+        met = self._clock.judge(self._ids(rows), times, wall)
+        if self._clock.news > news:
+            self._heard, self._arrived = time.monotonic(), wall
+        self._frozen = times[-1] == (times[-2] if len(times) > 1 else self._newest)
+        self._earliest = int(times[0]) if self._earliest == BEGINNING else self._earliest
+        self._highest, self._newest = max(self._highest, int(times.max())), int(times[-1])
+        self._on_time = abs(self._newest - wall) <= AGREES_WITH_THE_WALL
+        return attach(rows, pl.Series(LATE, times < met), pl.Series(WATERMARK, met)), rejects
 
     def _ids(self, rows: pl.DataFrame) -> Array:
         """With no id column, each row is an id."""
         name = self._split.layout.roles.get("id")
         return view(hash_rows(rows, [name]) if name else rows[ORDER])
 
-    def _sort_out(self, rows: pl.DataFrame, verdicts: Array) -> tuple[pl.DataFrame | None, list[Rejects]]:
-        rejects = []
-        self._waiting = self._saved_waiting = None
-        if verdicts.max() > Verdict.LATE:
-            if len(waiting := np.flatnonzero(verdicts == Verdict.WAITING)):
-                self._waiting = rows[waiting].drop(WATERMARK)
-                self._saved_waiting = b64encode(self._waiting.write_ipc_stream(None).getvalue()).decode()
-            if len(future := np.flatnonzero(verdicts == Verdict.FUTURE)):
-                rejects.append(Rejects("future time", rows[future]))
-            accepted = np.flatnonzero(verdicts <= Verdict.LATE)
-            rows, verdicts = rows[accepted], verdicts[accepted]
-        if not rows.height:
-            return None, rejects
-        self._highest = max(self._highest, int(view(rows[TIME]).max()))
-        return attach(rows, pl.Series(LATE, verdicts.view(np.bool_))), rejects
+    def _delivery(
+        self, rows: pl.DataFrame | None, rejects: list[Rejects], caught_up: bool = False, empty: bool = False
+    ) -> Delivery:
+        moment, patience = time.monotonic(), self._split.source.idle
+        if self._split.follows:
+            idle = caught_up and empty and (self._counted > 0 or moment - self._opened >= min(patience, _FIRST_WAIT))
+        else:
+            # The rows of a wrong clock do not keep a split awake.
+            silence = moment - self._heard
+            idle = caught_up and silence >= patience and (empty or silence >= PATIENCE)
+        pulse = self._pulse(caught_up, empty, idle)
+        latest = max(self._clock.now, pulse.last_word if pulse else BEGINNING)
+        return Delivery(rows, rejects, self._clock.watermark, self._position(), latest, idle, pulse=pulse)
 
-    def _delivery(self, rows: pl.DataFrame | None, rejects: list[Rejects]) -> Delivery:
-        silence = time.monotonic() - self._heard
-        idle = rows is None and silence >= self._split.source.idle and self._reader.caught_up()
-        latest = self._highest if idle and self._clock.now == BEGINNING else self._clock.latest
-        return Delivery(rows, rejects, max(self._clock.watermark, self._floor), self._position(), latest, idle)
+    def _pulse(self, caught_up: bool, empty: bool, idle: bool) -> Pulse | None:
+        clock, wall, roles = self._clock, _wall(), self._split.layout.roles
+        if "time" not in roles:
+            return None
+        last_word, silent_until = clock.watermark, BEGINNING
+        if self._split.follows:
+            last_word = BEGINNING
+        elif idle:
+            believed = clock.last_word("id" in roles)
+            last_word = min(believed, wall - clock.lateness)
+            if self._arrived > BEGINNING and (lag := max(0, self._arrived - believed)) <= KEEPING_UP:
+                silent_until = wall - lag - clock.lateness
+        fully_read = caught_up and empty
+        return Pulse(
+            source=self._name,
+            clock=clock.now,
+            lateness=None if "lateness" in self._given else clock.lateness,
+            objects=clock.objects,
+            first=self._earliest,
+            newest=self._newest,
+            frozen=bool(self._frozen),
+            on_time=self._on_time,
+            keeping_up=wall - clock.now <= KEEPING_UP,
+            last_word=last_word,
+            silent_until=silent_until,
+            backlog=not caught_up and not empty,
+            fully_read=fully_read,
+            resting=fully_read and "idle" not in self._given and time.monotonic() - self._read >= PATIENCE,
+        )
 
     def _position(self) -> Position:
         return {
             "reader": self._reader.position(),
             "counted": self._counted,
             "highest": self._highest,
-            "clock": self._clock.save(),
-            "waiting": self._saved_waiting,
+            "first": self._earliest,
+            "newest": self._newest,
+            "arrived": self._arrived,
+            "clock": self._clock.copy(),
         }
+
+
+def _wall() -> int:
+    return time.time_ns() // 1000

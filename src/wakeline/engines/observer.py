@@ -44,6 +44,12 @@ class SplitProgress(NamedTuple):
     watermark: int
     latest: int
     idle: bool
+    lateness: int | None = None
+    """If it adapts."""
+    trailing: bool = False
+    """It is not waited for, since its only object's clock is slow or frozen."""
+    awaited: bool = False
+    """Results wait for it, and it is well behind another."""
 
 
 class Observed(Protocol):

@@ -72,9 +72,6 @@ class OrderedFeed:
         self._before = END if end else self._before
         return self._delivery(None, ())
 
-    def catch_up(self, watermark: int) -> None:
-        """Finite input is never idle, so nothing passes it."""
-
     def ack(self, position: Position) -> None:
         if position["before"] == END and not self._unread:
             for run in self._splits:

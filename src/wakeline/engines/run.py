@@ -20,6 +20,7 @@ from wakeline.engines.changes import Change, described
 from wakeline.engines.control import Control, close_account, refuse_useless
 from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.job import Job, Step
+from wakeline.engines.notices import Notices
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
 from wakeline.engines.outputs import Shown
@@ -66,6 +67,7 @@ class Run(ABC):
             self.summary = Summary.from_totals(saved.totals) if saved else Summary()
             self._recent = RecentRejects(self.job.steps, saved.totals.get("recent_rejects") if saved else None)
             self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
+            self._notices = Notices(self.summary.set_aside)
             self._already_finished = bool(saved and saved.finished)
             if saved:
                 self._commit(saved)
@@ -215,6 +217,8 @@ class Run(ABC):
         self._recent.end_round()
         self.summary.seconds, self.summary.progress = time.monotonic() - self._started, progress
         self._control.on_progress(self.summary)
+        if self.job.live:
+            self._notices.watch(self.splits(), self.summary.set_aside, time.monotonic())
         if self._control.observer:
             self._control.observer.between_rounds(self)
 

@@ -15,6 +15,7 @@ from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Stage, Step, blaming
 from wakeline.engines.outputs import Write
 from wakeline.engines.summary import GAVE_NULL
+from wakeline.engines.watermarks import NO_SILENCE, Silence
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
 from wakeline.state import declared
@@ -88,10 +89,11 @@ class StageTask:
     def process(self, port: int, batch: pl.DataFrame) -> Iterator[Emitted]:
         return self._counting_nulls(self._process(self._head, port, batch))
 
-    def advance(self, watermark: int, last_time: int) -> Iterator[Emitted]:
+    def advance(self, watermark: int, last_time: int, silence: Silence = NO_SILENCE) -> Iterator[Emitted]:
         """Afterwards, and after each batch that it yields, `settled` says how far each step's output is."""
         for task in self.opened.values():
             task.stage_watermark, task.last_time = watermark, last_time
+            task.silent_until = silence.until if watermark >= silence.since else BEGINNING
         return self._counting_nulls(self._advance(self._head, watermark))
 
     def snapshot(self) -> dict[int, Tables]:

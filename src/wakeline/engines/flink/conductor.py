@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ from wakeline.engines.observer import Question
 
 _ROUNDS_IN_FLIGHT = 4
 _LONGEST_WAIT = 0.1
+_REPORT_EVERY = 2.0
+"""Only a round tells the client how the splits stand."""
 
 
 def join(conductor: Rendezvous, reader: int | None, *targets: Any) -> Peer:
@@ -115,7 +118,9 @@ class Conductor:
                     self._requests.get()()
                 elif self._has_room():
                     deliveries = self._intake.take(_LONGEST_WAIT)
-                    if self._sent != self._intake.watermarks or any(each.read for _, each in deliveries):
+                    moved = (self._sent, self._silence) != (self._intake.watermarks, self._intake.silence)
+                    overdue = time.monotonic() - self._started > _REPORT_EVERY
+                    if moved or overdue or any(each.read for _, each in deliveries):
                         self._start_round(deliveries)
         except BaseException as error:
             with suppress(ClusterError):
@@ -144,7 +149,8 @@ class Conductor:
         self, deliveries: Sequence[tuple[int, Delivery]], mark: Mark | None = None, question: Question | None = None
     ) -> None:
         intake, blueprint = self._intake, self._blueprint
-        round, self._sent = Round(next(self._rounds), intake.last_time, mark, question), dict(intake.watermarks)
+        round = Round(next(self._rounds), intake.last_time, mark, question, intake.silence)
+        self._sent, self._silence, self._started = dict(intake.watermarks), intake.silence, time.monotonic()
         self._reading &= not intake.over
         with self._changed:
             self._unfinished[round.number] = blueprint.tasks

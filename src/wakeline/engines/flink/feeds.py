@@ -67,10 +67,6 @@ class FeedHost:
         feed, bound = self._feeds[key]
         return self._holding(feed.drain(end), bound)
 
-    def catch_up(self, key: FeedKey, watermark: int) -> None:
-        if found := self._feeds.get(key):
-            found[0].catch_up(watermark)
-
     def ack(self, key: FeedKey, position: Position) -> None:
         self._feeds[key][0].ack(position)
 
@@ -106,9 +102,6 @@ class RemoteFeed:
 
     def drain(self, end: bool = True) -> Delivery:
         return self._host.call("drain", self._key, end)
-
-    def catch_up(self, watermark: int) -> None:
-        self._host.tell("catch_up", self._key, watermark)
 
     def ack(self, position: Position) -> None:
         self._host.call("ack", self._key, position)

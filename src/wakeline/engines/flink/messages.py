@@ -12,6 +12,7 @@ from wakeline.contracts.sink import Token
 from wakeline.engines.job import Stage
 from wakeline.engines.observer import Question, SplitProgress
 from wakeline.engines.settings import Settings
+from wakeline.engines.watermarks import NO_SILENCE, Silence
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Round(NamedTuple):
     mark: Mark | None
     question: Question | None = None
     """Each task answers it as it finishes the round."""
+    silence: Silence = NO_SILENCE
 
 
 class Envelope(NamedTuple):

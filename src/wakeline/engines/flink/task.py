@@ -176,7 +176,7 @@ class FlinkTask(StateKeeper):
             batches = [rows for origin in sorted(waiting) if origin[0] == port for rows in waiting.pop(origin)]
             yield from self._task.process(port, stack(batches).rechunk())
         watermark = min(self._settled.values())
-        yield from self._task.advance(watermark, self._round.last_time)
+        yield from self._task.advance(watermark, self._round.last_time, self._round.silence)
         self._ended = watermark == END
 
     def _relay(self, step: int, rows: pl.DataFrame) -> None:

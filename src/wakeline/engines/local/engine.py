@@ -72,6 +72,8 @@ class LocalRun(Run):
             for rejects in delivery.rejects:
                 self._account(self.job.steps[number], rejects)
         batches = [(number, delivery.rows) for number, delivery in deliveries if delivery.rows is not None]
-        if batches or any(before[number] != mark for number, mark in self.intake.watermarks.items()):
-            self.rounds.run(batches, self.intake.watermarks, self.intake.last_time)
+        intake = self.intake
+        moved = any(before[number] != mark for number, mark in intake.watermarks.items())
+        if batches or moved or intake.silence != self.rounds.silence:
+            self.rounds.run(batches, intake.watermarks, intake.last_time, intake.silence)
         self._show_progress(self.intake.progress)

@@ -12,16 +12,18 @@ import polars as pl
 
 from wakeline.columns import LATE, TIME, WATERMARK, attach, only
 from wakeline.contracts.source import Position
-from wakeline.engines.feed import Delivery, Feed
+from wakeline.engines.feed import Delivery, Feed, stored
 from wakeline.engines.inputs import FINITE, BoundInput
 from wakeline.engines.observer import SplitProgress
 from wakeline.engines.settings import Settings
-from wakeline.engines.watermarks import FeedTime, input_watermarks
+from wakeline.engines.watermarks import NO_SILENCE, FeedTime, Splits, input_watermarks, silence
 from wakeline.errors import WakelineError, first_line
-from wakeline.units import BEGINNING, END
+from wakeline.units import BEGINNING, END, SECOND
 
 _READ_AHEAD = 2
 _LOOK_FOR_SPLITS_EVERY = 5.0
+_MOST_ROWS_AHEAD = 10_000
+_WORTH_A_NOTICE = 60 * SECOND
 
 
 class Prefetch:
@@ -31,6 +33,8 @@ class Prefetch:
         self.feed, self.label, self.finite, self.clock, self.position = feed, label, finite, clock, position
         self.progress: float | None = 1.0 if clock.watermark == END else None
         self.read = 0
+        self.rows_ahead = 0
+        """Taken since it was last the slowest of its input."""
         self.queue: deque[Delivery | BaseException] = deque()
         self._changed, self._stopping = changed, False
         self._thread = Thread(target=self._read, name=f"wakeline {label}", daemon=True)
@@ -67,6 +71,8 @@ class Intake:
         self.feeds: dict[str, Prefetch] = {}
         self._changed, self._woken = Condition(), False
         self._looked = 0.0
+        self._splits = {number: Splits() for number in inputs}
+        self.silence = NO_SILENCE
 
     @property
     def over(self) -> bool:
@@ -82,8 +88,13 @@ class Intake:
         return sum(each.progress or 0 for each in feeds) / len(feeds) if all(each.finite for each in feeds) else None
 
     def splits(self) -> list[SplitProgress]:
-        clocks = ((each, each.clock) for each in self.feeds.values())
-        return [SplitProgress(c.input, each.label, each.read, c.watermark, c.latest, c.idle) for each, c in clocks]
+        awaited, progress = self._awaited(), []
+        for each in self.feeds.values():
+            clock = each.clock
+            idle, lateness = clock.watermark < END and not clock.holds, clock.pulse and clock.pulse.lateness
+            times = clock.watermark, clock.latest, idle, lateness, clock.trailing, each is awaited
+            progress.append(SplitProgress(clock.input, each.label, each.read, *times))
+        return progress
 
     def open_new_feeds(self) -> None:
         for number, bound in self._inputs.items():
@@ -95,7 +106,8 @@ class Intake:
                 saved = self._saved.get(key, {"position": None, "watermark": BEGINNING, "latest": BEGINNING})
                 feed = bound.open(name, splits, saved["position"], self._settings, self._scratch)
                 label = str(bound) if name == FINITE else splits[0].name
-                clock = FeedTime(number, saved["watermark"], saved["latest"])
+                clock = FeedTime(number, saved["watermark"], saved["latest"], lead=saved.get("lead", 0))
+                self._splits[number].feeds.append(clock)
                 self.feeds[key] = Prefetch(feed, label, name == FINITE, clock, saved["position"], self._changed)
         self._looked = time.monotonic()
 
@@ -129,7 +141,8 @@ class Intake:
 
     def snapshot(self) -> dict[str, Any]:
         feeds = {
-            key: {"position": each.position, "watermark": each.clock.watermark, "latest": each.clock.latest}
+            key: {"position": stored(each.position)}
+            | {"watermark": each.clock.watermark, "latest": each.clock.latest, "lead": each.clock.lead}
             for key, each in self.feeds.items()
         }
         return {"feeds": self._saved | feeds, "watermarks": {str(n): mark for n, mark in self.watermarks.items()}}
@@ -147,30 +160,61 @@ class Intake:
     def _due(self) -> list[Prefetch]:
         """Feeds that are ahead wait for those behind, so that their rows do not pile up in operators.
 
-        A live feed waits only for another that has a backlog, since one may be behind for good.
+        A live feed may be behind for good, and a socket that is not read loses rows. So one that keeps up with the
+        wall clock waits only for another that has a backlog.
         """
         unfinished = [each for each in self.feeds.values() if each.clock.watermark < END]
         finite = min((each.clock.watermark for each in unfinished if each.finite), default=END)
         backlogged = (each for each in unfinished if not each.finite and _has_backlog(each))
-        live = min((each.clock.watermark for each in backlogged), default=END)
-        return [each for each in unfinished if each.queue and each.clock.watermark <= (finite if each.finite else live)]
+        live, slowest = min((each.clock.watermark for each in backlogged), default=END), self._slowest()
+
+        def is_due(feed: Prefetch) -> bool:
+            clock = feed.clock
+            if feed.finite:
+                return clock.watermark <= finite
+            if all(isinstance(item, Delivery) and item.rows is None for item in feed.queue):
+                return True
+            can_wait = feed.rows_ahead >= _MOST_ROWS_AHEAD and clock.pulse and not clock.pulse.keeping_up
+            return clock.watermark <= min(live, slowest.get(clock.input, END) if can_wait else END)
+
+        return [each for each in unfinished if each.queue and is_due(each)]
+
+    def _slowest(self) -> dict[int, int]:
+        """For each input, the watermark of the live split that holds it back."""
+        slowest: dict[int, int] = {}
+        for each in self.feeds.values():
+            if not each.finite and (clock := each.clock).holds:
+                slowest[clock.input] = min(clock.watermark, slowest.get(clock.input, END))
+        return slowest
+
+    def _awaited(self) -> Prefetch | None:
+        """The live feed that results wait for, if it is well behind another and not busy catching up."""
+        live = [each for each in self.feeds.values() if not each.finite and each.clock.watermark < END]
+        last = min((each for each in live if each.clock.holds), key=lambda each: each.clock.settled, default=None)
+        if last is None or (last.clock.pulse and last.clock.pulse.backlog):
+            return None
+        ahead = max(each.clock.settled for each in live) - last.clock.settled
+        return last if ahead > _WORTH_A_NOTICE else None
 
     def _accept(self, taken: list[tuple[Prefetch, Delivery | BaseException]]) -> list[tuple[int, Delivery]]:
-        deliveries = []
+        deliveries, moment, slowest = [], time.monotonic(), self._slowest()
         for each, item in taken:
             if isinstance(item, WakelineError):
                 raise item
             if isinstance(item, BaseException):
                 raise WakelineError(f"{each.label}: {type(item).__name__}: {first_line(item)}") from item
             bound, clock = self._inputs[each.clock.input], each.clock
-            clock.watermark, clock.latest = item.watermark, max(clock.latest, item.latest)
-            clock.idle = item.idle or not (each.finite or TIME in bound.schema)
+            self._splits[clock.input].take(clock, item, moment)
+            clock.idle |= not (each.finite or TIME in bound.schema)
+            ahead = clock.watermark > slowest.get(clock.input, END)
+            each.rows_ahead = each.rows_ahead + item.read if ahead else 0
             each.position, each.progress, each.read = item.position, item.progress, each.read + item.read
             deliveries.append((clock.input, self._marked(item, bound, self.watermarks[clock.input])))
-        self.watermarks = input_watermarks((each.clock for each in self.feeds.values()), self.watermarks)
-        for each in self.feeds.values():
-            if not each.finite and each.clock.watermark < self.watermarks[each.clock.input] < END:
-                each.feed.catch_up(self.watermarks[each.clock.input])
+        for splits in self._splits.values():
+            splits.compare(moment)
+        clocks = [each.clock for each in self.feeds.values()]
+        self.watermarks = input_watermarks(clocks, self.watermarks)
+        self.silence = silence(clocks, self.watermarks)
         return deliveries
 
     @staticmethod

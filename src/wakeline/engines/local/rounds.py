@@ -15,6 +15,7 @@ from wakeline.engines.job import Edge, Job, Stage, Step
 from wakeline.engines.rescaling import merge_snapshots, share_snapshot
 from wakeline.engines.settings import Settings
 from wakeline.engines.stage import Emitted, Parcel, StageTask, route
+from wakeline.engines.watermarks import NO_SILENCE, Silence
 from wakeline.units import BEGINNING, END
 
 _WORTH_A_THREAD = 4096
@@ -38,7 +39,7 @@ class Rounds:
         self._inboxes: dict[int, list[Inbox]] = {}
         self.settled = {step.number: BEGINNING for step in job.steps}
         self._ended: set[int] = set()
-        self._last_time = BEGINNING
+        self._last_time, self.silence = BEGINNING, NO_SILENCE
         with ExitStack() as opening:
             for stage in job.stages:
                 count, tasks = 1 if stage.single else settings.parallelism, []
@@ -50,7 +51,13 @@ class Rounds:
             self._pool = opening.enter_context(ThreadPoolExecutor(settings.parallelism, "wakeline task"))
             self._closing = opening.pop_all()
 
-    def run(self, batches: Sequence[tuple[int, pl.DataFrame]], watermarks: Mapping[int, int], last_time: int) -> None:
+    def run(
+        self,
+        batches: Sequence[tuple[int, pl.DataFrame]],
+        watermarks: Mapping[int, int],
+        last_time: int,
+        silence: Silence = NO_SILENCE,
+    ) -> None:
         """One round: the inputs' batches, and then their watermarks, go through every stage."""
         for number in dict.fromkeys(number for number, _ in batches):
             # An input's batches are sliced as one. Sliced apart, a later one's rows would overtake an earlier one's.
@@ -61,7 +68,7 @@ class Rounds:
                     for task, parcel in route(edge, rows, sender, tasks):
                         self._post(edge, task, parcel)
         self.settled |= watermarks
-        self._last_time = last_time
+        self._last_time, self.silence = last_time, silence
         self._run_stages(self._job.stages)
 
     def snapshot(self) -> dict[int, Tables]:
@@ -128,7 +135,7 @@ class Rounds:
                 batches = map(Parcel.unpack, parcels)
                 for batch in batches if large else [stack(list(batches))]:
                     yield from task.process(port, contiguous(batch))
-        yield from task.advance(watermark, self._last_time)
+        yield from task.advance(watermark, self._last_time, self.silence)
 
     def _pull_all(self, work: dict[int, Iterator[Emitted]], threaded: bool) -> dict[int, Iterator[Emitted]]:
         """Run each task until it is done or has made enough for now. Gives the unfinished work."""
