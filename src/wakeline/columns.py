@@ -28,6 +28,8 @@ RETRACTS = "wl:retracts"
 """Boolean, beside FINAL_AT. The row is a copy of an earlier one, which it takes back. Other steps never get it."""
 KEY = "wl:key"
 """Int64. The stable hash of the columns that the batch was routed by."""
+AIS_SECOND = "wl:second"
+"""A number, from a reader only. The second of the minute at which an AIS report says that it was made."""
 RAW = "wl:raw"
 """String, in rejects only. The text of a row that did not parse."""
 

@@ -19,6 +19,7 @@ from wakeline.contracts.source import Layout, Source
 from wakeline.engines.control import Control
 from wakeline.engines.launch import launch
 from wakeline.engines.settings import Settings
+from wakeline.engines.summary import rows_text
 from wakeline.errors import WakelineError
 from wakeline.formats.layout import delivered, recognise
 from wakeline.units import BEGINNING, SECOND
@@ -49,6 +50,7 @@ def _recognised(source: Source, layout: Layout) -> list[tuple[str, str]]:
     remarks = {
         "time": [
             "from " + " and ".join(notes["date_and_clock"]) if "date_and_clock" in notes else None,
+            "with the second that each AIS report gives" if "seconds" in notes else None,
             _DATE_ORDERS.get(notes.get("date_order", "")),
             f"{notes['timezone']} where no zone is given",
         ],
@@ -57,9 +59,8 @@ def _recognised(source: Source, layout: Layout) -> list[tuple[str, str]]:
     for role in roles.ROLES:
         remark = ", ".join(filter(None, remarks.get(role, ())))
         name = layout.roles.get(role)
-        facts.append(
-            (role, f"not found: name it with --{role}" if name is None else name + (remark and f" ({remark})"))
-        )
+        missing = notes.get("unfit", {}).get(roles.find(layout.columns, role), f"not found: name it with --{role}")
+        facts.append((role, missing if name is None else name + (remark and f" ({remark})")))
     quality = notes.get("quality", {})
     facts += quality.items()
     shown = {*layout.roles.values(), *quality.values()}
@@ -79,6 +80,7 @@ def _cleaned(source: Source) -> list[tuple[str, str]]:
     return [
         ("Rows", f"{summary.read:,} read, {summary.used:,} used"),
         ("Set aside", aside),
+        *([("Mended", f"the time of {rows_text(summary.mended)}")] if summary.mended else []),
         *(tally.facts() if summary.used else []),
         *([("Gaps", f"{summary.gap_share:.1%} of the steps")] if summary.gap_share is not None else []),
         *(("Warning", warning) for warning in summary.warnings),

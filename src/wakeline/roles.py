@@ -11,6 +11,8 @@ from wakeline.errors import WakelineError, suggest
 ROLES = ("id", "time", "lon", "lat")
 QUALITY = ("accuracy", "hdop", "valid")
 """Roles that a fix can do without."""
+ROW_IDS = ("id", "uid", "entityid", "featureid")
+"""Usual names for an id that as often number the rows."""
 
 _MOVERS = "vehicle vessel ship device tracker unit asset object aircraft train bus truck car taxi animal bird driver"
 
@@ -35,6 +37,7 @@ _USUAL = {
         *_MOVERS.split(),
         *["entityid", "sensorid", "tagid", "hex", "imo", "callsign"],
         *(f"{mover}name" for mover in _MOVERS.split()),
+        "featureid",
     ],
     "time": [
         "time",
@@ -46,6 +49,7 @@ _USUAL = {
         "fixtime",
         "isotime",
         "timeutc",
+        "metadatatimeutc",
         "utctime",
         "timestamputc",
         "datetimeutc",
@@ -67,8 +71,14 @@ _USUAL = {
         "utc",
         "date",
     ],
-    "lon": ["lon", "longitude", "lng", "long", "locationlong", "locationlon", "londeg", "longitudedeg", "x", "easting"],
-    "lat": ["lat", "latitude", "locationlat", "latdeg", "latitudedeg", "y", "northing"],
+    "lon": [
+        *["lon", "longitude", "lng", "long", "locationlong", "locationlon", "londeg", "longitudedeg"],
+        *["longitudee7", "lone7", "lnge7", "metadatalongitude", "x", "easting"],
+    ],
+    "lat": [
+        *["lat", "latitude", "locationlat", "latdeg", "latitudedeg"],
+        *["latitudee7", "late7", "metadatalatitude", "y", "northing"],
+    ],
     "accuracy": [
         f"{kind}accuracy{unit}"
         for kind in ("horizontal", "", "position", "location", "gps", "h", "coords")

@@ -249,4 +249,15 @@ def test_real_files_have_what_their_publishers_say(real):
 
     assert set(wl.read(real("nmea_mixed_types.nmea")).collect()["message_type"]) == set(LENGTHS)
     satellite = wl.read(real("nmea_tagblock_group.nmea")).collect()["time"].dt.epoch("s")
-    assert (satellite.len(), satellite.min(), satellite.max()) == (6, 1661782351, 1661782476)
+    assert (satellite.len(), satellite.min(), satellite.max()) == (
+        6,
+        1661782349,
+        1661782472,
+    )  # stamped 2 s and 4 s later
+
+
+@pytest.mark.parametrize("code", [19, 26, 38, 56, 77, 88, 150])
+def test_a_ship_type_keeps_its_code(code):
+    bits = 24 << 162 | 219999001 << 130 | 1 << 128 | code << 120  # the second part of a message 24
+    armoured = "".join(ARMOUR[bits >> shift & 63] for shift in range(162, -1, -6))
+    assert decoded([checked(f"!AIVDM,1,1,,A,{armoured},0"), REPORT])[0]["ship_type"].to_list() == [code]

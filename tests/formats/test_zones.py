@@ -129,3 +129,13 @@ def test_an_unknown_attribute_is_refused(tmp_path):
 def test_geojson_needs_no_gdal(tmp_path):
     code = "import sys, wakeline.formats.zones as z; z.read_zones(sys.argv[1]); assert 'pyogrio' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, geojson(tmp_path, {})], check=True)
+
+
+@pytest.mark.parametrize(("west", "east", "middle"), [(0, 60, 30), (150, -150, 180)])
+def test_spherical_edges_follow_great_circles(tmp_path, west, east, middle):
+    shape = shapely.Polygon([(west, 50), (east, 50), (east, 60), (west, 60)])
+    geo = {"primary_column": "geometry", "columns": {"geometry": {"encoding": "WKB", "edges": "spherical"}}}
+    pl.DataFrame({"geometry": [shape.wkb]}).write_parquet(tmp_path / "a.parquet", metadata={"geo": json.dumps(geo)})
+    events = track((0, middle - 1e-6, 50), (150_000, middle - 1e-6, 65), max_gap=None).geofence(tmp_path / "a.parquet")
+    # An arc between two places on one parallel is highest at atan(tan(latitude) / cos(half its longitudes)).
+    assert events.collect()["lat"].to_list() == pytest.approx([53.994785, 63.434949], abs=2e-6)

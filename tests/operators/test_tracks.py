@@ -46,7 +46,7 @@ def test_an_id_with_only_candidates_keeps_its_earliest(run):
 
 
 def test_codes_for_not_available_become_null(run):
-    table = fixes((0, 0, 0), (30, 181, 91), (60, 0.001, 0), id=219000001).rename({"id": "MMSI"})
+    table = fixes((0, 0, 0), (30, 181, 91), (60, 0.001, 0), id=219000001).rename({"id": "MMSI", "time": "BaseDateTime"})
     table = table.with_columns(
         SOG=pl.Series([4.0, 4.0, 102.3]), COG=pl.Series([-100.0, 0.0, 360.0]), Heading=pl.Series([5, 5, 511])
     )

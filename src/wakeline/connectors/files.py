@@ -166,6 +166,12 @@ class FileSource(Located, Source):
     def _is_one_object(self, samples: list[pl.DataFrame]) -> bool:
         """There is no id, and no file is often in two places at once, as it would be with an id we did not know."""
         names = samples[0].columns
+        # GeoJSON's features often have ids that only number them.
+        if (
+            "feature_id" in names
+            and pl.concat([rows["feature_id"] for rows in samples if "feature_id" in rows]).is_unique().all()
+        ):
+            names.remove("feature_id")
         time, lon, lat = (roles.find(names, role, getattr(self, role)) for role in ("time", "lon", "lat"))
         if self.id or roles.find(names, "id") or not (time and lon and lat):
             return False

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import only
+from wakeline.columns import attach, only
 from wakeline.connectors.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
 from wakeline.connectors.table import SAMPLE_ROWS
@@ -58,9 +58,15 @@ class ParquetFile:
         return pl.DataFrame(self._metadata.schema.to_arrow_schema().empty_table()).schema
 
     @cached_property
+    def _geo(self) -> dict[str, Any]:
+        """GeoParquet's description of the file."""
+        described: dict[str, Any] = json.loads((self._metadata.metadata or {}).get(b"geo", "{}"))
+        return described
+
+    @cached_property
     def _points(self) -> tuple[str, str | None] | None:
         """The geometry column and its projection, if the positions are only there."""
-        geo = json.loads((self._metadata.metadata or {}).get(b"geo", "{}"))
+        geo = self._geo
         name = geo.get("primary_column", "geometry")
         if name not in self._stored or roles.find(self._stored, "lon"):
             return None
@@ -72,7 +78,7 @@ class ParquetFile:
     def names(self) -> list[str]:
         if not self._points:
             return self._stored.names()
-        # Every writer takes a geometry to be in degrees, so projected points give way to their lon and lat.
+        # Projected points give way to their lon and lat, which are much quicker to compute.
         geometry, crs = self._points
         projected = crs and coordinates.transformer(crs).source_crs.is_projected
         return [*(name for name in self._stored if not (projected and name == geometry)), "lon", "lat"]
@@ -98,7 +104,12 @@ class ParquetFile:
         rows = pl.DataFrame([each.ext.storage() if isinstance(each.dtype, pl.BaseExtension) else each for each in rows])
         if points:
             rows = rows.hstack(list(coordinates.of_points(rows[points[0]], points[1])))
-        return only(rows, list(names)) if points else rows
+            rows = only(rows, list(names))
+        # Every writer takes a geometry to be in longitude and latitude.
+        for name, about in self._geo.get("columns", {}).items():
+            if name in rows and about.get("crs"):
+                rows = attach(rows, coordinates.shapes_in_degrees(rows[name], json.dumps(about["crs"])))
+        return rows
 
     def pieces(self, layout: Layout, own_names: Mapping[str, str]) -> list[Piece]:
         """Large reads cost less for each row. The first are small all the same, so that the job starts at once."""

@@ -109,7 +109,7 @@ class Source(Options):
     date_order: str | None = Field(None, pattern="^(dmy|mdy)$")
     """`dmy` or `mdy`, for dates such as 01/02/2024 where the data does not decide it."""
     crs: str | None = None
-    """The projection of the coordinates, such as `EPSG:25832`, if they are not longitude and latitude."""
+    """The projection of the coordinates, such as `EPSG:25832`; or `E7` or `DDMM` for degrees written so."""
     lateness: Seconds = Field("1min", validate_default=True)
     """Live input: how far behind the clock a row may be and still be put in order. It adapts unless given."""
     idle: Seconds = Field("1min", validate_default=True)

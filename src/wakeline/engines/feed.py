@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
-from wakeline.contracts.operator import Rejects
+from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.source import Layout, Position, Source
+from wakeline.engines.summary import MENDED
 from wakeline.units import BEGINNING
 
 PATIENCE = 3.0
@@ -70,6 +71,13 @@ class Delivery:
     idle: bool = False
     progress: float | None = None
     pulse: Pulse | None = None
+    mended: int = 0
+    """The rows whose time was put right since the delivery before."""
+
+    @property
+    def entries(self) -> list[Rejects | Count]:
+        """What it adds to the job's account, besides the rows read."""
+        return [*self.rejects, *([Count(MENDED, self.mended)] if self.mended else [])]
 
     @property
     def read(self) -> int:

@@ -12,6 +12,7 @@ from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Position, Reader, Source
 from wakeline.engines.clock import AGREES_WITH_THE_WALL, KEEPING_UP, Clock
 from wakeline.engines.feed import PATIENCE, Delivery, Pulse, Split
+from wakeline.engines.mending import TimeMender
 from wakeline.engines.origins import stamp_origin
 from wakeline.formats.layout import conform
 from wakeline.kernel import Array, view
@@ -58,6 +59,7 @@ class LiveFeed:
         self._start = BadStart(source)
         self._given = source.model_fields_set
         self._clock = Clock(microseconds(source.lateness) if "lateness" in self._given else None, saved.get("clock"))
+        self._mender = TimeMender(split, saved.get("mender"))
         self._counted: int = saved.get("counted", 0)
         self._highest: int = saved.get("highest", BEGINNING)
         self._earliest: int = saved.get("first", BEGINNING)
@@ -99,7 +101,8 @@ class LiveFeed:
         rows, rejects = stack(batches) if batches else None, [each for _, rejects in parts for each in rejects]
         if not end:
             return self._delivery(rows, rejects)
-        return Delivery(rows, rejects, END, self._position(), self._highest, pulse=self._pulse(True, True, True))
+        pulse, mended = self._pulse(True, True, True), self._mender.take_count()
+        return Delivery(rows, rejects, END, self._position(), self._highest, pulse=pulse, mended=mended)
 
     def ack(self, position: Position) -> None:
         self._split.source.ack(self._split.name, position["reader"])
@@ -116,7 +119,7 @@ class LiveFeed:
             return None, rejects
         if "time" not in self._split.layout.roles:
             return rows, rejects
-        accepted, future = self._judge(rows)
+        accepted, future = self._judge(self._mender.mend(rows))
         return accepted, rejects + future
 
     def _judge(self, rows: pl.DataFrame) -> tuple[pl.DataFrame | None, list[Rejects]]:
@@ -155,7 +158,8 @@ class LiveFeed:
             idle = caught_up and silence >= patience and (empty or silence >= PATIENCE)
         pulse = self._pulse(caught_up, empty, idle)
         latest = max(self._clock.now, pulse.last_word if pulse else BEGINNING)
-        return Delivery(rows, rejects, self._clock.watermark, self._position(), latest, idle, pulse=pulse)
+        watermark, mended = self._clock.watermark, self._mender.take_count()
+        return Delivery(rows, rejects, watermark, self._position(), latest, idle, pulse=pulse, mended=mended)
 
     def _pulse(self, caught_up: bool, empty: bool, idle: bool) -> Pulse | None:
         clock, wall, roles = self._clock, _wall(), self._split.layout.roles
@@ -196,6 +200,7 @@ class LiveFeed:
             "newest": self._newest,
             "arrived": self._arrived,
             "clock": self._clock.copy(),
+            "mender": self._mender.save(),
         }
 
 

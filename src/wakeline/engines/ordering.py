@@ -13,6 +13,7 @@ from wakeline.columns import ORDER, POSITION_BITS, TIME, attach, only
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Position
 from wakeline.engines.feed import Delivery, Split
+from wakeline.engines.mending import TimeMender
 from wakeline.engines.origins import stamp_origin
 from wakeline.formats.layout import conform
 from wakeline.kernel import view
@@ -45,6 +46,9 @@ class OrderedFeed:
         self._latest: int = position["latest"]
         self._resumed_at = self._before
         self._rejects_delivered: dict[str, int] = dict(position["rejects"])
+        # A restart reads each split again, so its mended rows count only once there are more than before.
+        self._mended: dict[str, int] = dict(position.get("mended", {}))
+        self._newly_mended = 0
         self._columns, self._timed = schema.names(), TIME in schema
         self._batch_rows = min(batch_rows, max(1000, _MOST_CELLS // len(schema)))
         self._memory, self._scratch = memory, scratch
@@ -94,6 +98,9 @@ class OrderedFeed:
         if isinstance(run, _SpilledRun):
             self._waiting.add(chunk.rows)
             return []
+        if (more := run.mender.mended - self._mended.get(str(run.split.number), 0)) > 0:
+            self._mended = {**self._mended, str(run.split.number): run.mender.mended}
+            self._newly_mended += more
         rows = only(chunk.rows, self._held.names()) if chunk.rows.height else chunk.rows
         if rows.height and self._resumed_at > BEGINNING:
             rows = rows.filter(pl.col(TIME) >= self._resumed_at)
@@ -123,13 +130,20 @@ class OrderedFeed:
             self._latest = rows[TIME][-1] if self._timed else BEGINNING
         # Reading and delivering each count for half, since unordered input is read whole before any of it flows.
         progress = self._share_read * (1 + self._rows_delivered / max(1, self._rows_read)) / 2
+        mended, self._newly_mended = self._newly_mended, 0
         return Delivery(
             rows=only(rows, self._columns) if rows is not None and rows.height else None,
             rejects=rejects,
             watermark=self._before if self._timed or self._before == END else BEGINNING,
-            position={"before": self._before, "latest": self._latest, "rejects": self._rejects_delivered},
+            position={
+                "before": self._before,
+                "latest": self._latest,
+                "rejects": self._rejects_delivered,
+                "mended": self._mended,
+            },
             latest=self._latest,
             progress=1.0 if self._before == END else progress,
+            mended=mended,
         )
 
 
@@ -140,12 +154,16 @@ class _SplitRun:
         self.split, self._timed = split, timed
         self._reader = split.source.open(split.name, None, split.layout)
         self._next_position = 1
+        self.mender = TimeMender(split)
         self.rejects_read = 0
         self.share = 0.0
         self.end: Position = None
 
     def earliest(self) -> int:
-        return self._reader.earliest() if self._timed else self.split.number << POSITION_BITS | self._next_position
+        if not self._timed:
+            return self.split.number << POSITION_BITS | self._next_position
+        bound = self._reader.earliest()
+        return bound if bound == END else max(BEGINNING, bound - self.mender.most_earlier)
 
     def poll(self) -> Chunk | None:
         chunk, first = self._reader.poll(), self.earliest()
@@ -158,7 +176,7 @@ class _SplitRun:
         chunk, self._next_position = stamp_origin(chunk, self.split.number, self._next_position)
         chunk = conform(self.split.layout, chunk)
         if self._timed:
-            return chunk
+            return Chunk(self.mender.mend(chunk.rows), chunk.rejects)
         return Chunk(attach(chunk.rows, pl.Series(TIME, np.arange(first, first + chunk.rows.height))), chunk.rejects)
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from wakeline.contracts.operator import Count
 
 GAVE_NULL = "gave null: "
+MENDED = "mended times"
 Status = Literal["running", "finished", "already finished", "stopped", "suspended"]
 
 
@@ -30,6 +31,11 @@ class Summary:
     @property
     def used(self) -> int:
         return max(0, self.read - self.set_aside.total())
+
+    @property
+    def mended(self) -> int:
+        """Rows whose time was put right, for GPS's week rollover or by an AIS report's own second."""
+        return self.count(MENDED)
 
     @property
     def gap_share(self) -> float | None:
@@ -66,6 +72,8 @@ class Summary:
     def __str__(self) -> str:
         aside = f"{self.set_aside.total():,} set aside" + (f" ({self.reasons()})" if self.set_aside else "")
         lines = [f"{rows_text(self.read)} read, {self.used:,} used, {aside}."]
+        if self.mended:
+            lines.append(f"The time was mended in {rows_text(self.mended)}.")
         if self.gap_share is not None:
             lines.append(f"{self.gap_share:.1%} of the steps between fixes were gaps.")
         lines += [f"{rows_text(rows)} written to {output}." for output, rows in self.written.items()]

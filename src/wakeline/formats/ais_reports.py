@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from wakeline.columns import AIS_SECOND
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 
 COLUMNS = pl.Schema(
@@ -13,6 +14,7 @@ COLUMNS = pl.Schema(
         "cog": pl.Float64,
         "heading": pl.Int64,
         "status": pl.Int64,
+        AIS_SECOND: pl.Int64,
     }
 )
 
@@ -23,10 +25,10 @@ _CLASS_B = [(57, 28, 600_000, 181), (85, 27, 600_000, 91), (46, 10, 10, 102.3), 
 _AIRCRAFT = [*_CLASS_A[:2], (50, 10, 1, 1023), _CLASS_A[3], _ABSENT]
 _LONG_RANGE = [(44, 18, 600, 181), (62, 17, 600, 91), (79, 6, 1, 63), (85, 9, 1, 360), _ABSENT]
 _BY_TYPE = {
-    **dict.fromkeys([1, 2, 3], (*_CLASS_A, (38, 4, 1, 15))),
-    9: (*_AIRCRAFT, _ABSENT),
-    **dict.fromkeys([18, 19], (*_CLASS_B, _ABSENT)),
-    27: (*_LONG_RANGE, (40, 4, 1, 15)),
+    **dict.fromkeys([1, 2, 3], (*_CLASS_A, (38, 4, 1, 15), (137, 6, 1, 60))),
+    9: (*_AIRCRAFT, _ABSENT, (128, 6, 1, 60)),
+    **dict.fromkeys([18, 19], (*_CLASS_B, _ABSENT, (133, 6, 1, 60))),
+    27: (*_LONG_RANGE, (40, 4, 1, 15), _ABSENT),
 }
 _FIELDS = np.array([_BY_TYPE.get(number, [_ABSENT] * len(COLUMNS)) for number in range(64)], np.float64)
 _SIGNED_COLUMNS = 2
@@ -62,6 +64,12 @@ def _read(data: Array, starts: Array, ids: Array, values: Array) -> None:
             # Six decimals are finer than any field, and print as people expect.
             value = np.rint(count * 1e6 / steps) / 1e6
             values[column, row] = value if value < _FIELDS[number, column, 3] else np.nan
+
+
+@borrowing
+def field(payload: Array, first: int, width: int) -> int:
+    """The number in these bits of one message, or 0 if it is too short to have them."""
+    return _bits(payload, 0, first, width) if first + width <= 6 * len(payload) else 0
 
 
 @borrowing_inlined

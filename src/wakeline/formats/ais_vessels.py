@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from wakeline.formats.ais_reports import field
 from wakeline.kernel import Array, kernel
 from wakeline.state.keys import hash_rows
 from wakeline.state.table import StateTable
@@ -14,6 +15,7 @@ from wakeline.state.table import StateTable
 STATIC_TYPES = (5, 19, 24)
 MOST_VESSELS = 500_000
 _NAME = 20
+_SHIP_TYPE_BIT = {5: 232, 19: 263, 24: 40}
 _NEEDED_CHARACTERS = 71
 _MOST_PIECES = 256
 
@@ -35,7 +37,9 @@ def read_static(payload: bytes) -> bytes | None:
     if message.mmsi is None:
         return None
     name = (getattr(message, "shipname", None) or "").encode()
-    ship_type = int(getattr(message, "ship_type", None) or 0)
+    # pyais gives one member of an enumeration for several codes, so the type is read from the bits.
+    data = np.frombuffer(payload, np.uint8)
+    ship_type = field(data, _SHIP_TYPE_BIT[message.msg_type], 8) if hasattr(message, "ship_type") else 0
     return int(message.mmsi).to_bytes(4, "little") + bytes([ship_type]) + name[:_NAME].ljust(_NAME, b"\0")
 
 

@@ -102,6 +102,8 @@ def _fixes(feature: dict[str, Any], crs: str | None, number: int | None) -> Iter
         if times is None:
             point = geometry.get("type") == "Point" and geometry.get("coordinates")
             shape = {} if point or not geometry else {"geometry": json.dumps(geometry)}
+            if feature.get("id") is not None and not roles.find(properties, "id"):
+                properties["feature_id"] = str(feature["id"])
             rows = [properties | shape | (_place(point, crs) if point else {})]
         else:
             rows = list(_vertices(feature, properties, times, geometry["coordinates"], crs, number))

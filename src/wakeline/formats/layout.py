@@ -1,47 +1,61 @@
 """What is recognised in a source's columns, and how its rows are made to conform: UTC times, WGS 84 positions."""
 
-import re
 from collections.abc import Iterator, Mapping, Set
 from contextlib import closing
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import ORDER, TIME, TIMESTAMP, visible
+from wakeline.columns import AIS_SECOND, ORDER, TIME, TIMESTAMP, only, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
-from wakeline.formats import coordinates, quality
+from wakeline.formats import coordinates, quality, time_columns
+from wakeline.formats.guesses import Guesses, ais_seconds
 from wakeline.formats.spellings import NUMERIC_DATE
-from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, SERIAL_DAYS, TimeReading, all_sane
-from wakeline.formats.values import converted
+from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, TimeReading, all_sane
+from wakeline.formats.values import as_coordinate, converted
 
-_CLOCK_ALONE = r"^\s*\d\d?:\d\d[^/]*$"
 _DAY_FIRST_LAYOUTS = [{"timestamp", "typeofmobile", "mmsi"}]  # the Danish Maritime Authority's
 
 
 def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     """Find the roles and how to read them. The sample may have no rows."""
-    columns = pl.Schema({name: sample.schema[name] for name in visible(sample.columns)})
-    found = _roles(source, columns, sample)
-    layout = Layout(columns, found, {"roles": found, "timezone": checked_zone(source.timezone)})
-    if marks := quality.recognise(source, sample):
-        layout = _noting(layout, quality=marks)
-    if empty := [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()]:
-        layout = _noting(layout, empty=empty)  # text, for want of anything to go by
-    if "time" in layout.roles:
+    seconds = [AIS_SECOND] if AIS_SECOND in sample else ais_seconds(sample)
+    seconds = [] if getattr(source, "row_interval", None) else seconds  # such times are not read from any clock
+    sample = only(sample, visible(sample.columns))
+    columns = pl.Schema(sample.schema)
+
+    def whole(name: str) -> Iterator[pl.Series]:
+        one = Layout(pl.Schema({name: pl.String()}))
+        return (chunk.rows[name] for chunk in chunks(source, one) if name in chunk.rows)
+
+    guesses = Guesses(source, sample, whole)
+    found = guesses.found
+    if (first := roles.find(columns, "id")) in guesses.unfit and "id" in found and columns[first] == pl.String:
+        columns[found["id"]] = pl.String()  # an id from a text format is text, also if it is the second choice
+    notes = {
+        "roles": found,
+        "unfit": guesses.unfit,
+        "quality": quality.recognise(source, sample),
+        "timezone": checked_zone(source.timezone),
+        # They are text only because the sample has no value to go by.
+        "empty": [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()],
+        "seconds": [name for name in seconds if name not in found.values()] if {"id", "time"} <= found.keys() else [],
+        "noaa_courses": quality.has_noaa_courses(sample),
+    }
+    layout = Layout(columns, found, {name: note for name, note in notes.items() if note or name == "roles"})
+    if "time" in found:
         layout = _with_times(source, layout, sample)
     if source.crs:
-        coordinates.transformer(source.crs)
+        coordinates.check(source.crs)
         for axis in ("lon", "lat"):
             roles.require(columns, axis, getattr(source, axis), str(source))
-        return _noting(layout, crs=source.crs)
-    if source.finite and "lon" in layout.roles and (problem := _doubt(layout, sample)):
-        return _noting(layout, doubt=f"{source}: {problem}")
-    return layout
+    return _with_positions(source, layout, sample) if "lon" in found else layout
 
 
 def delivered(layout: Layout) -> pl.Schema:
@@ -57,14 +71,19 @@ def narrowed(layout: Layout, wanted: Set[str]) -> Layout:
     if "doubt" in layout.notes and position <= wanted:
         raise WakelineError(layout.notes["doubt"])
     needed = {*wanted, layout.roles.get("time"), *layout.notes.get("date_and_clock", ())}
-    if "crs" in layout.notes and position & needed:
-        needed |= position
+    if {"crs", "hemispheres"} & layout.notes.keys() and position & needed:
+        needed |= {*position, *layout.notes.get("hemispheres", ())}
+    if "seconds" in layout.notes:
+        needed |= {layout.roles["id"], *layout.notes["seconds"]}
     columns = pl.Schema({name: kind for name, kind in layout.columns.items() if name in needed})
     return Layout(columns, {role: name for role, name in layout.roles.items() if name in columns}, layout.notes)
 
 
 def conform(layout: Layout, chunk: Chunk) -> Chunk:
-    """The chunk's rows, which carry ORDER, with the `delivered` columns, ORDER, and TIME if there is a time."""
+    """The chunk's rows, which carry ORDER, with the `delivered` columns, ORDER, and TIME if there is a time.
+
+    AIS reports that give their own second also have AIS_SECOND, until their times are mended.
+    """
     rows, time = chunk.rows, layout.roles.get("time")
     if not rows.height:
         schema: dict[str, Any] = {**delivered(layout), ORDER: pl.Int64, **({TIME: pl.Int64} if time else {})}
@@ -86,9 +105,14 @@ def conform(layout: Layout, chunk: Chunk) -> Chunk:
                 given[name], pl.Float64() if name in degrees else kind, reading, name in degrees
             )
             faults += [] if lost is None else [("bad value", lost)]
-    if "crs" in layout.notes and "lon" in layout.roles:
+    if {"crs", "hemispheres"} & layout.notes.keys() and "lon" in layout.roles:
         x, y = layout.roles["lon"], layout.roles["lat"]
-        columns[x], columns[y] = coordinates.in_degrees(columns[x], columns[y], layout.notes["crs"])
+        letters = [columns[name] for name in layout.notes.get("hemispheres", ())]
+        columns[x], columns[y] = coordinates.in_degrees(columns[x], columns[y], layout.notes.get("crs"), letters)
+    if seconds := [
+        given[name].cast(pl.Float64, strict=False) for name in layout.notes.get("seconds", ()) if name in given
+    ]:
+        columns[AIS_SECOND] = reduce(pl.Series.fill_null, seconds).alias(AIS_SECOND)
     result = pl.DataFrame([*columns.values(), given[ORDER], *([times] if time else [])])
     if not faults:
         return Chunk(result, chunk.rejects)
@@ -102,7 +126,9 @@ def conform(layout: Layout, chunk: Chunk) -> Chunk:
 
 def time_reading(layout: Layout) -> TimeReading:
     notes = layout.notes
-    return TimeReading(notes.get("timezone", "UTC"), notes.get("date_order"), notes.get("serial_days", False))
+    return TimeReading(
+        notes.get("timezone", "UTC"), notes.get("date_order"), "serial_days" in notes, "digit_dates" in notes
+    )
 
 
 def chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
@@ -117,37 +143,6 @@ def _noting(layout: Layout, **notes: Any) -> Layout:
     return replace(layout, notes={**layout.notes, **notes})
 
 
-def is_bare_position(source: Source, found: Mapping[str, str]) -> bool:
-    """The position was recognised by the names x and y alone, which people give to all sorts of columns."""
-    names = [roles.plain(found.get(axis, "")) for axis in ("lon", "lat")]
-    return names == ["x", "y"] and not (source.lon or source.lat or source.crs)
-
-
-def _holds_words(values: pl.Series) -> bool:
-    if values.dtype.is_numeric() or values.dtype == pl.Null:
-        return False
-    lost = converted(values.cast(pl.String), pl.Float64(), TimeReading(), coordinate=True)[1]
-    return not values.count() or (lost is not None and 2 * lost.sum() >= values.count())
-
-
-def _roles(source: Source, columns: pl.Schema, sample: pl.DataFrame) -> dict[str, str]:
-    def fits(role: str, kind: pl.DataType) -> bool:
-        usable = kind.is_numeric() or kind in (pl.String, pl.Null, pl.Categorical)
-        return role == "id" or usable or (role == "time" and kind in (pl.Datetime, pl.Date, pl.Time))
-
-    found = {}
-    for role in roles.ROLES:
-        named = getattr(source, role)
-        if (name := roles.find(columns, role, named)) and fits(role, columns[name]):
-            found[role] = name
-        elif name and named:
-            raise WakelineError(f"{source}: '{name}' holds {columns[name]}, so it cannot be the {role}. Name another.")
-    words = is_bare_position(source, found) and any(_holds_words(sample[found[axis]]) for axis in ("lon", "lat"))
-    if words or ("lon" in found) != ("lat" in found):
-        return {role: name for role, name in found.items() if role in ("id", "time")}
-    return found
-
-
 def checked_zone(timezone: str) -> str:
     try:
         return timezone if timezone == "UTC" else ZoneInfo(timezone).key
@@ -157,20 +152,29 @@ def checked_zone(timezone: str) -> str:
         raise WakelineError(f"timezone: there is no zone '{timezone}'. Write it as in {example}.") from error
 
 
-def _doubt(layout: Layout, sample: pl.DataFrame) -> str | None:
-    lon, lat = (converted(sample[layout.roles[axis]], pl.Float64(), TimeReading(), True)[0] for axis in ("lon", "lat"))
-    if roles.plain(lon.name) != "x":
-        return coordinates.doubt(lon, lat, projected_from=360)
-    # A bare x and y need not be on the Earth at all.
-    return coordinates.doubt(lon, lat, projected_from=10_000) if {"id", "time"} <= layout.roles.keys() else None
+def _with_positions(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
+    lon, lat = (as_coordinate(sample[layout.roles[axis]]) for axis in ("lon", "lat"))
+    letters = coordinates.hemisphere_columns(sample, lon.name, lat.name)
+    crs = source.crs or coordinates.notation_of(lon, lat, bool(letters))
+    if letters and (crs or "DDMM").upper() == "DDMM":
+        layout = _noting(layout, hemispheres=letters)
+    if crs:
+        return _noting(layout, crs=crs)
+    # Without an id and a time, an x and a y need not be on the Earth at all.
+    on_earth = roles.plain(lon.name) != "x" or {"id", "time"} <= layout.roles.keys()
+    if source.finite and on_earth and (problem := coordinates.doubt(lon, lat)):
+        return _noting(layout, doubt=f"{source}: {problem}")
+    return layout
 
 
 def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
     values = sample[layout.roles["time"]].drop_nulls()
-    if parts := _date_and_clock(sample, values):
+    if parts := time_columns.date_and_clock(sample, values.name):
         layout = _noting(layout, date_and_clock=parts)
-    if _are_serial_days(values):
+    if time_columns.are_serial_days(values):
         layout = _noting(layout, serial_days=True)
+    if time_columns.are_digit_dates(values):
+        layout = _noting(layout, digit_dates=True)
     layout = _noting(layout, date_order=source.date_order or _date_order(source, layout, sample))
     if source.finite and len(values) and _event_times(layout, sample.to_dict()).is_null().all():
         raise WakelineError(
@@ -178,40 +182,6 @@ def _with_times(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
             " Name another column with --time, or write times as in 2024-06-01T12:00:00Z."
         )
     return layout
-
-
-def _date_and_clock(sample: pl.DataFrame, times: pl.Series) -> list[str] | None:
-    """The names of both columns, if the time column holds only one half of the time."""
-
-    def holds_clocks(values: pl.Series) -> bool:
-        if values.dtype != pl.String:
-            return values.dtype == pl.Time
-        return values.str.contains(_CLOCK_ALONE).sum() > values.count() / 2
-
-    others = [name for name in visible(sample.columns) if name != times.name]
-    if holds_clocks(times) or not len(times):
-        dates = [name for name in others if re.search("(?<!up)date|^day$|^datum$", roles.plain(name))]
-        return [min(dates, key=len), times.name] if dates else None
-    if roles.plain(times.name) in ("date", "day", "datum") and not times.dtype.is_numeric():
-        clocks = [name for name in others if holds_clocks(sample[name])]
-        if len(clocks) == 1 and not _as_dates(times).str.contains(":").any():
-            return [times.name, clocks[0]]
-    return None
-
-
-def _as_dates(values: pl.Series) -> pl.Series:
-    """As text, without the midnight that spreadsheets add."""
-    return values.cast(pl.String).str.strip_chars().str.replace(r"[ T]00:00(:00(\.0+)?)?(Z|\+00:00)?$", "")
-
-
-def _are_serial_days(values: pl.Series) -> bool:
-    """Read as seconds, they would all be on 1 January 1970, and given to finer than a millisecond."""
-    if values.dtype != pl.String:
-        return False
-    numbers = converted(values, pl.Float64(), TimeReading(), coordinate=True)[0].drop_nulls()
-    if not len(numbers) or not numbers.is_between(*SERIAL_DAYS).all():
-        return False
-    return "date" in roles.plain(values.name) or bool(((numbers - numbers.round(3)).abs() > 1e-7).any())
 
 
 def _date_order(source: Source, layout: Layout, sample: pl.DataFrame) -> str | None:
@@ -248,9 +218,7 @@ def _event_times(layout: Layout, columns: Mapping[str, pl.Series]) -> pl.Series:
     values = columns[layout.roles["time"]]
     if "date_and_clock" in layout.notes:
         dates, clock = (columns[name] for name in layout.notes["date_and_clock"])
-        if clock.dtype in (pl.String, pl.Time):
-            clock = clock.dt.to_string("%H:%M:%S%.6f") if clock.dtype == pl.Time else clock.str.strip_chars()
-            values = (_as_dates(dates) + " " + clock).zip_with(clock.str.contains(_CLOCK_ALONE), clock)
+        values = time_columns.joined(dates, clock) if clock.dtype in (pl.String, pl.Time) else values
     return time_reading(layout).microseconds(values)
 
 

@@ -24,6 +24,14 @@ def recognise(source: Source, sample: pl.DataFrame) -> dict[str, str]:
     return found
 
 
+def has_noaa_courses(sample: pl.DataFrame) -> bool:
+    """NOAA's files hold the course as a signed 12-bit number, so 204.8 to 360 degrees come out as -204.8 to -49.6."""
+    if (name := roles.same(sample.columns, "cog")) is None or not sample.schema[name].is_float():
+        return False
+    negative = sample[name].filter(sample[name] < 0).cast(pl.Float64).round(1)
+    return negative.is_between(-204.8, -49.6).all() and ((negative < -180) | (negative == -49.6)).any()
+
+
 def _can_be(role: str, values: pl.Series) -> bool:
     """Most of its values, if it has any, are of the right kind."""
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):

@@ -13,7 +13,7 @@ from wakeline.columns import ORDER
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
-from wakeline.formats.layout import is_bare_position
+from wakeline.formats.guesses import is_bare_position
 from wakeline.formats.messages import Decoder, Lines
 from wakeline.formats.times import TimeReading
 from wakeline.formats.values import converted, narrowest

@@ -35,6 +35,8 @@ class TimeReading:
     date_order: str | None = None
     serial_days: bool = False
     """Small numbers are a spreadsheet's days since the end of 1899, not seconds."""
+    digit_dates: bool = False
+    """Numbers of seven or eight digits are dates, not seconds."""
 
     def microseconds(self, values: pl.Series) -> pl.Series:
         """Int64, with null where a value is missing or unreadable. It may lie outside EARLIEST and LATEST."""
@@ -74,6 +76,8 @@ class TimeReading:
         if self.serial_days and len(days := np.flatnonzero((counts >= SERIAL_DAYS[0]) & (counts < SERIAL_DAYS[1]))):
             milliseconds = ((numbers[days].cast(pl.Float64) - _SERIAL_OF_1970) * (DAY / 1000)).round().cast(pl.Int64)
             times.scatter(days, self._from_local(milliseconds * 1000))
+        if self.digit_dates:
+            times = self._from_local(from_digit_dates(numbers)).alias(numbers.name)
         return times if missing is None else times.set(missing, None)
 
     def _from_text(self, text: pl.Series) -> pl.Series:
@@ -119,6 +123,18 @@ class TimeReading:
         return self._from_local(times) if offset is None else times - offset if offset else times
 
 
+def from_digit_dates(numbers: pl.Series) -> pl.Series:
+    """Microseconds for numbers such as 20000504, or 2000125 for a year and its day. A fraction is of a day."""
+    numbers = numbers.cast(pl.Float64)
+    numbers = numbers.set(
+        ~(numbers.is_between(1_900_001, 2_100_001) | numbers.is_between(19e6, 21e6)).fill_null(False), None
+    )
+    digits = numbers.cast(pl.Int64).cast(pl.String)
+    by_month, by_day = (digits.str.to_datetime(form, time_unit="us", strict=False) for form in ("%Y%m%d", "%Y%j"))
+    days = by_month.zip_with((numbers >= 19e6).fill_null(False), by_day).to_physical()
+    return days + (numbers % 1 * (DAY / 1000)).round().cast(pl.Int64) * 1000
+
+
 def all_sane(times: pl.Series) -> bool:
     if times.has_nulls() or not len(times):
         return not len(times)
@@ -127,6 +143,8 @@ def all_sane(times: pl.Series) -> bool:
 
 def lower_bound(least: pl.Series, greatest: pl.Series, reading: TimeReading) -> list[int]:
     """For each range of typed or numeric values, an event time that no value in it comes before."""
+    if reading.digit_dates:
+        return [BEGINNING] * len(least)
     bounds = TimeReading().microseconds(least).to_list()
     local = reading.timezone != "UTC" and not getattr(least.dtype, "time_zone", None)
     margin = 15 * 3600 * SECOND if local else 0

@@ -12,8 +12,9 @@ _MORE_TRUTHS = _TRUTHS | {"t": True, "f": False, "1": True, "0": False, "yes": T
 _CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # digits that a number would not give back
 _DEGREES = (
     r"^[-NSEW]? ?(?<d>[0-9]{1,3}(?:\.[0-9]+)?) ?[°º]? ?"
-    r"(?:\b(?<m>[0-5]?[0-9](?:\.[0-9]+)?) ?['′] ?(?:(?<s>[0-5]?[0-9](?:\.[0-9]+)?) ?(?:\"|″|'') ?)?)?[NSEW]?$"
+    r"(?:\b(?<m>[0-5]?[0-9](?:\.[0-9]+)?) ?['′]? ?(?:\b(?<s>[0-5]?[0-9](?:\.[0-9]+)?) ?(?:\"|″|'')? ?)?)?[NSEW]?$"
 )
+_NMEA_DEGREES = r"^(?:[NSEW] ?([0-9]{4,5}(?:\.[0-9]+)?)|([0-9]{4,5}(?:\.[0-9]+)?)[ .]?[NSEW])$"
 
 
 def narrowest(text: pl.Series) -> pl.DataType:
@@ -37,7 +38,7 @@ def narrowest(text: pl.Series) -> pl.DataType:
 
 def filled(values: pl.Series) -> pl.Series:
     """The values that are not missing, as text in lower case."""
-    text = values.drop_nulls().cast(pl.String).str.strip_chars().str.to_lowercase()
+    text = values.drop_nulls().cast(pl.String, strict=False).drop_nulls().str.strip_chars().str.to_lowercase()
     return text.filter(~text.is_in(NO_VALUE))
 
 
@@ -68,6 +69,8 @@ def converted(
         result = _from_text(values, kind, coordinate)
     else:
         result = values.cast(kind, strict=False)
+        if kind == pl.String and values.dtype.is_float():  # a feed's first rows may take an id for a float
+            result = result.str.strip_suffix(".0")
         if kind.is_integer() and values.dtype.is_float():
             result = result.set((result != values).fill_null(False), None)
     if result.null_count() == values.null_count():
@@ -77,6 +80,18 @@ def converted(
         blank = values.filter(lost).str.strip_chars().str.to_lowercase().is_in(NO_VALUE)
         lost.scatter(lost.arg_true(), ~blank)
     return result, lost if lost.any() else None
+
+
+def as_coordinate(values: pl.Series) -> pl.Series:
+    """Floats, with null for what is neither a number nor degrees written in one of the usual ways."""
+    values = values if values.dtype.is_numeric() else values.cast(pl.String)
+    return converted(values, pl.Float64(), TimeReading(), coordinate=True)[0]
+
+
+def from_degrees_and_minutes(numbers: pl.Series) -> pl.Series:
+    """Degrees for NMEA's numbers, in which 3218.6 is 32 degrees and 18.6 minutes."""
+    minutes = numbers.abs() % 100
+    return (numbers.sign() * (numbers.abs() // 100 + minutes / 60)).set((minutes >= 60).fill_null(False), None)
 
 
 def _from_text(text: pl.Series, kind: pl.DataType, coordinate: bool) -> pl.Series:
@@ -119,4 +134,8 @@ def _degrees(text: pl.Series) -> pl.Series:
     parts = text.str.extract_groups(_DEGREES).struct.unnest()
     whole, minutes, seconds = (parts[name].cast(pl.Float64, strict=False) for name in ("d", "m", "s"))
     sign = 1 - 2 * text.str.contains("[-SW]").cast(pl.Int8)
-    return numbers.fill_null(sign * (whole + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600))
+    degrees = whole + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
+    # Without a letter or a sign of degrees, "4 12" is more likely a number with a space in it.
+    degrees = degrees.set(~text.str.contains("[NSEW°º]").fill_null(False), None)
+    nmea = text.str.extract(_NMEA_DEGREES, 1).fill_null(text.str.extract(_NMEA_DEGREES, 2)).cast(pl.Float64)
+    return numbers.fill_null(sign * from_degrees_and_minutes(nmea).fill_null(degrees))

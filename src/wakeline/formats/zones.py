@@ -13,6 +13,7 @@ import shapely
 
 from wakeline.errors import WakelineError, first_line, suggest
 from wakeline.formats.zones_geojson import Features, geojson_features, read_geojson
+from wakeline.geometry.great_circles import along_great_circles
 from wakeline.geometry.outlines import check_polygons, pieces_in
 from wakeline.geometry.parsing import parse_shapes
 from wakeline.geometry.zones import Zones
@@ -65,14 +66,16 @@ def _read_file(path: Path) -> Features:
 def _read_geoparquet(path: Path) -> Features:
     import pyarrow.parquet
 
-    table = pyarrow.parquet.read_table(path)
-    if b"geo" not in (table.schema.metadata or {}):
-        return _from_columns(table.to_pydict())
-    described = json.loads(table.schema.metadata[b"geo"])
-    geometry = described["columns"][column := described["primary_column"]]
+    table, metadata = pyarrow.parquet.read_table(path), pyarrow.parquet.read_metadata(path)
+    described = json.loads((metadata.metadata or {}).get(b"geo", "{}"))
+    geometry = described["columns"][column] if (column := described.get("primary_column")) else {}
     if geometry.get("encoding", "WKB").upper() != "WKB":
         raise WakelineError("its geometry is not stored as WKB. Save it with geometry_encoding='WKB'.")
-    return _from_columns(table.to_pydict(), column, geometry.get("crs"))
+    features = _from_columns(table.to_pydict(), column, geometry.get("crs"))
+    geography = any(str(each.logical_type).startswith("Geography") for each in metadata.schema)  # Parquet's own type
+    if geometry.get("edges", "planar") == "planar" and not geography:
+        return features
+    return features._replace(shapes=along_great_circles(features.shapes))
 
 
 def _read_with_gdal(path: Path) -> Features:

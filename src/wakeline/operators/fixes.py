@@ -49,7 +49,9 @@ class Fixes(Operator, UsesLayout):
             if name in {*STAMPS, WATERMARK} or (name not in self._roles.values() and not name.startswith(HIDDEN))
         }
         self._codes = [
-            code for name in self._others if self._ais and (code := _without_code(name, schema[name])) is not None
+            code
+            for name in self._others
+            if self._ais and (code := _without_code(name, schema[name], self._noaa)) is not None
         ]
         self._id_type = schema[self._roles["id"]]
         if not self._id_type.is_integer():
@@ -99,11 +101,22 @@ class Fixes(Operator, UsesLayout):
     def _recognise(self, schema: pl.Schema) -> None:
         names = visible(schema)
         order = ("lon", "lat", "time", "id")
-        self._roles = {role: roles.require(names, role, self.named[role], "tracks") for role in order}
+        notes = self.layout.notes if self.layout else {}
+        unfit = notes.get("unfit", {})
+        # Earlier steps may have added or renamed columns, so the names are searched again, less those found unfit.
+        fit = [name for name in names if name not in unfit]
+        self._roles = {}
+        for role in order:
+            named = self.named[role]
+            name = self._roles[role] = (not named and roles.find(fit, role)) or roles.require(
+                names, role, named, "tracks"
+            )
+            if name in unfit and not named and not (role == "time" and TIME in schema):
+                raise WakelineError(f"tracks: {unfit[name]}")
         if TIME not in schema:
             raise WakelineError(f"tracks: '{self._roles['time']}' is not this stream's event time. Name it in `read`.")
         self._ais = "mmsi" in self._roles["id"].lower()
-        notes = self.layout.notes if self.layout else {}
+        self._noaa = "noaa_courses" in notes or roles.plain(self._roles["time"]) == "basedatetime"
         self._quality = {role: name for role, name in notes.get("quality", {}).items() if name in schema}
         limits = {"accuracy": self.max_error, "hdop": _MAX_HDOP}
         self._limits = {name: limits[role] for role, name in self._quality.items() if role in limits}
@@ -134,12 +147,12 @@ def is_aircraft(mmsi: pl.Series) -> Array:
     return (view(mmsi) >= _AIRCRAFT * 10**6) & (view(mmsi) < (_AIRCRAFT + 1) * 10**6)
 
 
-def _without_code(name: str, dtype: pl.DataType) -> pl.Expr | None:
-    code = _NOT_AVAILABLE.get("".join(filter(str.isalpha, name.lower())))
+def _without_code(name: str, dtype: pl.DataType, noaa: bool) -> pl.Expr | None:
+    code = _NOT_AVAILABLE.get("".join(filter(str.isalpha, name.rpartition(".")[2].lower())))
     if code is None or not dtype.is_numeric():
         return None
     value = pl.col(name)
-    if code == 360 and dtype.is_float():
+    if noaa and code == 360 and dtype.is_float():
         # NOAA's files hold the course as a signed 12-bit number, so those over 204.7 degrees come out negative.
         value = pl.when(value < 0).then((value + 409.6).round(1)).otherwise(value)
     return pl.when((value.cast(pl.Float64) - code).abs() > 0.01).then(value).cast(dtype).alias(name)

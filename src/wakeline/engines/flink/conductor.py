@@ -164,6 +164,6 @@ class Conductor:
             ]
             peer.tell("send_round", round, own, self._sent)
         read = sum(each.read for _, each in deliveries)
-        rejects = [(number, blueprint.for_client(rejects)) for number, each in deliveries for rejects in each.rejects]
+        entries = [(number, blueprint.for_client(entry)) for number, each in deliveries for entry in each.entries]
         share = intake.progress if intake.feeds else None
-        self._client.tell("note", Progress(round, read, rejects, self._sent, share, self._stopped, intake.splits()))
+        self._client.tell("note", Progress(round, read, entries, self._sent, share, self._stopped, intake.splits()))

@@ -37,10 +37,11 @@ class Blueprint:
         """The stage and key of the task whose state holds the sources' positions too."""
         return min(self.keys), self.keys[min(self.keys)][0]
 
-    def for_client(self, rejects: Rejects) -> Rejects:
-        """If they are only counted, their origins are enough."""
-        names = [ORDER] if ORDER in rejects.rows else rejects.rows.columns[:1]
-        return rejects if self.keeps_rejects else Rejects(rejects.reason, only(rejects.rows, names))
+    def for_client(self, entry: Rejects | Count) -> Rejects | Count:
+        """If rejects are only counted, their origins are enough."""
+        if isinstance(entry, Count) or self.keeps_rejects:
+            return entry
+        return Rejects(entry.reason, only(entry.rows, [ORDER] if ORDER in entry.rows else entry.rows.columns[:1]))
 
 
 class Held(NamedTuple):
@@ -95,7 +96,7 @@ class Progress(NamedTuple):
 
     round: Round
     read: int
-    entries: Sequence[tuple[int, Rejects]]
+    entries: Sequence[tuple[int, Rejects | Count]]
     watermarks: Mapping[int, int]
     share: float | None
     stopped: bool

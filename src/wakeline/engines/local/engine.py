@@ -69,8 +69,8 @@ class LocalRun(Run):
         before = dict(self.rounds.settled)
         for number, delivery in deliveries:
             self.summary.read += delivery.read
-            for rejects in delivery.rejects:
-                self._account(self.job.steps[number], rejects)
+            for entry in delivery.entries:
+                self._account(self.job.steps[number], entry)
         batches = [(number, delivery.rows) for number, delivery in deliveries if delivery.rows is not None]
         intake = self.intake
         moved = any(before[number] != mark for number, mark in intake.watermarks.items())

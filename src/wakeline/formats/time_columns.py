@@ -1,0 +1,72 @@
+"""How a column gives its times, where one value alone cannot tell: in two halves, or as numbers that are dates."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from wakeline import roles
+from wakeline.columns import visible
+from wakeline.formats.times import SERIAL_DAYS, from_digit_dates
+from wakeline.formats.values import as_coordinate
+
+_CLOCK_ALONE = r"^\s*\d\d?:\d\d[^/]*$"
+
+
+def date_names(names: Iterable[str]) -> list[str]:
+    return [name for name in visible(names) if re.search("(?<!up)date|^day$|^datum$", roles.plain(name))]
+
+
+def date_and_clock(sample: pl.DataFrame, time: str) -> list[str] | None:
+    """The names of both columns, if the time column holds only one half of the time."""
+    times, others = sample[time].drop_nulls(), [name for name in visible(sample.columns) if name != time]
+    if _holds_clocks(times) or not len(times):
+        dates = date_names(others)
+        return [min(dates, key=len), time] if dates else None
+    if roles.plain(time) in ("date", "day", "datum") and not times.dtype.is_numeric():
+        clocks = [name for name in others if _holds_clocks(sample[name])]
+        if len(clocks) == 1 and not _as_dates(times).str.contains(":").any():
+            return [time, clocks[0]]
+    return None
+
+
+def joined(dates: pl.Series, clock: pl.Series) -> pl.Series:
+    """Both halves as one text. A value of `clock` that has its own date is left as it is."""
+    if clock.dtype not in (pl.String, pl.Time):
+        return clock
+    clock = clock.dt.to_string("%H:%M:%S%.6f") if clock.dtype == pl.Time else clock.str.strip_chars()
+    return (_as_dates(dates) + " " + clock).zip_with(clock.str.contains(_CLOCK_ALONE), clock)
+
+
+def are_serial_days(values: pl.Series) -> bool:
+    """They are a spreadsheet's days. As seconds, all would be on 1 January 1970, and finer than a millisecond."""
+    if values.dtype != pl.String:
+        return False
+    numbers = as_coordinate(values).drop_nulls()
+    if not len(numbers) or not numbers.is_between(*SERIAL_DAYS).all():
+        return False
+    return "date" in roles.plain(values.name) or bool(((numbers - numbers.round(3)).abs() > 1e-7).any())
+
+
+def could_be_digit_dates(values: pl.Series) -> bool:
+    """Every value reads as a date such as 20000504, or as a year and its day, such as 2000125."""
+    if not (values.dtype.is_numeric() or values.dtype == pl.String):
+        return False
+    numbers = values.cast(pl.Float64, strict=False).drop_nulls()
+    return len(numbers) > values.count() / 2 and not from_digit_dates(numbers).has_nulls()
+
+
+def are_digit_dates(values: pl.Series) -> bool:
+    """As `could_be_digit_dates`, and the column's name says that they are."""
+    return bool(re.search("date|day|datum|doy|yyyy", roles.plain(values.name))) and could_be_digit_dates(values)
+
+
+def _holds_clocks(values: pl.Series) -> bool:
+    if values.dtype != pl.String:
+        return values.dtype == pl.Time
+    return values.str.contains(_CLOCK_ALONE).sum() > values.count() / 2
+
+
+def _as_dates(values: pl.Series) -> pl.Series:
+    """As text, without the midnight that spreadsheets add."""
+    return values.cast(pl.String).str.strip_chars().str.replace(r"[ T]00:00(:00(\.0+)?)?(Z|\+00:00)?$", "")
