@@ -38,6 +38,11 @@ def borrowing_inlined(function: Function) -> Function:
     return _compiled(function, **_INLINED, _nrt=False)
 
 
+def slicing(function: Function) -> Function:
+    """A kernel that gives a slice of an array. One that borrows may not, so its code is pasted into its callers."""
+    return _compiled(function, inline="always")
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 

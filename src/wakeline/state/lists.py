@@ -8,7 +8,7 @@ import polars as pl
 
 from wakeline.columns import KEY, stack
 from wakeline.contracts.operator import Tables
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import Array, borrowing, borrowing_inlined, slicing
 from wakeline.state.buffer import PIECE
 from wakeline.state.fields import Fields
 from wakeline.state.groups import Ranges, running_total
@@ -149,7 +149,7 @@ class RowLists(Lists):
         return rows, ranges
 
 
-@borrowing_inlined
+@slicing
 def items_of(record: Any, items: Array) -> Array:
     """A record's list. Take it again after a `push`, which may move it."""
     return items[record.first : record.first + record.count]
