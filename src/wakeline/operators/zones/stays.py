@@ -163,6 +163,26 @@ def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rul
     return count
 
 
+@borrowing
+def announce_overstays(visits: Array, used: int, time: int, rules: Rules, found: Array) -> int:
+    """Report the overstays of objects that seem to be silent until `time`. No visit ends, since fixes may yet come."""
+    count = ZERO
+    for number in range(used):
+        visit = visits[number]
+        if visit.owner >= 0 and visit.inside:
+            count = _overstay_in_silence(visits, number, time, rules, found, count)
+    return count
+
+
+@borrowing_inlined
+def _overstay_in_silence(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
+    visit = visits[number]
+    if time - visit.end <= rules.max_gap:
+        return count
+    visit.known = visit.end + rules.max_gap
+    return _overstay(visits, number, min(time, visit.end + rules.forget_after + 1), rules, found, count)
+
+
 @borrowing_inlined
 def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found: Array, count: int) -> int:
     visit = visits[number]
@@ -172,9 +192,7 @@ def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found
     if not visit.inside:
         over = not visit.doubtful and (last or time - visit.end - rules.max_gap >= rules.min_absence)
         return _close_absent(visits, number, time, rules, found, count) if over else count
-    if silence > rules.max_gap:
-        visit.known = visit.end + rules.max_gap
-        count = _overstay(visits, number, visit.end + silence, rules, found, count)
+    count = _overstay_in_silence(visits, number, time, rules, found, count)
     if last or silence > rules.forget_after:
         visit.ended, visit.silence = OPEN if silence <= rules.max_gap else SILENT, max(visit.silence, silence)
         visit.known = min(time, visit.end + rules.forget_after)

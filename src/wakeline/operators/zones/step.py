@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -34,6 +34,8 @@ class ZoneStep(Operator):
     max_gap: int
     forget_after: int
     jitter: float
+
+    amending_ports: ClassVar[tuple[int, ...]] = (1,)
 
     @abstractmethod
     def columns(self) -> Mapping[str, Any]:

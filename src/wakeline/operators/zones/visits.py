@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, only
-from wakeline.contracts.operator import Tables, Task
+from wakeline.contracts.operator import Output, Tables, Task
 from wakeline.kernel import Array, view
 from wakeline.operators.periods import event_times, period_columns, timestamps
 from wakeline.operators.zones.layer import segments_of
@@ -20,6 +20,7 @@ from wakeline.operators.zones.stays import (
     VISIT,
     VISITS,
     Rules,
+    announce_overstays,
     follow_visits,
     wait_for_visits,
 )
@@ -144,6 +145,15 @@ class Overstays(Visits):
     def own_columns(self, visits: Array) -> list[pl.Series]:
         times = timestamps("time", visits["alert_time"]), timestamps("start_time", visits["start"])
         return [*times, *_fix(visits, "before_end", "last_seen", "lon", "lat")]
+
+    def advance(self, watermark: int) -> Iterator[Output]:
+        if (until := self.task.silent_until) > watermark:
+            visits = self._visits
+            found = np.empty(visits.used, visits.records.dtype)
+            yield from self._report(
+                found[: announce_overstays(visits.records, visits.used, until, self.rules(), found)]
+            )
+        yield from super().advance(watermark)
 
 
 @dataclass
