@@ -27,6 +27,8 @@ from wakeline.kernel import Array
 
 _SMALLEST_FILE = 1 << 20
 _ALIGNMENT = 64
+_WRITE = 1 << 16
+"""Linux caches a file in blocks as large as the writes were, and reading one row brings in its whole block."""
 _LEAST_RESIDENT = 64 << 20
 _TRIM_EVERY = 0.005
 _SAMPLE = 64
@@ -71,7 +73,7 @@ class Disk:
                 self._file, pages = self._new_file(size)
                 self._free = memoryview(pages)
             padding = bytes(min(-len(data) % _ALIGNMENT, len(self._free) - len(data)))
-            self._file.writelines([data, padding])
+            self._file.writelines([*(data[at : at + _WRITE] for at in range(0, len(data), _WRITE)), padding])
             self._file.flush()
         written, self._free = self._free[: len(data)], self._free[len(data) + len(padding) :]
         mapped = pl.DataFrame(pa.ipc.open_stream(pa.py_buffer(written)).read_all())
