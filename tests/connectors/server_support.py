@@ -1,6 +1,7 @@
 """Jobs that run beside a test, and rows to send through servers."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -21,10 +22,12 @@ import wakeline as wl
 from wakeline.connectors import sink_for
 from wakeline.engines.control import Control
 from wakeline.engines.launch import launch
+from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings
 
 DEMO = Path(wl.__file__).parent / "demo"
 HARBOUR, ZONES = DEMO / "harbour.parquet", DEMO / "zones.geojson"
+REFUSING = pytest.mark.filterwarnings("ignore:.*refused \\d+ row")
 AWKWARD = ['it\'s "quoted"', "'); DROP TABLE x; --", "a,b\r\nc\\d", "\\.", "100%s ø 船"]
 
 EVERY_TYPE = pl.DataFrame(
@@ -121,6 +124,35 @@ def killed_afterwards(source, to, checkpoints, **options):
 def in_folder(folder, column="n"):
     parts = sorted(folder.glob("*.parquet"))
     return sorted(pl.read_parquet(parts)[column]) if parts else []
+
+
+def refused(summary, rejects, column="n"):
+    """The count of rows written, and a column of the rows that were refused."""
+    rows = pl.read_csv(rejects).filter(pl.col("reason").str.starts_with("refused: "))["row"]
+    assert summary.set_aside.total() == summary.written[str(rejects)] == len(rows)
+    return summary.written.total() - len(rows), sorted(json.loads(row)[column] for row in rows)
+
+
+def suspended_after(rows, stream, to, **settings):
+    """The summary of a job that is stopped once it has read so many rows, if it has not ended by then."""
+    with LocalRun([(sink_for(to), stream._node)], None, Settings(checkpoint_every="1h", **settings), Control()) as job:
+        deadline = time.monotonic() + 240
+        while job.summary.read < rows and not job.over:
+            assert time.monotonic() < deadline
+            job.round()
+        return job.end()
+
+
+def refuses_an_older_checkpoint(to, folder):
+    """A job writes 0 and 1, is suspended, and writes 2 and 3. Gives a function that runs it on its last checkpoint."""
+    stream = wl.read(Interrupted(rows=pl.DataFrame({"n": range(4)}), each=2, until=folder / "more"))
+    suspended_after(2, stream, to, checkpoints=folder / "state")
+    shutil.copytree(folder / "state", folder / "older")
+    (folder / "more").touch()
+    stream.write(to, checkpoints=folder / "state")
+    with pytest.raises(wl.WakelineError, match=r"rows from after this checkpoint|cannot resume"):
+        stream.write(to, checkpoints=folder / "older")
+    return lambda: stream.write(to, checkpoints=folder / "state")
 
 
 def stored_text(checkpoints):

@@ -130,11 +130,11 @@ class Kafka(Server):
 
         return AdminClient({"bootstrap.servers": self.brokers, "log_level": 0})
 
-    def topic(self, partitions=1):
+    def topic(self, partitions=1, config=()):
         from confluent_kafka.admin import NewTopic
 
         name, admin = f"t{secrets.token_hex(4)}", self.admin()
-        admin.create_topics([NewTopic(name, partitions)], request_timeout=120)[name].result()
+        admin.create_topics([NewTopic(name, partitions, config=dict(config))], request_timeout=120)[name].result()
         while len(admin.list_topics(name, timeout=60).topics[name].partitions) < partitions:
             time.sleep(0.02)
         return name

@@ -1,16 +1,23 @@
 import gzip
 import json
 import pickle
+import shutil
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 import geopandas
 import polars as pl
+import pyarrow.parquet
 import pytest
 import shapely
+from connectors import server_support as support
 from connectors.file_support import ROWS, TABLE
+from feeds import Posing
 
 import wakeline as wl
 from wakeline.connectors import sink_for
+from wakeline.connectors.storage import LocalStore
 
 JOB = wl.Destination("job1", TABLE.schema, checkpointed=True)
 READERS = {
@@ -75,6 +82,113 @@ def test_a_folder_shows_only_committed_parts_while_several_writers_run(tmp_path)
     sink.commit(JOB, tokens[1])
     assert pl.read_parquet(tmp_path).rows() == ROWS
     sink.finish(JOB)
+
+
+def committing(sink, destination=JOB):
+    """A function that commits some numbers."""
+    sink.start(destination)
+    writer = sink.open(destination, "0")
+    return lambda *numbers: sink.commit(destination, prepared(writer, pl.DataFrame({"n": numbers})))
+
+
+NUMBERS = replace(JOB, schema=pl.Schema({"n": pl.Int64}))
+
+
+@pytest.mark.parametrize("format", ["parquet", "csv", "jsonl", "json"])
+def test_many_small_commits_make_few_parts_and_each_shows_at_once(tmp_path, format):
+    commit = committing(sink_for(f"{tmp_path}/out/", format=format), NUMBERS)
+    read = {"parquet": pl.read_parquet, "csv": pl.read_csv, "jsonl": pl.read_ndjson, "json": pl.read_json}[format]
+    for n in range(40):
+        commit(n)
+        parts = sorted((tmp_path / "out").iterdir())
+        assert [n for part in parts for n in read(part)["n"]] == list(range(n + 1))
+    assert len(parts) <= 3
+
+
+def test_a_reader_that_has_seen_a_parts_size_or_footer_can_go_on_after_it_has_grown(tmp_path):
+    commit = committing(sink_for(f"{tmp_path}/out/"), NUMBERS)
+    commit(0), commit(1), commit(2)
+    part = max((tmp_path / "out").iterdir())
+    size, footer = part.stat().st_size, pyarrow.parquet.read_metadata(part)
+    commit(3, 4)
+    assert (part.stat().st_size, pl.read_parquet(part)["n"].to_list()) == (size, [1, 2, 3, 4])
+    assert pyarrow.parquet.ParquetFile(part, metadata=footer).read()["n"].to_pylist() == [1, 2]
+
+
+def test_a_part_does_not_grow_if_it_is_told_not_to_or_has_been_taken_away(tmp_path):
+    fixed, taken = (committing(sink_for(f"{tmp_path}/{name}"), NUMBERS) for name in ("a/?part_size=0", "b/"))
+    for n in range(4):
+        fixed(n), taken(n)
+    max((tmp_path / "b").iterdir()).unlink()
+    taken(4)
+    assert (len(list((tmp_path / "a").iterdir())), support.in_folder(tmp_path / "b")) == (4, [0, 4])
+
+
+@pytest.mark.parametrize("earlier", [1, 2])
+def test_a_kill_at_any_step_of_a_commit_that_grows_a_part_shows_no_row_twice(tmp_path, monkeypatch, earlier):
+    def dying(action):
+        def act(*arguments):
+            if not next(steps) < survived:
+                raise KeyboardInterrupt
+            return action(*arguments)
+
+        return act
+
+    for survived in count():
+        sink, steps = sink_for(f"{tmp_path}/{survived}/"), count()
+        commit = committing(sink, NUMBERS)
+        [commit(n) for n in range(earlier)]
+        token = prepared(sink.open(NUMBERS, "1"), pl.DataFrame({"n": [earlier]}))
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            for name in ("write", "sync", "move", "remove"):
+                patch.setattr(LocalStore, name, dying(getattr(LocalStore, name)))
+            sink.commit(NUMBERS, token)
+            break
+        assert support.in_folder(tmp_path / str(survived)) in (list(range(earlier)), list(range(earlier + 1)))
+        sink.commit(NUMBERS, token), sink.commit(NUMBERS, token)
+        committing(sink, replace(NUMBERS, resumed=True))(earlier + 1)
+        assert support.in_folder(tmp_path / str(survived)) == list(range(earlier + 2))
+    assert survived > 5
+
+
+@pytest.mark.parametrize("name", ["out/", "out/?format=csv", "out.csv"])
+def test_a_job_does_not_resume_from_an_older_checkpoint(tmp_path, name):
+    write = support.refuses_an_older_checkpoint(f"{tmp_path}/{name}", tmp_path)
+    assert write().status == "already finished"
+    assert wl.read(tmp_path / name.partition("?")[0]).collect()["n"].to_list() == [0, 1, 2, 3]
+
+
+def test_a_live_job_goes_on_when_old_parts_are_removed_but_not_from_an_older_checkpoint(tmp_path, caplog):
+    def suspended_after(rows, checkpoints):
+        stream = wl.read(Posing(rows=pl.DataFrame({"n": range(rows)}), each=2, ends=False))
+        return support.suspended_after(rows, stream, f"{tmp_path}/out/", checkpoints=tmp_path / checkpoints)
+
+    suspended_after(2, "state")
+    shutil.copytree(tmp_path / "state", tmp_path / "older")
+    suspended_after(4, "state")
+    min((tmp_path / "out").iterdir()).unlink()
+    with pytest.raises(wl.WakelineError, match="rows from after this checkpoint"):
+        suspended_after(6, "older")
+    assert suspended_after(6, "state").written.total() == 4
+    assert support.in_folder(tmp_path / "out") == [2, 3, 4, 5]
+    assert "had written 4 rows to it, and only 2 of them are there" in caplog.text
+
+
+@pytest.mark.parametrize("name", [*READERS, "a.html"])
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_finite_job_does_not_count_rows_that_have_been_removed(tmp_path, name, finished):
+    rows = pl.concat([TABLE] * 9).with_columns(name=pl.lit('two\n"lines"'))
+    stream, to, state = (
+        wl.read(rows.with_columns(time=pl.int_range(27) + 10**9)),
+        f"{tmp_path}/o/{name}",
+        tmp_path / "s",
+    )
+    for _ in range(2):
+        summary = support.suspended_after(99 if finished else 5, stream, to, checkpoints=state, batch_rows=2)
+    assert summary.status == ("already finished" if finished else "suspended")
+    shutil.rmtree(tmp_path / "o")
+    with pytest.raises(wl.WakelineError, match="only 0 of them are there"):
+        stream.write(to, checkpoints=state)
 
 
 def test_another_jobs_parts_are_refused(tmp_path):

@@ -1,13 +1,15 @@
 import json
+import random
 import threading
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
+from functools import partial
 
 import polars as pl
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import NewPartitions, NewTopic
 from connectors import server_support as support
 from connectors.server_support import EVERY_TYPE, HARBOUR, ZONES, Interrupted, in_folder, numbered, running, until
 from connectors.servers import PASSWORD, USER, Kafka, free_ports
@@ -128,8 +130,8 @@ def test_a_crash_around_the_commit_repeats_nothing_and_keeps_the_end_offsets(bro
 def test_a_finished_job_repeats_nothing_after_the_broker_has_forgotten_its_count(broker, tmp_path):
     topic, admin, rows = broker.topic(), broker.admin(), wl.read(pl.DataFrame({"n": [1]}))
     rows.write(broker.address(topic), checkpoints=tmp_path)
-    (group,) = [each.group_id for each in admin.list_consumer_groups().result().valid if topic in each.group_id]
-    admin.delete_consumer_groups([group])[group].result()
+    groups = [each.group_id for each in admin.list_consumer_groups().result().valid if topic in each.group_id]
+    [future.result() for future in admin.delete_consumer_groups(groups).values()]
     rows.write(broker.address(topic), checkpoints=tmp_path)
     assert numbers_in(broker, topic) == [1]
 
@@ -234,6 +236,63 @@ def test_offsets_that_the_broker_has_deleted_fail_the_job(broker, tmp_path):
         wl.read(broker.address(topic), **N).write(f"{out}/", checkpoints=state)
 
 
+def make_again(broker, topic):
+    admin = broker.admin()
+    admin.delete_topics([topic])[topic].result()
+    admin.create_topics([NewTopic(topic, 1)], request_timeout=120)[topic].result()
+    until(lambda: admin.list_topics(topic, timeout=60).topics[topic].partitions)
+
+
+def test_a_topic_that_is_made_again_is_read_from_its_start(broker, tmp_path):
+    topic, out, state = broker.topic(), tmp_path / "out", tmp_path / "state"
+    stream = wl.read(broker.address(topic), **N)
+    send(broker, topic, numbered(range(5)))
+    with running(stream, f"{out}/", checkpoints=state) as job:
+        until(lambda: len(in_folder(out)) == 5, job)
+    make_again(broker, topic)
+    send(broker, topic, numbered(range(5, 15)))
+    with running(stream, f"{out}/", checkpoints=state) as job:
+        until(lambda: 14 in in_folder(out), job)
+        make_again(broker, topic)
+        send(broker, topic, numbered([15]))
+        until(lambda: 15 in in_folder(out), job)
+    assert in_folder(out) == list(range(16))
+
+
+def test_a_finite_job_does_not_resume_on_a_topic_that_is_made_again(broker, tmp_path):
+    send(broker, topic := broker.topic(), numbered(range(5)))
+    failing = wl.read(broker.address(topic), stop="latest", **N).map_batches(lambda _: 1 / 0, schema={"n": "int"})
+    for complaint in ("division by zero", "deleted and made again"):
+        with pytest.raises(wl.WakelineError, match=complaint):
+            failing.collect(checkpoints=tmp_path)
+        make_again(broker, topic)
+
+
+def test_a_job_does_not_resume_from_an_older_checkpoint_or_without_its_topic(broker, tmp_path):
+    write = support.refuses_an_older_checkpoint(broker.address(topic := broker.topic()), tmp_path)
+    assert numbers_in(broker, topic) == list(range(4))
+    (admin := broker.admin()).delete_topics([topic])[topic].result()
+    until(lambda: topic not in admin.list_topics(timeout=60).topics)
+    with pytest.raises(wl.WakelineError, match="written 4 rows to it, and only 0"):
+        write()
+
+
+@support.REFUSING
+@pytest.mark.parametrize("crash", [None, "before", "after"])
+def test_messages_that_the_topic_does_not_take_are_set_aside_once(broker, tmp_path, crash):
+    topic = broker.topic(config={"max.message.bytes": 5000, "cleanup.policy": "compact"})
+    noise = random.Random(0).randbytes
+    texts = [noise(4000).hex(), "x" * 2_000_000, "x" * 50_000, *(noise(500).hex() for _ in range(97))]
+    rows = pl.DataFrame({"n": range(100), "id": [None if n in (1, 50) else n for n in range(100)], "text": texts})
+    settings = {"rejects": tmp_path / "bad.csv", "checkpoints": crash and tmp_path / "state", "parallelism": 1}
+    write = partial(wl.read(rows).write, broker.address(topic), **settings)
+    if crash:
+        with support.crashing_commit(KafkaSink, crash == "after"):
+            write()
+    assert support.refused(write(), tmp_path / "bad.csv") == (97, [0, 1, 50])
+    until(lambda: numbers_in(broker, topic) == [n for n in range(2, 100) if n != 50])
+
+
 def test_tls_and_sasl_work_and_the_password_is_kept_nowhere(broker, tmp_path, capfd):
     topic = broker.topic()
     secure = f"127.0.0.1:{broker.secure_port}/{topic}?ssl.ca.location={broker.certificate}"
@@ -258,7 +317,7 @@ def test_mistakes_get_one_clear_line(broker):
         rows.write(f"{broker.address('any')}?linger.msec=1")
     with pytest.raises(wl.WakelineError, match="key: there is no column 'm'"):
         rows.write(f"{broker.address('any')}?key=m")
-    with pytest.raises(wl.WakelineError, match=r"too large.*message\.max\.bytes"):
+    with pytest.raises(wl.WakelineError, match="1 refused: too large"):
         rows.write(broker.address(broker.topic()))
     with pytest.raises(wl.WakelineError, match=r"depends on 'transactional\.id'"):
         sink_for(f"{broker.address('any')}?transactional.id=x")

@@ -204,6 +204,38 @@ def test_only_a_job_that_can_resume_leaves_a_session_behind(broker, tmp_path, ch
     assert present == [checkpoints]
 
 
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_session_that_is_taken_over_gives_only_the_new_subscriptions_messages(broker, protocol):
+    def source(topic):
+        made = source_for(broker.address("any"), protocol=protocol, client_id=f"moved{protocol}", **N)
+        made = made.checked(**made.given() | {"topic": topic})
+        made.sample()
+        return made
+
+    with listening(source("old/+")):
+        pass
+    publish(broker, "old/a", numbered([1]))
+    with listening(new := source(f"$share/us{protocol}/new/#")) as reader:
+        for _ in range(3):  # more in all than the broker lets go unacknowledged
+            publish(broker, "old/b", numbered(range(10)))
+            publish(broker, "new/a", numbered([100]))
+            assert numbers(reader, 1) == [100]
+            new.ack("", reader.position())
+
+
+@support.REFUSING
+@pytest.mark.parametrize("limit", ["max_packet_size 2000", "message_size_limit 2000"])
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_message_that_is_too_large_is_set_aside(tmp_path, limit, protocol):
+    rows = pl.DataFrame({"n": range(5), "text": ["x" * size for size in (3000, 1, 1500, 5000, 1)]})
+    with contextmanager(support.serve)(Mosquitto(limit)) as strict, subscribed(strict, "sizes") as got:
+        summary = wl.read(rows).write(f"{strict.address('sizes')}?protocol={protocol}", rejects=tmp_path / "bad.csv")
+        until(lambda: 4 in got)
+    assert got == [1, 2, 4]
+    if protocol == "5" or "packet" in limit:  # otherwise Mosquitto acknowledges what it drops
+        assert support.refused(summary, tmp_path / "bad.csv") == (3, [0, 3])
+
+
 def test_tls_and_passwords(broker, tmp_path):
     def address(topic, password=PASSWORD, trust=f"&ca_file={broker.certificate}"):
         return f"mqtt://{USER}:{password}@127.0.0.1:{broker.secure_port}/{topic}?tls=true{trust}"

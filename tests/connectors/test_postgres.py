@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date
+from functools import partial
 from urllib.parse import quote
 
 import polars as pl
@@ -57,7 +58,7 @@ def test_values_are_cast_to_the_types_of_a_table_that_exists(server):
     ]
     with pytest.raises(wl.WakelineError, match="the table has no column 'other'"):
         wl.read(rows.with_columns(other=1)).write(server.address("theirs"))
-    with pytest.raises(wl.WakelineError, match=r"out of range for type smallint\. Change the column's type"):
+    with pytest.raises(wl.WakelineError, match="1 refused: numeric value out of range"):
         wl.read(rows.with_columns(n=10**6)).write(server.address("theirs"))
 
 
@@ -88,8 +89,9 @@ def test_positions_and_shapes_are_real_geometry(server, caplog):
     assert wl.read(server.address("shapes")).collect()["geometry"][0] == shapes[0]
 
     server.sql("CREATE TABLE metres (geometry geometry(Geometry, 25832))")
-    with pytest.raises(wl.WakelineError, match="SRID"):
+    with pytest.raises(wl.WakelineError, match="1 refused"):
         wl.read(pl.DataFrame({"geometry": shapes[:1]})).write(server.address("metres"))
+    assert "SRID" in caplog.text
 
 
 def test_without_postgis_there_is_no_geometry_column(server):
@@ -158,6 +160,34 @@ def test_a_crash_around_the_commit_repeats_nothing(server, tmp_path, after):
         stream.write(server.address(table), checkpoints=tmp_path)
         assert column(server, table) == list(range(100))
     assert PASSWORD not in support.stored_text(tmp_path)
+
+
+@support.REFUSING
+@pytest.mark.parametrize("key", ["", "?key=n"])
+@pytest.mark.parametrize("crash", [None, "before", "after"])
+def test_rows_that_the_table_refuses_are_set_aside_once(server, tmp_path, key, crash):
+    table = f"strict_{len(key)}_{crash}".lower()
+    server.sql(f"""
+        CREATE TABLE {table}_known AS SELECT generate_series(0, 98) AS n; ALTER TABLE {table}_known ADD UNIQUE (n);
+        CREATE TABLE {table} (n smallint PRIMARY KEY CHECK (n % 40 <> 7) REFERENCES {table}_known (n)
+            INITIALLY DEFERRED)
+    """)
+    settings = {"rejects": tmp_path / "bad.csv", "checkpoints": crash and tmp_path / "state"}
+    write = partial(wl.read(pl.DataFrame({"n": [10**6, *range(100)]})).write, server.address(table) + key, **settings)
+    if crash:
+        with support.crashing_commit(PostgresSink, crash == "after"):
+            write()
+    for _ in range(2 if crash else 1):
+        assert support.refused(write(), tmp_path / "bad.csv") == (96, [7, 47, 87, 99, 10**6])
+        assert column(server, table) == sorted({*range(99)} - {7, 47, 87})
+
+
+def test_a_job_does_not_resume_from_an_older_checkpoint_or_without_its_table(server, tmp_path):
+    write = support.refuses_an_older_checkpoint(server.address("older"), tmp_path)
+    assert column(server, "older") == list(range(4))
+    server.sql("DROP TABLE older")
+    with pytest.raises(wl.WakelineError, match="written 4 rows to it, and only 0"):
+        write()
 
 
 def test_commits_of_one_token_at_the_same_time_write_it_once(server):

@@ -74,7 +74,10 @@ def test_an_mqtt_broker_that_hangs_up_on_each_message_is_given_up_on():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=broker, daemon=True).start()
         sink = sink_for(f"mqtt://127.0.0.1:{listener.getsockname()[1]}/alerts?protocol=3.1.1&retry_for=600ms")
-        with closing(sink.open(None, "only")) as writer, pytest.raises(wl.WakelineError, match="gave up"):
+        with (
+            closing(sink.open(wl.Destination("job", pl.Schema()), "only")) as writer,
+            pytest.raises(wl.WakelineError, match="gave up"),
+        ):
             writer.write(pl.DataFrame({"n": [1]}))
             writer.prepare()
     assert len(accepted) < 8

@@ -199,6 +199,18 @@ def test_a_refusal_or_a_redirect_is_not_retried(status, complaint):
     assert len(requests) == 1
 
 
+@support.REFUSING
+@pytest.mark.parametrize(
+    ("batch", "statuses", "posted"),
+    [(None, [200, 422, 200], [[0], [1], [2]]), (3, [413, 200, 400, 400, 200], [[0, 1, 2], [0], [1, 2], [1], [2]])],
+)
+def test_an_alert_that_is_refused_is_set_aside(tmp_path, batch, statuses, posted):
+    with site(*((status, {}, b"") for status in statuses)) as (address, requests):
+        summary = wl.read(pl.DataFrame({"n": range(3)})).write(address, batch=batch, rejects=tmp_path / "bad.csv")
+    assert [pl.read_json(each.body)["n"].to_list() for each in requests] == posted
+    assert support.refused(summary, tmp_path / "bad.csv") == (2, [1])
+
+
 def test_no_part_of_an_address_that_may_be_secret_is_shown_or_stored(tmp_path, caplog):
     def secret(address):
         return f"{address.replace('//', '//me:hunter2@')}/hunter2?key=hunter2"

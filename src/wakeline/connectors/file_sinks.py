@@ -1,9 +1,12 @@
 """Files as a sink: one file, or a folder of parts.
 
 Rows go to parts in a hidden staging folder. A prepared part is a complete file, and committing it is a rename: into
-the output folder, or, for a single file, to a name that `finish` will pick up.
+the output folder, or, for a single file, to a name that `finish` will pick up. A folder's small parts are added to the
+one before them instead.
 """
 
+import gzip
+import json
 import os
 import posixpath
 import shutil
@@ -15,16 +18,19 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any, Literal
 
 import polars as pl
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from wakeline.connectors import parts
+from wakeline.connectors.packing import reading
 from wakeline.connectors.storage import Located, explained
+from wakeline.contracts.options import Bytes
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
 from wakeline.errors import WakelineError
 from wakeline.formats.file_writers import WRITERS, FileWriter
 
 _SAME_AS = {"ndjson": "jsonl", "pq": "parquet", "geoparquet": "parquet", "htm": "html"}
-_OPEN, _WHOLE = "open", "whole"
-_PREPARED, _COMMITTED = ".prepared", ".committed"
+_OPEN, _WHOLE, _LAST_COMMIT = "open", "whole", "last-commit"
+_PREPARED, _COMMITTED, _COPIED, _COPY = ".prepared", ".committed", ".copied", ".copy.prepared"
 _UNRESUMABLE = "once-"
 
 
@@ -33,6 +39,8 @@ class FileSink(Located, Sink):
 
     format: Literal["parquet", "csv", "jsonl", "json", "geojson", "html"] | None = None
     """The format, if the extension does not tell it. A folder's parts are Parquet unless this says otherwise."""
+    part_size: Bytes = Field("2MB", validate_default=True)
+    """A folder on this machine: its last part takes further rows up to this size. With 0, a part never changes."""
 
     @classmethod
     def parse_address(cls, address: str) -> dict[str, Any]:
@@ -50,6 +58,8 @@ class FileSink(Located, Sink):
             )
         if self._kind == "html" and not self.ordered:
             raise WakelineError(f"{self}: a report is one file. Name it, as in report.html.")
+        if "part_size" in self.model_fields_set and (self.ordered or not self.store.local(self.path)):
+            raise WakelineError(f"{self}: part_size is for a folder on this machine. Leave it out.")
         return self
 
     @property
@@ -88,18 +98,42 @@ class FileSink(Located, Sink):
         staging = self._staging(destination)
         with self._writing():
             names = self.store.files_under(staging) + ([] if self.ordered else self._parts())
-        numbers = [int(name.split("-")[1]) for name in names if name.startswith("part-")]
+        numbers = [_number(name) for name in names if name.startswith("part-")]
         return _PartWriter(self, destination, writer, max(numbers, default=-1) + 1)
 
     def commit(self, destination: Destination, token: Token) -> None:
-        staged = f"{self._staging(destination)}/{token}"
+        store, staged = self.store, f"{self._staging(destination)}/{token}"
         with self._writing():
-            if self.store.stamp(staged + _PREPARED):
-                target = staged + _COMMITTED if self.ordered else f"{self.path}{token}.{self._kind}"
+            if store.stamp(staged + _COPIED) and store.stamp(staged + _COPY):  # A crash kept the copy from its place.
+                store.move(staged + _COPIED, staged + _PREPARED)
+            if store.stamp(staged + _PREPARED):
                 with suppress(FileNotFoundError):  # committed at this moment by another process
-                    self.store.move(staged + _PREPARED, target)
-                if self.store.stamp(staged + _PREPARED):
+                    self._publish(destination, token)
+                if store.stamp(staged + _PREPARED):
                     raise WakelineError(f"{self}: the folder has gone. Make it again, and run the job again.")
+            store.remove(staged + _COPIED)
+
+    def last_commit(self, destination: Destination) -> int | None:
+        """A folder that has been emptied has no rows that could come twice."""
+        with self._writing():
+            return self._last_commit(destination).get("checkpoint") if self.ordered or self._parts() else None
+
+    def rows_held(self, destination: Destination) -> int | None:
+        store, staging = self.store, self._staging(destination)
+        with self._writing():
+            if not self.ordered:
+                files = [self.path + name for name in self._parts() if f"-{destination.job}-" in name]
+            elif store.stamp(f"{staging}/{_WHOLE}"):
+                return None
+            elif store.stamp(f"{staging}/{_OPEN}"):
+                files = self._committed(staging)
+            elif not store.stamp(self.path):
+                return 0
+            elif self._kind == "html":
+                return None
+            else:
+                files = [self.path]
+        return sum(map(self._count_rows, files))
 
     def finish(self, destination: Destination) -> None:
         """Each step leaves the staging folder so that a repeat goes on from there."""
@@ -123,6 +157,63 @@ class FileSink(Located, Sink):
 
     def _writing(self) -> Any:
         return explained(self.path, "write")
+
+    def _publish(self, destination: Destination, token: str) -> None:
+        store, staged = self.store, f"{self._staging(destination)}/{token}"
+        name, content = f"{token}.{self._kind}", None
+        if not self.ordered and store.local(self.path) and (last := self._last_commit(destination).get("part")):
+            # Another writer's parts may be further on, and names have to stay in the order of the rows.
+            name = f"part-{max(_number(token), _number(last) + 1):09d}-{name.split('-', 2)[2]}"
+            name, content = self._grown(destination.schema, last, staged + _PREPARED, name)
+        self._note_commit(destination, name)
+        if content is None:
+            store.move(staged + _PREPARED, staged + _COMMITTED if self.ordered else self.path + name)
+            return
+        with store.write(staged + _COPY) as file:
+            parts.write_sparse(file, content)
+        store.sync(staged + _COPY)
+        # From here on, it is whether the copy is still there that tells a repeat if the rows are in the folder.
+        store.move(staged + _PREPARED, staged + _COPIED)
+        try:
+            store.move(staged + _COPY, self.path + name)
+        except (FileNotFoundError, PermissionError):  # On Windows, a file that is being read cannot be replaced.
+            if store.stamp(staged + _COPY):
+                store.move(staged + _COPIED, staged + _PREPARED)
+                store.move(staged + _PREPARED, f"{self.path}{token}.{self._kind}")
+
+    def _grown(self, schema: pl.Schema, last: str, prepared: str, name: str) -> tuple[str, bytes | None]:
+        """The name of the part that gets the prepared rows, and its content if that is not the prepared file's."""
+        store = self.store
+        stamps = store.stamp(self.path + last), store.stamp(prepared)
+        if not (stamps[0] and stamps[1]) or stamps[0][0] > self.part_size or 2 * stamps[1][0] > self.part_size:
+            return name, None
+        with store.read(self.path + last) as one, store.read(prepared) as other:
+            before, added = one.read(), other.read()
+        content = parts.grown(self._kind, schema, before, added, self.part_size)
+        if content and store.stamp(self.path + last) == stamps[0]:
+            return last, content
+        return name, parts.with_room(schema, before, added, self.part_size) if self._kind == "parquet" else None
+
+    def _last_commit(self, destination: Destination) -> dict[str, Any]:
+        """It is not synced, so a power cut may leave it empty."""
+        if not self.store.stamp(path := f"{self._staging(destination)}/{_LAST_COMMIT}"):
+            return {}
+        with self.store.read(path) as file, suppress(ValueError):
+            return json.loads(file.read())
+        return {}
+
+    def _note_commit(self, destination: Destination, part: str) -> None:
+        path = f"{self._staging(destination)}/{_LAST_COMMIT}"
+        with self.store.write(path + _PREPARED) as file:
+            file.write(json.dumps({"checkpoint": destination.checkpoint, "part": part}).encode())
+        self.store.move(path + _PREPARED, path)
+
+    def _count_rows(self, path: str) -> int:
+        with reading(path), self.store.read(path) as file:
+            return parts.count_rows(self._kind, gzip.open(file) if self._compressed else file)  # type: ignore[arg-type]
+
+    def _committed(self, staging: str) -> list[str]:
+        return [f"{staging}/{name}" for name in self.store.files_under(staging) if name.endswith(_COMMITTED)]
 
     def _staging(self, destination: Destination) -> str:
         kind = "" if destination.checkpointed else _UNRESUMABLE
@@ -155,13 +246,12 @@ class FileSink(Located, Sink):
             os.makedirs(local, exist_ok=True)
 
     def _assemble(self, destination: Destination, staging: str) -> None:
-        store = self.store
-        parts = [f"{staging}/{name}" for name in store.files_under(staging) if name.endswith(_COMMITTED)]
-        rows = parts[0] if len(parts) == 1 else f"{staging}/joined{_PREPARED}"
-        if len(parts) != 1:
+        store, committed = self.store, self._committed(staging)
+        rows = committed[0] if len(committed) == 1 else f"{staging}/joined{_PREPARED}"
+        if len(committed) != 1:
             with store.write(rows) as file:
                 writer = self._file_writer(file, destination)
-                for part in parts:
+                for part in committed:
                     with store.read(part) as earlier:
                         writer.copy(earlier)
                 writer.end()
@@ -182,6 +272,10 @@ class FileSink(Located, Sink):
 
     def _file_writer(self, file: IO[bytes], destination: Destination) -> FileWriter:
         return WRITERS[self._kind](file, destination.schema, self._compressed)
+
+
+def _number(part: str) -> int:
+    return int(part.split("-")[1])
 
 
 class _PartWriter(Writer):

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from contextlib import closing
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -14,18 +15,11 @@ from wakeline.columns import only, where
 from wakeline.connectors.iotdb.connection import Connection
 from wakeline.connectors.iotdb.scan import QueryScan
 from wakeline.connectors.iotdb.server import IotdbServer, TimeBounded, between
-from wakeline.connectors.iotdb.values import (
-    Notices,
-    by_device,
-    repeated,
-    requests,
-    stored_as,
-    time_column,
-    timed,
-    type_for,
-)
+from wakeline.connectors.iotdb.values import by_device, repeated, requests, stored_as, type_for
 from wakeline.connectors.iotdb.wire import TYPES, big_endian, tablet_values
-from wakeline.contracts.sink import Destination, Sink, Writer
+from wakeline.connectors.iotdb.writing import ROW, IotdbOutput, IotdbWriter
+from wakeline.connectors.refusals import RowRefused
+from wakeline.contracts.sink import Destination, Writer
 from wakeline.contracts.source import Layout, Position, Reader
 from wakeline.errors import WakelineError
 from wakeline.kernel import view
@@ -102,17 +96,13 @@ class IotdbTreeSource(TreeAddress, TimeBounded):
         return f"SELECT {measurement} FROM {devices} {between('time', first, last)}{aligned}"
 
 
-class IotdbTreeSink(TreeAddress, Sink):
+class IotdbTreeSink(TreeAddress, IotdbOutput):
     """Series of IoTDB's tree model. A column's name is a whole path, or a measurement under `path`."""
-
-    most_sorted_fixes: ClassVar[int | None] = 1
 
     path: str | None = None
     """Where columns go whose names are not paths, such as `root.fleet`."""
     device: str | None = None
     """The column whose value names the device under `path`. By default it is the id, if there is one."""
-    time: str | None = None
-    """The column that becomes the series' time. By default it is the event time."""
     aligned: bool = False
     """Store each device's series aligned, with one time column for all."""
 
@@ -122,16 +112,18 @@ class IotdbTreeSink(TreeAddress, Sink):
         return True
 
     def start(self, destination: Destination) -> None:
-        with closing(_TreeWriter(self, destination.schema)) as writer:
-            writer.connection.query("SHOW CURRENT_TIMESTAMP")
+        _TreeWriter(self, destination).close()
+        with closing(Connection(self)) as connection:
+            connection.query("SHOW CURRENT_TIMESTAMP")
 
     def open(self, destination: Destination, writer: str) -> Writer:
-        return _TreeWriter(self, destination.schema)
+        return _TreeWriter(self, destination)
 
 
-class _TreeWriter(Writer):
-    def __init__(self, sink: IotdbTreeSink, schema: pl.Schema) -> None:
-        self._sink, self._time = sink, time_column(schema, sink.time, sink)
+class _TreeWriter(IotdbWriter):
+    def __init__(self, sink: IotdbTreeSink, destination: Destination) -> None:
+        super().__init__(sink, destination, Connection(sink))
+        self._sink, schema = sink, destination.schema
         self._kinds = {name: type_for(dtype) for name, dtype in schema.items() if name != self._time}
         plain = [name for name in self._kinds if not _PATH.fullmatch(name)]
         self._device = roles.find(plain, "id", sink.device)
@@ -147,11 +139,11 @@ class _TreeWriter(Writer):
             raise WakelineError(f"{sink}: '{plain[0]}' is not a path. Rename it, or give a path in the address.")
         if not self._series or (self._device and None not in self._series):
             raise WakelineError(f"{sink}: IoTDB needs a column besides the time and the device. Keep or add one.")
-        self.connection, self._notices = Connection(sink), Notices(sink)
         self._previous = np.zeros(0, np.int64)
 
     def write(self, batch: pl.DataFrame) -> None:
-        batch, tick = timed(batch, self._time, self._notices), self.connection.tick
+        batch, tick = self._timed(batch), self._connection.tick
+        refused: dict[int, RowRefused] = {}
         for device, measurements in self._series.items():
             values = [stored_as(self._kinds[name], batch[name], tick) for name in measurements]
             keys = [stored_as("TIMESTAMP", batch[self._time], tick).alias(_TIME)]
@@ -159,31 +151,35 @@ class _TreeWriter(Writer):
             if device is None:
                 keys.append(stored_as("STRING", batch[self._device or ""], tick).alias(_DEVICE))
                 named = (keys[1] != "").fill_null(False)
-                self._notices.count(f"rows were left out, since their '{self._device}' is empty", (~named).sum())
+                refused |= dict.fromkeys((~named).arg_true(), RowRefused("no device", f"'{self._device}' is empty"))
                 wanted &= named
             else:
                 keys.append(pl.repeat(device, batch.height, eager=True).alias(_DEVICE))
-            for part in requests(where(pl.DataFrame([*keys, *values]), wanted), _REQUEST_ROWS):
-                self._insert(part, measurements, whole_paths=device is not None)
+            insert = partial(self._insert, measurements=measurements, whole_paths=device is not None)
+            for part in requests(where(pl.DataFrame([*keys, *values]).with_row_index(ROW), wanted), _REQUEST_ROWS):
+                refused |= self._store(self._in_order(part), _TIME, insert, ttl_by=_DEVICE)
+        self._set_aside(batch, refused)
 
-    def prepare(self) -> None:
-        self.connection.confirm()
+    def _databases(self) -> list[str]:
+        """Those that hold a path that is written to, or lie under one."""
+        paths = [f"{device or self._sink.path}.".replace("`", "") for device in self._series]
+        names = {name: f"{name}.".replace("`", "") for name in self._connection.query("SHOW DATABASES").to_series()}
+        return [name for name, at in names.items() if any(at.startswith(p) or p.startswith(at) for p in paths)]
 
-    def close(self) -> None:
-        self._notices.close()
-        self.connection.close()
-
-    def _insert(self, rows: pl.DataFrame, measurements: dict[str, str], whole_paths: bool) -> None:
+    def _in_order(self, rows: pl.DataFrame) -> pl.DataFrame:
         rows, devices = by_device(rows, [_DEVICE], _TIME)
         places = view(hash_rows(rows, [_DEVICE, _TIME]))
         overwritten = repeated(devices, view(rows[_TIME])) | np.isin(places, self._previous)
         self._notices.count("rows overwrote another of the same device and time", overwritten.sum())
         self._previous = places
-        firsts = np.flatnonzero(np.append(True, devices[1:] != devices[:-1]))
+        return rows
+
+    def _insert(self, rows: pl.DataFrame, measurements: dict[str, str], whole_paths: bool) -> bool:
+        firsts = rows[_DEVICE].ne_missing(rows[_DEVICE].shift()).arg_true().cast(pl.Int64).to_numpy()
         sizes = np.diff(firsts, append=rows.height).tolist()
         names, values, times = rows[_DEVICE][firsts], only(rows, [*measurements]), big_endian(rows[_TIME])
         spans = list(zip(firsts.tolist(), sizes, strict=True))
-        request = self.connection.rpc.TSInsertTabletsReq(
+        request = self._connection.rpc.TSInsertTabletsReq(
             prefixPaths=[name if whole_paths else f"{self._sink.path}.{_node(name)}" for name in names],
             measurementsList=[[*measurements.values()]] * len(spans),
             valuesList=[tablet_values(values.slice(first, size)) for first, size in spans],
@@ -192,7 +188,7 @@ class _TreeWriter(Writer):
             sizeList=sizes,
             isAligned=self._sink.aligned,
         )
-        self.connection.insert("insertTablets", request)
+        return self._connection.insert("insertTablets", request)
 
 
 def _nodes(path: str) -> list[str]:

@@ -1,6 +1,7 @@
 """MQTT at QoS 1: a subscription that is acknowledged after each checkpoint, and a message for each row."""
 
 import logging
+import re
 import secrets
 import socket
 import ssl
@@ -9,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -28,6 +30,10 @@ MOST_UNACKNOWLEDGED = 65_000
 _MOST_IN_FLIGHT = 1000
 _GATHER = 0.01
 _PASSING = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
+_ABOUT_A_MESSAGE = ("Packet too large", "Payload format invalid", "Implementation specific error", "Unspecified error")
+_SMALL_ENOUGH = 256
+"""The bytes that any broker takes in a message."""
+_HANG_UPS = 3
 _log = logging.getLogger("wakeline")
 
 
@@ -210,6 +216,8 @@ class MqttReader(Link, Reader):
             self._decoder.restore(position["decoder"])
         self._waiting: deque[bytes] = deque()
         self._owed: deque[tuple[int, int]] = deque()
+        self._inherited = self._told_of_others = False
+        self._is_ours = lru_cache(4096)(partial(self.paho.topic_matches_sub, _without_group(source.topic)))
         self._closed = threading.Event()
         self._name = secrets.token_hex(8)
         _readers[self._name] = self
@@ -249,6 +257,7 @@ class MqttReader(Link, Reader):
         super().close()
 
     def _established(self, session_present: bool, properties: Any) -> None:
+        self._inherited = session_present
         if self._had_session and not session_present:
             _log.warning("%s: the broker has forgotten the session, so messages may have been lost.", self._options)
         if self._options.protocol == "5":  # a retained message is sent only to a new subscription
@@ -262,12 +271,24 @@ class MqttReader(Link, Reader):
             self._refusal = f"the broker refused the subscription: {str(reasons[0]).lower()}. Check this user's rights"
 
     def _on_message(self, _: Any, __: Any, message: Any) -> None:
+        if self._inherited and not self._is_ours(message.topic):
+            self._pass_over(message)
+            return
         self._received += 1
         if message.qos:
             self._owed.append((self._received, message.mid))
         self._waiting.append(message.payload)
         while len(self._waiting) > 2 * MOST_UNACKNOWLEDGED and not self._closed.wait(_GATHER):
             pass  # nothing else holds back messages of QoS 0
+
+    def _pass_over(self, message: Any) -> None:
+        """A session keeps its earlier subscriptions, and MQTT cannot list them, so as to end them."""
+        if not self._told_of_others:
+            text = "%s: its session also gets '%s', by an earlier subscription. Such messages are dropped."
+            _log.warning(text, self._options, message.topic)
+            self._told_of_others = True
+        if message.qos:
+            self.client.ack(message.mid, 1)  # at once, or they would crowd out the job's own
 
     def _on_disconnect(self, *_: Any) -> None:
         with self.changed:
@@ -276,6 +297,11 @@ class MqttReader(Link, Reader):
 
 
 _readers: dict[str, MqttReader] = {}
+
+
+def _without_group(subscription: str) -> str:
+    """A shared subscription's messages come under their own topics."""
+    return re.sub(r"^\$(?:share/[^/]+|queue)/", "", subscription)
 
 
 class MqttSink(MqttOptions, Sink):
@@ -294,19 +320,73 @@ class MqttSink(MqttOptions, Sink):
         return topic
 
     def start(self, destination: Destination) -> None:
-        MqttWriter(self).close()
+        Publisher(self).close()
 
     def open(self, destination: Destination, writer: str) -> Writer:
-        return MqttWriter(self)
+        return MqttWriter(self, destination)
 
 
-class MqttWriter(Link, Writer):
+class MqttWriter(Writer):
+    def __init__(self, sink: MqttSink, destination: Destination) -> None:
+        self._sink, self._destination, self._link = sink, destination, Publisher(sink)
+        self._unanswered: dict[int, tuple[pl.DataFrame, int]] = {}
+        """By a message's id, its batch and row."""
+        self._largest_taken = _SMALL_ENOUGH
+
+    def write(self, batch: pl.DataFrame) -> None:
+        for number, text in enumerate(encode(self._sink.format, batch)):
+            if len(payload := text.encode()) > min(self._largest_taken, self._link.most_bytes):
+                self._send_alone(payload, batch, number)
+                continue
+            if len(self._unanswered) >= self._link.window:
+                self._await_answers(self._link.window // 2)
+            self._unanswered[self._link.publish(payload)] = batch, number
+
+    def prepare(self) -> None:
+        self._await_answers(0)
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _send_alone(self, payload: bytes, batch: pl.DataFrame, number: int) -> None:
+        """A broker may refuse a large message by hanging up, so no other may be on its way."""
+        link = self._link
+        if len(payload) <= link.most_bytes:
+            self._await_answers(0)
+            earlier = link.connections
+            self._unanswered[link.publish(payload)] = batch, number
+            link.wait_for(lambda: not link.in_flight or link.connections >= earlier + _HANG_UPS)
+            if not link.in_flight:
+                if not self._await_answers(0):
+                    self._largest_taken = len(payload)
+                return
+            link.close()  # or paho would send it for ever
+            self._link, self._unanswered = Publisher(self._sink), {}
+        self._destination.set_aside("too large", batch.slice(number, 1), f"a message of {len(payload):,} bytes")
+
+    def _await_answers(self, leaving: int) -> bool:
+        """Gives whether any was a refusal."""
+        link, refused = self._link, False
+        link.wait_for(lambda: link.in_flight <= leaving)
+        while link.answers:
+            message, objection = link.answers.popleft()
+            batch, number = self._unanswered.pop(message)
+            if objection:
+                self._destination.set_aside(objection, batch.slice(number, 1))
+                refused = True
+        return refused
+
+
+class Publisher(Link):
     """paho sends again, on the next connection, whatever the broker has not acknowledged."""
 
     def __init__(self, sink: MqttSink) -> None:
         super().__init__(sink, f"wakeline{secrets.token_hex(7)}")
-        self._sink, self._window = sink, _MOST_IN_FLIGHT
-        self._sent = self._acknowledged = 0
+        self._topic, self._retain = sink.topic, sink.retain
+        self.window, self.most_bytes, self.connections = _MOST_IN_FLIGHT, 0, 0
+        self.answers: deque[tuple[int, str | None]] = deque()
+        """Each message's id, and the broker's objection to it."""
+        self._sent = self._answered = 0
         self.client.on_publish = self._on_publish
         self.start()
         try:
@@ -315,28 +395,29 @@ class MqttWriter(Link, Writer):
             self.close()
             raise
 
-    def write(self, batch: pl.DataFrame) -> None:
-        publish, topic, retain = self.client.publish, self._sink.topic, self._sink.retain
-        for payload in encode(self._sink.format, batch):
-            if self._sent - self._acknowledged >= self._window:
-                self.wait_for(lambda: self._sent - self._acknowledged <= self._window // 2)
-            self._sent += 1
-            publish(topic, payload, 1, retain)
+    @property
+    def in_flight(self) -> int:
+        return self._sent - self._answered
 
-    def prepare(self) -> None:
-        self.wait_for(lambda: self._sent == self._acknowledged)
+    def publish(self, payload: bytes) -> int:
+        self._sent += 1
+        return self.client.publish(self._topic, payload, 1, self._retain).mid
 
     def _established(self, session_present: bool, properties: Any) -> None:
-        self._window = min(_MOST_IN_FLIGHT, getattr(properties, "ReceiveMaximum", _MOST_IN_FLIGHT))
+        self.window = min(_MOST_IN_FLIGHT, getattr(properties, "ReceiveMaximum", _MOST_IN_FLIGHT))
+        # Beside its payload, a packet has the topic and up to 10 bytes. Its length has 28 bits.
+        self.most_bytes = getattr(properties, "MaximumPacketSize", 2**28) - len(self._topic.encode()) - 10
+        self.connections += 1
 
     def _stuck(self) -> bool:
         """A broker may refuse a message by hanging up, each time that it is sent."""
-        return self._sent > self._acknowledged
+        return self.in_flight > 0
 
-    def _on_publish(self, _: Any, __: Any, ___: int, reason: Any, ____: Any) -> None:
-        if reason.is_failure:
+    def _on_publish(self, _: Any, __: Any, message: int, reason: Any, ____: Any) -> None:
+        if reason.is_failure and str(reason) not in _ABOUT_A_MESSAGE:
             self._refusal = f"the broker refused a message: {str(reason).lower()}. Check this user's rights"
-        self._acknowledged, self._trouble = self._acknowledged + 1, None
-        if self._sent - self._acknowledged in (0, self._window // 2):
+        self.answers.append((message, str(reason).lower() if reason.is_failure else None))
+        self._answered, self._trouble = self._answered + 1, None
+        if self.in_flight in (0, self.window // 2):
             with self.changed:
                 self.changed.notify_all()

@@ -13,12 +13,14 @@ import urllib3
 from pydantic import Field, SecretStr, field_validator
 
 from wakeline.connectors.outages import Patient, Unreachable
+from wakeline.connectors.refusals import RowRefused
 from wakeline.contracts.options import Seconds
 from wakeline.errors import WakelineError, first_line
 from wakeline.sockets import problem
 
 LARGEST_ANSWER = 64 * 2**20
 _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
+_ABOUT_THE_CONTENT = {400: "bad request", 409: "conflict", 413: "too large", 422: "unprocessable"}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -115,6 +117,8 @@ class WebClient:
         words = f"it answered {answer.status} {_PHRASES.get(answer.status, '')}".strip()
         if answer.status >= 500 or answer.status in _PASSING:
             raise Unreachable(words, self._asked_to_wait(answer))
+        if body and answer.status in _ABOUT_THE_CONTENT:
+            raise RowRefused(_ABOUT_THE_CONTENT[answer.status], words)
         advice = "Give the address that it leads to" if answer.status < 400 else "Check the address and `headers`"
         raise WakelineError(f"{self._options}: {words}. {advice}.")
 

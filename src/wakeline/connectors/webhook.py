@@ -5,6 +5,7 @@ import hashlib
 import polars as pl
 from pydantic import Field
 
+from wakeline.connectors.refusals import set_aside, sift
 from wakeline.connectors.web import WebClient, WebOptions
 from wakeline.contracts.sink import Destination, Sink, Writer
 from wakeline.errors import WakelineError
@@ -24,29 +25,30 @@ class WebhookSink(WebOptions, Sink):
             raise WakelineError(f"{self}: each alert is given an '{ALERT_ID}'. Rename the column that has that name.")
 
     def open(self, destination: Destination, writer: str) -> Writer:
-        return WebhookWriter(self)
+        return WebhookWriter(self, destination)
 
 
 class WebhookWriter(Writer):
-    def __init__(self, sink: WebhookSink) -> None:
+    def __init__(self, sink: WebhookSink, destination: Destination) -> None:
+        self._destination = destination
         # A redirect would turn the POST into a GET, and the alert would be lost in silence.
         self._sink, self._client = sink, WebClient(sink, redirects=0)
 
     def write(self, batch: pl.DataFrame) -> None:
-        for rows in batch.iter_slices(self._sink.batch) if self._sink.batch else [batch]:
-            alerts = [(digest := _digest(row), f'{{"{ALERT_ID}":"{digest}",{row[1:]}') for row in encode("json", rows)]
-            if self._sink.batch:
-                array = f"[{','.join(alert for _, alert in alerts)}]"
-                alerts = [(_digest(array), array)]
-            for digest, body in alerts:
-                self._post(digest, body.encode())
+        alerts = encode("json", batch).to_frame()
+        for first in range(0, batch.height, size := self._sink.batch or 1):
+            if refused := list(sift(alerts.slice(first, size), self._post)):
+                set_aside(self._destination, batch.slice(first, size), refused)
 
     def close(self) -> None:
         self._client.close()
 
-    def _post(self, key: str, body: bytes) -> None:
+    def _post(self, rows: pl.DataFrame) -> None:
+        digests = [(_digest(row), row) for row in rows.to_series()]
+        alerts = ",".join(f'{{"{ALERT_ID}":"{digest}",{row[1:]}' for digest, row in digests)
+        key, body = (_digest(f"[{alerts}]"), f"[{alerts}]") if self._sink.batch else (digests[0][0], alerts)
         headers = {"Content-Type": "application/json", "Idempotency-Key": key}
-        self._sink.retried(lambda: self._client.request("POST", headers, body))
+        self._sink.retried(lambda: self._client.request("POST", headers, body.encode()))
 
 
 def _digest(text: str) -> str:

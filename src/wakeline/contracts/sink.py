@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -11,6 +11,12 @@ from wakeline.contracts.options import Options
 
 Token: TypeAlias = Any
 """Any JSON value that is enough, with the sink's options, to commit what was prepared."""
+
+
+class Refusal(NamedTuple):
+    reason: str
+    rows: pl.DataFrame
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,19 @@ class Destination:
     resumed: bool = False
     outlines: Sequence[Callable[[], pl.DataFrame | None]] = ()
     """`Operator.outlines` of each step that leads here, for a sink that draws a map."""
+    checkpoint: int = 0
+    """In `commit`: the number of the checkpoint that holds the token. It only rises."""
+    refusals: list[Refusal] = field(default_factory=list, compare=False)
+    """What `set_aside` has been told, until the engine takes it."""
+
+    def set_aside(self, reason: str, rows: pl.DataFrame, detail: str = "") -> None:
+        """From `write`, `prepare` or `commit`: these rows cannot be stored, so they do not count as written.
+
+        `reason` is a few fixed words such as "too large", and `detail` what the server said. A commit that is repeated
+        has to report the same rows again: the engine counts them once.
+        """
+        if rows.height:
+            self.refusals.append(Refusal(reason, rows, detail))
 
 
 class Writer(ABC):
@@ -71,6 +90,17 @@ class Sink(Options):
 
     def commit(self, destination: Destination, token: Token) -> None:
         """Make prepared rows visible. It may be repeated, and in another process. A writer's tokens come in order."""
+
+    def last_commit(self, destination: Destination) -> int | None:
+        """The highest `destination.checkpoint` that was committed here, if it is known.
+
+        A job does not resume from an earlier checkpoint than that, since it would write the same rows again.
+        """
+        return None
+
+    def rows_held(self, destination: Destination) -> int | None:
+        """How many of the job's committed rows are here now, if it is known. A job that resumes compares its count."""
+        return None
 
     def finish(self, destination: Destination) -> None:
         """The job has ended well, and everything is committed. It may be repeated."""

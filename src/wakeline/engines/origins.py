@@ -39,7 +39,7 @@ def stamp_origin(chunk: Chunk, split_number: int, next_position: int) -> tuple[C
 def describe_rejects(rejects: Rejects, step: str, split_names: Sequence[str]) -> pl.DataFrame:
     """Rows for the `rejects` output: why, where from, and the raw text or the values as JSON."""
     rows = printable(rejects.rows)
-    origin = pl.col(ORDER) if ORDER in rows.columns else pl.lit(None, pl.Int64)
+    origin = pl.col(ORDER) if ORDER in rows.columns else pl.repeat(None, pl.len(), dtype=pl.Int64)
     origin = pl.when(origin >= 0).then(origin)
     values = visible(rows.columns)
     text = pl.struct(values).struct.json_encode() if values else pl.lit(None, pl.String)

@@ -1,20 +1,26 @@
 """The steps that end a job: sorting a finite result, and handing rows to a sink."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+import logging
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, TIME, visible
-from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Routing, Task
-from wakeline.contracts.sink import Destination, Sink, Token, Writer
+from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Rejects, Routing, Task
+from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
+from wakeline.engines.summary import rows_text
+from wakeline.errors import WakelineError
 from wakeline.state.buffer import PIECE
 from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
-WRITTEN = "written"
+WRITTEN, REFUSED = "written", "refused"
 MOST_ROWS_SHOWN = 10_000
+_WITH_REFUSALS = "wl:refusals"
+_log = logging.getLogger("wakeline")
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,7 @@ class Write(Operator):
     destination: Destination = field(init=False, repr=False)
     attempt: str = field(init=False, repr=False)
     observed: bool = field(default=False, init=False, repr=False)
+    _reasons_told: set[str] = field(default_factory=set, init=False, repr=False)
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey() if self.one_writer else Anywhere(),)
@@ -102,16 +109,70 @@ class Write(Operator):
     def open(self, task: Task) -> None:
         self._name = f"{self.attempt}-{task.index}"
         self._writer: Writer | None = None
+        self._refusals: list[Refusal] = []
 
-    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Count]:
-        self._writer = self._writer or self.sink.open(self.destination, self._name)
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Rejects | Count]:
+        """It counts the whole batch first, and then takes back the rows that were refused."""
+        self._writer = self._writer or self.sink.open(replace(self.destination, refusals=self._refusals), self._name)
         self._writer.write(batch)
         count = batch.height
         yield Shown(WRITTEN, count, batch.tail(MOST_ROWS_SHOWN)) if self.observed else Count(WRITTEN, count)
+        yield from self._taken_back(self._refusals)
 
     def prepare(self) -> Token:
-        return self._writer.prepare() if self._writer else None
+        """Rows that are refused only now travel with the token, so that the checkpoint holds them."""
+        token = self._writer.prepare() if self._writer else None
+        if not self._refusals:
+            return token
+        packed = [
+            (reason, b64encode(rows.write_ipc_stream(None).getbuffer()).decode(), detail)
+            for reason, rows, detail in self._refusals
+        ]
+        self._refusals.clear()
+        return {_WITH_REFUSALS: packed, "token": token}
+
+    def commit(self, token: Token, checkpoint: int) -> list[Rejects | Count]:
+        """Gives the account of the refused rows, which a later checkpoint has to hold."""
+        refusals = []
+        if isinstance(token, dict) and _WITH_REFUSALS in token:
+            packed, token = token[_WITH_REFUSALS], token["token"]
+            refusals = [Refusal(reason, pl.read_ipc_stream(b64decode(rows)), detail) for reason, rows, detail in packed]
+        if token is not None:
+            self.sink.commit(replace(self.destination, checkpoint=checkpoint, refusals=refusals), token)
+        return list(self._taken_back(refusals))
+
+    def rows_missing(self, checkpoint: int, written: int, finished: bool) -> int:
+        """Compare the output with the checkpoint that the job resumes, once that is committed.
+
+        Only a live job goes on without rows that it has written: its old results may well be cleared away.
+        """
+        last, held = self.sink.last_commit(self.destination), self.sink.rows_held(self.destination)
+        held = written if held is None else held
+        if held > written if last is None else last > checkpoint:
+            raise WakelineError(
+                f"{self.sink}: it has rows from after this checkpoint, which the job would write again. "
+                "Put back the newest checkpoints, or resume with --upgrade and a new output."
+            )
+        if held >= written:
+            return 0
+        gone = f"{self.sink}: the job had written {rows_text(written)} to it, and only {held:,} of them are there"
+        if finished or not self.destination.live:
+            raise WakelineError(f"{gone}. Put them back, or remove the checkpoints and the output to start again.")
+        _log.warning("%s. The others are no longer counted, and are not written again.", gone)
+        return written - held
+
+    def review(self, counts: Mapping[str, int]) -> str | None:
+        refused = counts.get(REFUSED, 0)
+        return f"{self.sink} refused {rows_text(refused)}. `rejects` writes such rows out." if refused else None
 
     def close(self) -> None:
         if self._writer:
             self._writer.close()
+
+    def _taken_back(self, refusals: list[Refusal]) -> Iterator[Rejects | Count]:
+        for reason, rows, detail in refusals:
+            if reason not in self._reasons_told:
+                self._reasons_told.add(reason)
+                _log.warning("%s: setting aside the rows that it refuses: %s.", self.sink, detail or reason)
+            yield from (Rejects(f"refused: {reason}", rows), Count(WRITTEN, -rows.height), Count(REFUSED, rows.height))
+        refusals.clear()

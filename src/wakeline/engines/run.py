@@ -23,7 +23,7 @@ from wakeline.engines.job import Job, Step
 from wakeline.engines.notices import Notices
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
-from wakeline.engines.outputs import Shown
+from wakeline.engines.outputs import WRITTEN, Shown
 from wakeline.engines.set_aside import RecentRejects
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Status, Summary
@@ -55,6 +55,7 @@ class Run(ABC):
         self._folder = self._checkpoint_folder(settings.checkpoints) if settings.checkpoints else None
         self._committing: Future[None] | None = None
         self._ending = self._ended = False
+        self._refused: list[tuple[str, Rejects | Count]] = []
 
     def __enter__(self) -> Self:
         started = time.monotonic()
@@ -70,7 +71,7 @@ class Run(ABC):
             self._notices = Notices(self.summary.set_aside)
             self._already_finished = bool(saved and saved.finished)
             if saved:
-                self._commit(saved)
+                self._resume_outputs(saved)
             if not self._already_finished:
                 self._open(saved, stack)
             del self._saved
@@ -234,7 +235,18 @@ class Run(ABC):
         if isinstance(entry, Rejects) and self.job.rejects:
             rows = describe_rejects(entry, step.name, [name for _, _, name in self.job.split_names])
             for count in self.job.rejects.process(0, rows):
-                self.summary.add("rejects", count)
+                if isinstance(count, Count):
+                    self.summary.add("rejects", count)
+
+    def _account_refused(self) -> None:
+        """The rows that the last commit had to set aside."""
+        steps = {step.name: step for step in self.job.steps}
+        for name, entry in self._refused:
+            if name in steps:
+                self._account(steps[name], entry)
+            elif isinstance(entry, Count):
+                self.summary.add(name, entry)
+        self._refused = []
 
     def _snapshot(self, finished: bool) -> Checkpoint:
         self._number += 1
@@ -260,28 +272,58 @@ class Run(ABC):
             self._folder.save(checkpoint)
         self._commit(checkpoint)
         self._ack(checkpoint)
-        if self._ending and self._folder and checkpoint.tokens:
-            # The next run may come after an output has forgotten what it was given, as Kafka does in a week.
-            self._folder.save(replace(checkpoint, tokens=[]))
+        if self._ending and checkpoint.tokens:
+            self._close_checkpoint(checkpoint)
         self.committed_at = time.time()
+
+    def _close_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """No other checkpoint follows, so this one is saved again with the rows that its commit set aside.
+
+        It ends with no tokens: the next run may come after an output has forgotten them, as Kafka does in a week.
+        """
+        while checkpoint.tokens:
+            self._account_refused()
+            token = self.job.rejects.prepare() if self.job.rejects else None
+            tokens = [] if token is None else [("rejects", token)]
+            checkpoint = replace(checkpoint, tokens=tokens, totals=checkpoint.totals | self.summary.totals())
+            if self._folder:
+                self._folder.save(checkpoint)
+            self._commit(checkpoint)
+
+    def _resume_outputs(self, saved: Checkpoint) -> None:
+        """Commit what the last run may not have, and check that the outputs are as it left them."""
+        self._commit(saved)
+        for name, write in self.job.writes.items():
+            written = self.summary.counts.get(name, {}).get(WRITTEN, 0)
+            if missing := _naming(write.sink, write.rows_missing, saved.number, written, saved.finished):
+                self.summary.add(name, Count(WRITTEN, -missing))
+        if saved.finished and self._refused:
+            with ExitStack() as stack:
+                if rejects := self.job.rejects:
+                    _naming(rejects.sink, rejects.sink.start, rejects.destination)
+                    rejects.open(Task(0, 1, self.settings.memory, Path()))
+                    stack.callback(rejects.close)
+                self._close_checkpoint(replace(saved, fingerprint=self._fingerprint))
 
     def _commit(self, checkpoint: Checkpoint) -> None:
         writes = self.job.writes
         for name, token in checkpoint.tokens:
-            _naming(writes[name].sink, writes[name].sink.commit, writes[name].destination, token)
+            refused = _naming(writes[name].sink, writes[name].commit, token, checkpoint.number)
+            self._refused += [(name, entry) for entry in refused]
 
     def _await_commit(self) -> None:
         committing, self._committing = self._committing, None
         if committing:
             committing.result()
+        self._account_refused()
 
     def _each_sink(self, action: Callable[..., None]) -> None:
         for write in self.job.writes.values():
             _naming(write.sink, action, write.sink, write.destination)
 
 
-def _naming(sink: Sink, action: Callable[..., None], *arguments: object) -> None:
+def _naming(sink: Sink, action: Callable[..., Any], *arguments: object) -> Any:
     try:
-        action(*arguments)
+        return action(*arguments)
     except OSError as error:
         raise WakelineError(f"{sink}: cannot write: {error.strerror or first_line(error)}.") from error

@@ -19,6 +19,9 @@ _TEXT_ROWS = 50_000
 
 
 class FileWriter(ABC):
+    tail: ClassVar[bytes] = b""
+    """What follows the last row of a text."""
+
     def __init__(self, file: IO[bytes], schema: pl.Schema, compressed: bool = False) -> None:
         self._file, self._schema, self._compressed = file, schema, compressed
         self._start()
@@ -87,6 +90,15 @@ class ParquetWriter(FileWriter):
         for batch in pyarrow.parquet.ParquetFile(part).iter_batches():
             self.write(pl.DataFrame(batch).cast(self._schema))
 
+    def copy_groups(self, part: IO[bytes]) -> None:
+        """As `copy`, but each row group stays one."""
+        import pyarrow.parquet
+
+        self._flush()
+        stored = pyarrow.parquet.ParquetFile(part)
+        for group in range(stored.num_row_groups):
+            self._writer.write_table(stored.read_row_group(group, use_threads=False).cast(self._arrow))
+
     def end(self) -> None:
         self._flush()
         self._writer.close()
@@ -96,7 +108,6 @@ class _TextWriter(FileWriter):
     """A head, then rows with something between them, then a tail."""
 
     between: ClassVar[bytes] = b""
-    tail: ClassVar[bytes] = b""
 
     def _head(self) -> bytes:
         return b""

@@ -121,6 +121,26 @@ def test_every_reader_and_writer_carries_on_when_the_server_is_killed(db, table,
         assert_same(fetcher.fetch(latest.select("mmsi")), latest)
 
 
+@pytest.mark.parametrize("may_flush", [True, False])
+def test_what_a_checkpoint_counts_on_survives_a_crash_of_both_the_job_and_the_server(db, table, may_flush, caplog):
+    """`prepare` is the last that the job does, so it sends nothing again."""
+    rows, login = readings(*(("a", n, n) for n in range(20))), {"user": table, "password": "Secret@12345!"}
+    wl.read(rows[:1]).write(db.tree_url(table))
+    db.do(f"CREATE USER {table} 'Secret@12345!'", f"GRANT ALL ON DATABASE {db.name} TO USER {table}")
+    db.do(f"GRANT WRITE, READ ON root.** TO USER {table}", model="tree")
+    destination = Destination("job", rows.schema, checkpointed=True)
+    for url in (db.url(table), db.tree_url(table)):
+        (sink := sink_for(url, **{} if may_flush else login)).start(destination)
+        with closing(sink.open(destination, "0")) as writer:
+            writer.write(rows)
+            writer.prepare()
+    db.server.kill("data")
+    db.server.start()
+    for url in (db.url(table), db.tree_url(f"{table}.a.value")):
+        assert wl.read(url, retry_for="9min").collect().height == 20
+    assert ("may not FLUSH" in caplog.text) != may_flush
+
+
 def test_a_table_to_table_job_runs_on_flink(flink, db, table, harbour):
     def job(fixes):
         return fixes.tracks().geofence(ZONES).select("id", "track", "zone", "event", "time", "lon")

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from connectors.iotdb_models.samples import EPOCH_MS, HARBOUR, ON_THE_SERVER, WKB, ZONES, at, every_type, readings
 from connectors.iotdb_models.server import Database
+from connectors.server_support import REFUSING, refused
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
@@ -149,14 +150,23 @@ def test_rows_that_no_table_could_hold_are_refused(db, table, rows, message):
         wl.read(rows).write(db.url(table))
 
 
-def test_a_row_with_no_time_or_past_the_tables_ttl_does_not_end_the_job(db, table, caplog):
+@REFUSING
+def test_a_row_with_no_time_or_past_the_tables_ttl_is_set_aside(db, table, tmp_path):
     db.do(f"CREATE TABLE {table} (id STRING TAG, value INT64 FIELD, t TIMESTAMP FIELD) WITH (TTL=86400000)")
     now = datetime.now(UTC)
     rows = pl.DataFrame({"id": ["a", "a", "b", "c", "d"], "t": now, "due": [*at(0), now, *at(0), now, None]})
-    wl.read(rows.with_row_index("value")).write(db.url(table), time="due")
+    summary = wl.read(rows.with_row_index("value")).write(db.url(table), time="due", rejects=tmp_path / "bad.csv")
     assert sorted(db.ask(f"SELECT value FROM {table}")) == [(1,), (3,)]
-    assert "1 rows were left out, since their 'due' is missing" in caplog.text
-    assert "older than its TTL" in caplog.text
+    assert summary.set_aside == {"refused: no time": 1, "refused: older than the TTL": 2}
+    assert refused(summary, tmp_path / "bad.csv", "value") == (2, [0, 2, 4])
+
+
+@REFUSING
+def test_a_row_that_is_too_large_for_the_server_is_set_aside(db, table, tmp_path):
+    rows = readings(("a", 0, 0), ("a", 1, 1), ("b", 1, 2)).with_columns(text=pl.Series(["", "x" * 6_000_000, ""]))
+    summary = wl.read(rows).write(db.url(table), rejects=tmp_path / "bad.csv")
+    assert sorted(db.ask(f"SELECT value FROM {table}")) == [(0,), (2,)]
+    assert refused(summary, tmp_path / "bad.csv", "value") == (2, [1])
 
 
 def test_wide_rows_are_sent_in_parts_that_the_server_takes(db, table):

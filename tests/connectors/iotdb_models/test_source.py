@@ -97,6 +97,13 @@ def test_lookup_gives_each_keys_latest_row(db, table, run):
     assert joined.select("value", "time_right").rows() == [(None, *at(9)), (2, *at(5)), (None, None)]
 
 
+def test_lookup_gives_no_value_that_has_been_superseded(db, table):
+    """By a row of the same time, or by a later one with nothing in it, which the server's cache misses."""
+    for second, value in [(0, 1), *((5, value) for value in range(20, 8, -1)), (6, None), (7, 3)]:
+        wl.read(readings(("a", second, value), ("b", second, 0))).write(db.url(table))
+        assert wl.read(pl.DataFrame({"id": ["a"]})).lookup(db.url(table), on="id").collect()["value"].item() == value
+
+
 @pytest.mark.parametrize("on", [["id", "flag"], "large", "single", "geometry", "day", "seen", "time"])
 def test_lookup_takes_keys_of_every_type(db, on):
     wl.read(every_type()).write(db.url("typed"))

@@ -8,7 +8,7 @@ import logging
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
@@ -18,11 +18,13 @@ from wakeline.connectors.iotdb.server import IotdbServer
 from wakeline.connectors.iotdb.values import read_as
 from wakeline.connectors.iotdb.wire import TYPES, read_blocks
 from wakeline.connectors.outages import Unreachable
+from wakeline.connectors.refusals import RowRefused
 from wakeline.errors import WakelineError, first_line, import_extra
 
 NO_SUCH_TABLE = (500, 550)
 _DONE, _SEVERAL, _REDIRECTED, _OUT_OF_TTL = 200, 302, 400, 607
-_WRONG_LOGIN = (801, 804)
+_WRONG_LOGIN, _NOT_ALLOWED = (801, 804), 803
+_ABOUT_A_ROW = {507: "bad path or type", 509: "bad path or type", 614: "bad path or type", 620: "too large"}
 # Nodes that start, stop or elect a leader; a full disk or memory; a session or query that a restart has ended.
 _PASSING = {305, 306, 535, 536, 600, 602, 606, 709, 712, 713, 714, 717, 721, 722, 802, 904, 906, 1007, 1010, 1012, 1014}
 _NANOSECONDS = {"ms": 1_000_000, "us": 1000, "ns": 1}
@@ -30,15 +32,19 @@ _FETCH_ROWS = 32_768
 _LONGEST_QUERY_MS = 7 * 86_400_000
 _LONGEST_DIAL = 10.0
 _UNSYNCED_FOR = 3.0
+_MUST_WAIT = (
+    "%s: this user may not FLUSH, so each checkpoint waits %g s for the server's log. "
+    "Grant it SYSTEM, or set wal_mode=SYNC on the server and synced_wal=true here."
+)
 _log = logging.getLogger("wakeline")
 
 
 class Refused(WakelineError):
     """The server's answer will be the same if it is asked again."""
 
-    def __init__(self, message: str, code: int) -> None:
+    def __init__(self, message: str, code: int, said: str) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.said = code, said
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WakelineError, self.args
@@ -52,7 +58,7 @@ class Connection:
         self._server, self._database, self._nodes = server, database, deque(server.endpoints())
         self._socket: socket.socket | None = None
         self._tick: int | None = None
-        self._told_of_ttl = False
+        self._beyond_ttl, self._may_flush = False, True
         self._unsynced: deque[tuple[float, str, Any]] = deque()
 
     @property
@@ -97,22 +103,44 @@ class Connection:
                     ending = self.rpc.TSCloseOperationReq(self._session, head.queryId, self._statement)
                     self._call("closeOperation", ending)
 
-    def insert(self, method: str, request: Any) -> None:
+    def insert(self, method: str, request: Any) -> bool:
         """By default a server answers up to a second before its log is on disk. So the last inserts are kept, and
-        are sent again if the connection is lost."""
+        are sent again if the connection is lost. Gives False if the server dropped rows that are past its TTL."""
 
         def send() -> None:
             self._open()
             request.sessionId = self._session
             self._call(method, request)
 
-        self._outlived_by(send)
+        try:
+            self._outlived_by(send)
+        except Refused as refusal:
+            if refusal.code in _ABOUT_A_ROW:
+                raise RowRefused(_ABOUT_A_ROW[refusal.code], refusal.said) from None
+            raise
         self._unsynced.append((time.monotonic(), method, request))
+        return not self._beyond_ttl
 
     def confirm(self) -> None:
         """Find out whether the server has been lost since the last inserts, and if so send them again."""
         if self._unsynced:
             self._outlived_by(lambda: self.query_once("SHOW CURRENT_TIMESTAMP"))
+
+    def make_durable(self, databases: Callable[[], Sequence[str]]) -> None:
+        """Return once every insert is on the server's disk, so that a checkpoint may count on it."""
+        if self._unsynced and self._may_flush:
+            try:
+                statement = f"FLUSH {', '.join(databases())}"
+                self._server.retried(lambda: self.query_once(statement))
+                self._unsynced.clear()
+            except Refused as refusal:
+                if refusal.code != _NOT_ALLOWED:
+                    raise
+                self._may_flush = False
+                _log.warning(_MUST_WAIT, self._server, _UNSYNCED_FOR)
+        while self._unsynced:
+            time.sleep(max(0.0, self._unsynced[-1][0] + _UNSYNCED_FOR - time.monotonic()))
+            self.confirm()
 
     def close(self) -> None:
         """The server ends the session, and its queries, with the connection."""
@@ -176,16 +204,14 @@ class Connection:
 
     def _check(self, status: Any) -> None:
         parts = list(_flattened(status))
-        if not self._told_of_ttl and any(each.code == _OUT_OF_TTL for each in parts):
-            self._told_of_ttl = True
-            _log.warning("%s: the server drops some rows, since they are older than its TTL.", self._server)
+        self._beyond_ttl = any(each.code == _OUT_OF_TTL for each in parts)
         failures = [each for each in parts if each.code not in (_DONE, _REDIRECTED, _OUT_OF_TTL)]
         for failure in sorted(failures, key=lambda each: each.code in _PASSING):
             said = f"{first_line(Exception(failure.message or 'no reason')).rstrip('.'):.300} (code {failure.code})"
             if failure.code in _PASSING:
                 raise self._lost(Exception(said))
             advice = " Check `user` and `password`." if failure.code in _WRONG_LOGIN else ""
-            raise Refused(f"{self._server}: the server refused: {said}.{advice}", failure.code)
+            raise Refused(f"{self._server}: the server refused: {said}.{advice}", failure.code, said)
 
     def _lost(self, error: Exception) -> Unreachable:
         self.close()

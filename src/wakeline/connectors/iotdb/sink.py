@@ -1,7 +1,6 @@
 """Rows into a table, as columnar tablets."""
 
 from contextlib import closing
-from typing import ClassVar
 
 import polars as pl
 from pydantic import Field
@@ -12,9 +11,10 @@ from wakeline.connectors.iotdb.connection import NO_SUCH_TABLE, Connection, Refu
 from wakeline.connectors.iotdb.repeats import Repeats
 from wakeline.connectors.iotdb.server import Listed
 from wakeline.connectors.iotdb.table import INTEGERS, REPEAT, Column, Table, TableAddress, quoted
-from wakeline.connectors.iotdb.values import Notices, by_device, requests, stored_as, time_column, timed, type_for
+from wakeline.connectors.iotdb.values import by_device, requests, stored_as, time_column, type_for
 from wakeline.connectors.iotdb.wire import TYPES, big_endian, tablet_values
-from wakeline.contracts.sink import Destination, Sink, Writer
+from wakeline.connectors.iotdb.writing import ROW, IotdbOutput, IotdbWriter
+from wakeline.contracts.sink import Destination, Writer
 from wakeline.errors import WakelineError
 
 _IDENTIFYING = ("id", "track", "id_a", "track_a", "id_b", "track_b", "zone", "event", "rank", "revision")
@@ -23,10 +23,8 @@ _ALSO_FITS = {"INT32": ("INT64", "DOUBLE"), "FLOAT": ("DOUBLE",), "STRING": ("TE
 _TABLET_ROWS = 250_000
 
 
-class IotdbSink(TableAddress, Sink):
+class IotdbSink(TableAddress, IotdbOutput):
     """A table of IoTDB's table model. It is created if need be, and writing the same rows again changes nothing."""
-
-    most_sorted_fixes: ClassVar[int | None] = 1
 
     table: str = Field(min_length=1)
     """The table."""
@@ -35,8 +33,6 @@ class IotdbSink(TableAddress, Sink):
     tracks, zone, event and a window's keys."""
     attributes: Listed | None = None
     """The columns of which each combination of tags keeps only the last value, such as a ship's name."""
-    time: str | None = None
-    """The column that becomes the table's time. By default it is the event time."""
     overwrite: bool = False
     """Let a row replace one with the same tags and time, where by default both are kept."""
 
@@ -57,7 +53,7 @@ class IotdbSink(TableAddress, Sink):
         self._check(table, destination.schema)
 
     def open(self, destination: Destination, writer: str) -> Writer:
-        return _TableWriter(self, destination.schema)
+        return _TableWriter(self, destination)
 
     def stored_names(self, schema: pl.Schema) -> dict[str, str]:
         """By its name in the table, each column that is stored beside the time. The end of a period keeps its name."""
@@ -127,37 +123,32 @@ class IotdbSink(TableAddress, Sink):
         return WakelineError(f"{self}: IoTDB needs a column besides the time, tags and attributes. Keep or add one.")
 
 
-class _TableWriter(Writer):
-    def __init__(self, sink: IotdbSink, schema: pl.Schema) -> None:
-        self._connection, self._notices = sink.connect(), Notices(sink)
+class _TableWriter(IotdbWriter):
+    def __init__(self, sink: IotdbSink, destination: Destination) -> None:
+        super().__init__(sink, destination, sink.connect())
+        schema, self._database = destination.schema, sink.database.lower()
         self._table, self._name = Table.described(self._connection, sink.qualified(sink.table)), sink.table.lower()
-        self._time = time_column(schema, sink.time, sink)
         self._names = {self._table.time: self._time, **sink.stored_names(schema)}
         self._tags = [name for name in self._table.having("TAG") if name in self._names]
         self._repeats = None if sink.overwrite else Repeats(self._connection, self._table, self._names, self._notices)
 
     def write(self, batch: pl.DataFrame) -> None:
-        batch, tick = timed(batch, self._time, self._notices), self._connection.tick
+        batch, tick = self._timed(batch), self._connection.tick
         rows = pl.DataFrame(
             stored_as(self._table.columns[stored].kind, batch[name], tick).alias(stored)
             for stored, name in self._names.items()
         )
-        for part in requests(rows, _TABLET_ROWS):
+        for part in requests(rows.with_row_index(ROW), _TABLET_ROWS):
             part, devices = by_device(part, self._tags, self._table.time)
             if self._repeats:
                 part = self._repeats.numbered(part, devices)
-            if part.height:
-                self._insert(part)
+            self._set_aside(batch, self._store(part, self._table.time, self._insert))
 
-    def prepare(self) -> None:
-        self._connection.confirm()
+    def _databases(self) -> list[str]:
+        return [quoted(self._database)]
 
-    def close(self) -> None:
-        self._notices.close()
-        self._connection.close()
-
-    def _insert(self, rows: pl.DataFrame) -> None:
-        values = rows.drop(self._table.time)
+    def _insert(self, rows: pl.DataFrame) -> bool:
+        values = rows.drop(self._table.time, ROW)
         columns = [self._table.columns.get(name, Column("STRING", "TAG")) for name in values.columns]
         request = self._connection.rpc.TSInsertTabletReq(
             prefixPath=self._name,
@@ -170,7 +161,7 @@ class _TableWriter(Writer):
             writeToTable=True,
             columnCategories=[_CATEGORIES[column.category] for column in columns],
         )
-        self._connection.insert("insertTablet", request)
+        return self._connection.insert("insertTablet", request)
 
 
 def _usual_tags(schema: pl.Schema) -> list[str]:

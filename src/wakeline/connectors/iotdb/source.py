@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from wakeline import roles
+from wakeline.columns import only
 from wakeline.connectors.iotdb.changes import ChangeReader, Delivered
 from wakeline.connectors.iotdb.connection import Connection
 from wakeline.connectors.iotdb.ranges import Ranges
@@ -109,25 +110,42 @@ class _Fetcher:
     """A table gives each key's latest row, and a query all of its rows."""
 
     def __init__(self, source: IotdbSource, columns: Sequence[str]) -> None:
-        self._connection, self._columns, self._latest_only = source.connect(), columns, source.table is not None
-        self._rows, self._schema, self._time = source.selection(self._connection)
+        self._connection, self._columns, self._source = source.connect(), columns, source
+        self._rows, self._schema, _ = source.selection(self._connection)
 
     def fetch(self, keys: pl.DataFrame) -> pl.DataFrame:
         stored = [key.cast(self._schema[key.name], strict=False).drop_nulls() for key in keys]
         if not all(map(len, stored)):
             return pl.DataFrame()
         rows = " AND ".join([self._rows, *(among(key, self._connection.tick) for key in stored)])
-        if self._latest_only:
-            latest = (
-                quoted(name) if name in keys.columns else f"last_by({quoted(name, self._time or '')}) AS {quoted(name)}"
-                for name in self._columns
-            )
-            sql = f"SELECT {', '.join(latest)} {rows} GROUP BY {quoted(*keys.columns)}"
+        if self._source.table:
+            found = self._latest(rows, keys.columns)
         else:
-            sql = f"SELECT {quoted(*self._columns)} {rows}"
-        found = self._connection.query(sql)
+            found = self._connection.query(f"SELECT {quoted(*self._columns)} {rows}")
         found = found.sort(found.columns).cast(keys.schema, strict=False)
         return found.join(keys, keys.columns, "semi", maintain_order="left")
 
     def close(self) -> None:
         self._connection.close()
+
+    def _latest(self, rows: str, keys: list[str]) -> pl.DataFrame:
+        """Of rows with one time, the last to be written has the highest number in REPEAT, which may appear any time."""
+        table = Table.described(self._connection, self._source.qualified(self._source.table or ""))
+        time, tags = table.time, table.having("TAG")
+        groups = list(dict.fromkeys([*keys, *tags]))
+        # With `last_by` alone the server answers from a cache, which misses a newer row whose values are null.
+        latest = [
+            f"max({quoted(name)}) AS {quoted(name)}"
+            if name == time
+            else f"last_by({quoted(name, time)}) AS {quoted(name)}"
+            for name in dict.fromkeys([time, *self._columns])
+            if name not in groups
+        ]
+        found = self._connection.query(
+            f"SELECT {', '.join([quoted(*groups), *latest])} {rows} GROUP BY {quoted(*groups)}"
+        )
+        repeat = [pl.col(REPEAT).cast(pl.Int64, strict=False)] if REPEAT in tags else []
+        found = found.filter(found[time].is_not_null()).sort(
+            pl.selectors.by_name(time), *repeat, pl.selectors.by_name(groups)
+        )
+        return only(found.unique(keys, keep="last"), list(self._columns))

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from wakeline import roles
-from wakeline.columns import EVENT_TIME_COLUMNS, TIMESTAMP, where
+from wakeline.columns import EVENT_TIME_COLUMNS, TIMESTAMP
 from wakeline.errors import WakelineError
-from wakeline.formats.times import EARLIEST, LATEST
 from wakeline.formats.writing import flat
 from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
@@ -69,15 +68,6 @@ def time_column(schema: pl.Schema, named: str | None, sink: object) -> str:
         advice = f"Name one with `time`: {', '.join(times)}" if times else "Keep or add a column of times"
         raise WakelineError(f"{sink}: IoTDB stores each row at a time, and it is not clear which. {advice}.")
     return name
-
-
-def timed(batch: pl.DataFrame, time: str, notices: "Notices") -> pl.DataFrame:
-    """The rows that have a time at which IoTDB can store them."""
-    usable = batch[time].dt.epoch("us").is_between(EARLIEST // 2, LATEST).fill_null(False)
-    if usable.all():
-        return batch
-    notices.count(f"rows were left out, since their '{time}' is missing or impossible", len(usable) - usable.sum())
-    return where(batch, usable)
 
 
 def requests(rows: pl.DataFrame, most_rows: int) -> Iterator[pl.DataFrame]:

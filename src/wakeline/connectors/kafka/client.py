@@ -116,6 +116,11 @@ class Client:
         return _words(next((error for error in errors if error.name() != "_ALL_BROKERS_DOWN"), last))
 
 
+def admin(options: KafkaOptions) -> Client:
+    kind = import_extra("confluent_kafka.admin", "kafka").AdminClient
+    return Client(options, kind, {"allow.auto.create.topics": False})
+
+
 def consumer(options: KafkaOptions, **ours: Any) -> Client:
     defaults = {
         "group.id": "wakeline",  # librdkafka wants one, but it is never joined

@@ -1,9 +1,11 @@
 """A topic as an output: a message for each row, in transactions if the job has checkpoints."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from threading import Thread
 from typing import Any, Literal
 
@@ -11,15 +13,18 @@ import polars as pl
 
 from wakeline import roles
 from wakeline.connectors.held_rows import Consignment, HoldingWriter
-from wakeline.connectors.kafka.client import Client, KafkaOptions, consumer, kafka
+from wakeline.connectors.kafka.client import Client, KafkaOptions, admin, consumer, kafka
+from wakeline.connectors.kafka.limits import Limits
 from wakeline.connectors.outages import TICK, Unreachable
-from wakeline.contracts.sink import Destination, Sink, Token, Writer
+from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
 from wakeline.errors import WakelineError, import_extra, suggest
 from wakeline.formats.writing import encode, flat
 
 _ENCODED_AT_ONCE = 20_000
 _TRANSACTION_ROWS = 500_000
 """Few enough to finish within the broker's time limit for a transaction."""
+_CHECKPOINT = "checkpoint"
+"""The consumer group of this name has the number of the job's last committed checkpoint as its offset."""
 _DEFAULTS = {
     "enable.idempotence": True,
     "partitioner": "murmur2_random",  # as Java's clients, so that a key has the same partition in all topics
@@ -44,20 +49,31 @@ class KafkaSink(KafkaOptions, Sink):
     def open(self, destination: Destination, writer: str) -> Writer:
         if destination.checkpointed and self.exactly_once:
             return HoldingWriter(writer)
-        return PromptWriter(self, destination.schema)
+        return PromptWriter(self, destination)
 
     def commit(self, destination: Destination, token: Token) -> None:
         consignment, key = Consignment.of(token), (destination.job, str(self))
 
-        def attempt() -> None:
+        def attempt() -> list[Refusal]:
             # After any failure, a new producer makes the broker settle what the old one had begun.
             courier = _couriers.pop(key, None)
             if courier is None or courier.disturbed():
-                courier = Courier(self, f"wakeline-{destination.job}-{self.topic}")
-            courier.deliver(consignment, self)
+                courier = Courier(self, self._name(destination))
+            this_attempt = replace(destination, refusals=[])
+            courier.deliver(consignment, self, this_attempt)
             _couriers[key] = courier
+            return this_attempt.refusals
 
-        self.retried(attempt)
+        destination.refusals.extend(self.retried(attempt))
+
+    def last_commit(self, destination: Destination) -> int | None:
+        if not self.exactly_once or self.rows_held(destination) == 0:
+            return None
+        return self.retried(lambda: _recorded(self, f"{self._name(destination)}-{_CHECKPOINT}")[1]) or None
+
+    def rows_held(self, destination: Destination) -> int | None:
+        """Old messages expire, so only a missing topic tells anything."""
+        return 0 if self.retried(lambda: admin(self).partitions(self.topic)) is None else None
 
     def finish(self, destination: Destination) -> None:
         _couriers.pop((destination.job, str(self)), None)
@@ -69,12 +85,14 @@ class KafkaSink(KafkaOptions, Sink):
             raise WakelineError(f"{self}: key: there is no column '{self.key}'. {suggest(self.key, schema)}")
         return self.key
 
+    def _name(self, destination: Destination) -> str:
+        return f"wakeline-{destination.job}-{self.topic}"
+
     def _ensure_topic(self) -> None:
-        admin = import_extra("confluent_kafka.admin", "kafka")
-        client = Client(self, admin.AdminClient, {"allow.auto.create.topics": False})
+        client, topic = admin(self), import_extra("confluent_kafka.admin", "kafka").NewTopic(self.topic)
         if client.partitions(self.topic) is None:
             with client.asking() as handle:
-                handle.create_topics([admin.NewTopic(self.topic)], request_timeout=client.timeout)[self.topic].result()
+                handle.create_topics([topic], request_timeout=client.timeout)[self.topic].result()
 
 
 class Producer:
@@ -82,16 +100,29 @@ class Producer:
         self._failed: list[Any] = []
         failed = self._failed
         reports = {"delivery.report.only.error": True, "on_delivery": lambda error, _: failed.append(error)}
-        self.client = Client(sink, kafka().Producer, {**_DEFAULTS, **defaults, **reports}, **ours)
+        self._limits = Limits.of(sink)
+        settings = {**_DEFAULTS, **self._limits.settings(), **defaults, **reports}
+        self.client = Client(sink, kafka().Producer, settings, **ours)
 
-    def send(self, rows: pl.DataFrame, sink: KafkaSink, key: str | None) -> None:
+    def messages(
+        self, rows: pl.DataFrame, sink: KafkaSink, destination: Destination
+    ) -> Iterator[tuple[pl.Series, pl.Series | None]]:
+        """The values and keys of the rows that the topic takes. The others are set aside."""
+        key = sink.key_column(rows.schema)
+        for part in rows.iter_slices(_ENCODED_AT_ONCE):
+            values, keys = encode(sink.format, part), flat(part[[key]]).to_series().cast(pl.String) if key else None
+            for reason, detail, broken in self._limits.broken_by(values, keys):
+                destination.set_aside(reason, part.filter(broken & values.is_not_null()), detail)
+                values = values.set(broken, None)
+            yield values, keys
+
+    def send(self, rows: pl.DataFrame, sink: KafkaSink, destination: Destination) -> None:
         topic = sink.topic
         with self.client.asking() as handle:
             produce = handle.produce
-            for part in rows.iter_slices(_ENCODED_AT_ONCE):
-                keys = flat(part[[key]]).to_series().cast(pl.String).to_list() if key else [None] * part.height
-                for value, its_key in zip(encode(sink.format, part).to_list(), keys, strict=True):
-                    while True:
+            for values, keys in self.messages(rows, sink, destination):
+                for value, its_key in zip(values.to_list(), repeat(None) if keys is None else keys.to_list()):  # noqa: B905
+                    while value is not None:
                         try:
                             produce(topic, value, its_key)
                             break
@@ -115,13 +146,14 @@ class Producer:
 class PromptWriter(Writer):
     """librdkafka does the retrying, without repeats, until a message is `retry_for` old."""
 
-    def __init__(self, sink: KafkaSink, schema: pl.Schema) -> None:
-        self._sink, self._key = sink, sink.key_column(schema)
-        self._producer = Producer(sink, {"message.timeout.ms": int(1000 * min(max(1.0, sink.retry_for), 2e6))})
+    def __init__(self, sink: KafkaSink, destination: Destination) -> None:
+        self._sink, self._destination = sink, destination
+        patience = {"message.timeout.ms": int(1000 * min(max(1.0, sink.retry_for), 2e6))}
+        self._producer = sink.retried(lambda: Producer(sink, patience))
 
     def write(self, batch: pl.DataFrame) -> None:
         try:
-            self._producer.send(batch, self._sink, self._key)
+            self._producer.send(batch, self._sink, self._destination)
         except Unreachable as trouble:
             raise self._sink.outage().given_up(str(trouble)) from None
 
@@ -154,29 +186,36 @@ class Courier:
             self._producer.client.handle.poll(0)
         return bool(self._producer.client.reported)
 
-    def deliver(self, consignment: Consignment, sink: KafkaSink) -> None:
+    def deliver(self, consignment: Consignment, sink: KafkaSink, destination: Destination) -> None:
         writer, client = consignment.writer, self._producer.client
-        if writer not in self._delivered:
-            self._look_up(writer, sink)
+        for group in {writer, _CHECKPOINT} - self._groups.keys():
+            self._groups[group], self._delivered[group] = _recorded(sink, f"{self._name}-{group}")
+        # An earlier commit's account of the rows that it set aside may have been lost.
+        passed = consignment.rows.head(max(0, self._delivered[writer] - consignment.first))
+        list(self._producer.messages(passed, sink, destination))
         while (rest := consignment.after(self._delivered[writer])).rows.height:
             rows = rest.rows.head(_TRANSACTION_ROWS)
-            count = kafka().TopicPartition(sink.topic, 0, rest.first + rows.height)
+            counts = {writer: rest.first + rows.height, _CHECKPOINT: destination.checkpoint}
             with client.asking() as handle:
                 handle.begin_transaction()
-                self._producer.send(rows, sink, sink.key_column(rows.schema))
-                record = partial(handle.send_offsets_to_transaction, [count], self._groups[writer], client.timeout)
-                _within(client.timeout + 1, record)
+                self._producer.send(rows, sink, destination)
+                for group, count in counts.items():
+                    offsets = [kafka().TopicPartition(sink.topic, 0, count)]
+                    record = partial(handle.send_offsets_to_transaction, offsets, self._groups[group], client.timeout)
+                    _within(client.timeout + 1, record)
                 self._producer.flush()
                 handle.commit_transaction(client.timeout)
-            self._delivered[writer] = count.offset
+            self._delivered |= counts
 
-    def _look_up(self, writer: str, sink: KafkaSink) -> None:
-        client = consumer(sink, group_id=f"{self._name}-{writer}", isolation_level="read_committed")
-        with closing(client.handle), client.asking() as handle:
-            (count,) = handle.committed([kafka().TopicPartition(sink.topic, 0)], timeout=client.timeout)
-            if count.error:
-                raise kafka().KafkaException(count.error)
-            self._groups[writer], self._delivered[writer] = handle.consumer_group_metadata(), max(0, count.offset)
+
+def _recorded(sink: KafkaSink, group: str) -> tuple[Any, int]:
+    """What a transaction needs to know of a consumer group, and the number that is its offset."""
+    client = consumer(sink, group_id=group, isolation_level="read_committed")
+    with closing(client.handle), client.asking() as handle:
+        (count,) = handle.committed([kafka().TopicPartition(sink.topic, 0)], timeout=client.timeout)
+        if count.error:
+            raise kafka().KafkaException(count.error)
+        return handle.consumer_group_metadata(), max(0, count.offset)
 
 
 def _within(seconds: float, call: Callable[[], object]) -> None:

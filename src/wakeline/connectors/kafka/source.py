@@ -1,9 +1,10 @@
 """A topic as a source: each partition is a split, and its position is the next offset."""
 
+import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -12,7 +13,7 @@ import polars as pl
 from pydantic import PrivateAttr, field_validator
 
 from wakeline.columns import ORDER
-from wakeline.connectors.kafka.client import Client, KafkaOptions, consumer, kafka
+from wakeline.connectors.kafka.client import Client, KafkaOptions, admin, consumer, kafka
 from wakeline.connectors.outages import TICK, Unreachable
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
@@ -21,6 +22,7 @@ from wakeline.formats.messages import decode_messages, decoder_for
 _BATCH = 50_000
 _SAMPLE = 1000
 _RECOUNT_AFTER = 2.0
+_log = logging.getLogger("wakeline")
 
 
 @dataclass
@@ -28,6 +30,8 @@ class _Survey:
     """What the broker last said of the topic."""
 
     partitions: list[int] = field(default_factory=list)
+    topic_id: str | None = None
+    """A topic that is deleted and made again gets another, and its offsets start again."""
     counted_at: float = 0.0
     offsets: dict[str, list[int]] = field(default_factory=dict)
     """Where each partition starts and ends, as the job found it."""
@@ -75,48 +79,52 @@ class KafkaSource(KafkaOptions, Source):
         return None
 
     def narrow(self, layout: Layout) -> Layout:
-        return replace(layout, notes={**layout.notes, "offsets": self._survey.offsets})
-
-    def splits(self) -> Sequence[str]:
-        survey = self._survey
-        if not survey.partitions:
-            self.retried(self._count_partitions)
-        elif not self.finite and time.monotonic() - survey.counted_at > _RECOUNT_AFTER:
-            # The engine asks between rounds, which must not wait for a broker.
-            survey.counted_at = float("inf")
-            threading.Thread(target=self._recount, name=f"wakeline {self}").start()
-        return [f"{self}#{partition}" for partition in survey.partitions]
-
-    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
-        partition = split.rpartition("#")[2]
-        offsets = (layout.notes if layout else {}).get("offsets", self._survey.offsets)
-        start, end = offsets.get(partition, (0, 0))  # all of a partition that was added is new
-        return PartitionReader(
-            self, int(partition), position or {"offset": start}, end if self.finite else None, layout
+        return replace(
+            layout, notes={**layout.notes, "offsets": self._survey.offsets, "topic_id": self._survey.topic_id}
         )
 
-    @contextmanager
-    def _surveying(self) -> Iterator[Client]:
-        client = consumer(self)
-        with closing(client.handle):
-            if (partitions := client.partitions(self.topic)) is None:
-                raise WakelineError(f"{self}: there is no such topic. Check its name, or create it first.")
-            self._survey.partitions, self._survey.counted_at = partitions, time.monotonic()
-            yield client
+    def splits(self) -> Sequence[str]:
+        return [f"{self}#{partition}" for partition in self.surveyed().partitions]
 
-    def _count_partitions(self) -> None:
-        with self._surveying():
-            pass
+    def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
+        partition, notes = split.rpartition("#")[2], layout.notes if layout else {}
+        start, end = notes.get("offsets", self._survey.offsets).get(partition, (0, 0))  # an added partition is all new
+        position = position or {"offset": start, "topic_id": notes.get("topic_id")}
+        return PartitionReader(self, int(partition), position, end if self.finite else None, layout)
+
+    def surveyed(self) -> _Survey:
+        """Only the first call waits for the broker. A live job's later ones give its last answer, and ask again."""
+        survey = self._survey
+        if not survey.partitions:
+            self.retried(self.survey_now)
+        elif not self.finite and time.monotonic() - survey.counted_at > _RECOUNT_AFTER:
+            survey.counted_at = float("inf")
+            threading.Thread(target=self._recount, name=f"wakeline {self}").start()
+        return survey
+
+    def survey_now(self) -> _Survey:
+        client, survey = admin(self), self._survey
+        if (partitions := client.partitions(self.topic)) is None:
+            raise WakelineError(f"{self}: there is no such topic. Check its name, or create it first.")
+        with client.asking() as handle:
+            asked = handle.describe_topics(kafka().TopicCollection([self.topic]), request_timeout=client.timeout)
+            survey.topic_id = str(asked[self.topic].result().topic_id)
+        survey.partitions, survey.counted_at = partitions, time.monotonic()
+        return survey
+
+    def begin(self, checkpointed: bool) -> None:
+        self._survey = _Survey()
 
     def _recount(self) -> None:
         with suppress(Unreachable, WakelineError):  # the readers report those
-            self._count_partitions()
+            self.survey_now()
         self._survey.counted_at = time.monotonic()
 
     def _find_offsets(self) -> dict[int, tuple[int, int]]:
         """Note where the job starts and ends, and give the offsets that the broker has."""
-        place = kafka().TopicPartition
-        with self._surveying() as client, client.asking() as handle:
+        self.survey_now()
+        place, client = kafka().TopicPartition, consumer(self)
+        with closing(client.handle), client.asking() as handle:
             stored = {
                 partition: handle.get_watermark_offsets(place(self.topic, partition), timeout=client.timeout)
                 for partition in self._survey.partitions
@@ -144,6 +152,7 @@ class PartitionReader(Reader):
     ) -> None:
         self._source, self._partition, self._end, self._most = source, partition, end, most
         self._first = self._next = position["offset"]
+        self._topic_id = position.get("topic_id") or source.surveyed().topic_id
         self._decoder = decoder_for(source.format, source, layout)
         if "decoder" in position:
             self._decoder.restore(position["decoder"])
@@ -152,6 +161,7 @@ class PartitionReader(Reader):
         self._at_end = self._flushed = False
 
     def poll(self) -> Chunk | None:
+        self._follow_topic(self._source.surveyed().topic_id)
         if self._end is not None and self._next >= self._end:
             flushed, self._flushed = self._flushed, True
             return None if flushed else self._decoder.flush()
@@ -162,7 +172,10 @@ class PartitionReader(Reader):
                 self._check_broker(client)
                 return Chunk()
             messages = [first, *client.handle.consume(self._most, 0)]
-        if any(map(kafka().Message.error, messages)):
+        if errors := list(filter(None, map(kafka().Message.error, messages))):
+            lost = any(error.name() == "_AUTO_OFFSET_RESET" for error in errors)
+            if lost and self._follow_topic(self._source.retried(self._source.survey_now).topic_id):
+                return Chunk()
             messages, reached = self._without_events(client, messages)
         else:
             self._at_end, reached = False, self._next
@@ -177,7 +190,7 @@ class PartitionReader(Reader):
         return self._decoded(messages) if messages else Chunk()
 
     def position(self) -> Position:
-        return {"offset": self._next, "decoder": self._decoder.state()}
+        return {"offset": self._next, "topic_id": self._topic_id, "decoder": self._decoder.state()}
 
     def progress(self) -> float | None:
         return None if self._end is None else min(1.0, (self._next - self._first) / max(1, self._end - self._first))
@@ -189,6 +202,18 @@ class PartitionReader(Reader):
         client, self._client = self._client, None
         if client:
             client.handle.close()
+
+    def _follow_topic(self, topic_id: str | None) -> bool:
+        """Start again if the topic is another one of the same name, and give whether it is."""
+        if topic_id == self._topic_id:
+            return False
+        news = f"{self._source}: the topic has been deleted and made again since the job began"
+        if self._end is not None:
+            raise WakelineError(f"{news}. Start afresh, with new checkpoints and a new output.")
+        _log.warning("%s, so partition %d is read from its start.", news, self._partition)
+        self.close()
+        self._topic_id, self._next, self._at_end = topic_id, 0, False
+        return True
 
     def _connect(self) -> Client:
         client = consumer(self._source, enable_partition_eof=True)

@@ -8,16 +8,16 @@ from typing import Any, Literal, TypeVar
 from pydantic import Field, SecretStr
 
 from wakeline.connectors.outages import Patient, Unreachable
+from wakeline.connectors.refusals import RowRefused
 from wakeline.errors import WakelineError, first_line, import_extra
 
 T = TypeVar("T")
 _PASSING_STATES = ("08", "40001", "40P01", "53300", "57P01", "57P02", "57P03", "57P05")
 _LASTING = "authentication failed|no password|pg_hba|does not exist|permission denied|certificate|support SSL|invalid"
 """libpq gives no code for a failure to connect."""
+_ABOUT_A_ROW = ("22", "23", "44", "54000", "P0001")
+"""A bad value, a constraint, a view's check, a value too large for an index, and a trigger's exception."""
 _ADVICE = {
-    "22": "Change the column's type, or the step that makes the value",
-    "23505": "With key=, rows replace those that they clash with",
-    "23": "Change the table's constraints, or filter such rows out",
     "42501": "Grant this user the right",
     "42P10": "`key` needs a primary key or a unique index on exactly its columns",
 }
@@ -113,8 +113,21 @@ class Session:
             return WakelineError(f"{self._options}: {words}. Check the user, the password and the database.")
         if state.startswith(_PASSING_STATES) or (not state and isinstance(error, self._psycopg.OperationalError)):
             return Unreachable(words)
-        advice = _ADVICE.get(state) or _ADVICE.get(state[:2], "Check the table's name and columns")
+        advice = _ADVICE.get(state, "Check the table's name and columns")
         return WakelineError(f"{self._options}: {words:.300}. {advice}.")
+
+
+@contextmanager
+def all_or_none(cursor: Any) -> Iterator[None]:
+    """A savepoint. If the server objects to a row, `RowRefused` is raised and the transaction can go on."""
+    try:
+        with cursor.connection.transaction():
+            yield
+    except import_extra("psycopg", "postgres").Error as error:
+        if not (error.sqlstate or "").startswith(_ABOUT_A_ROW):
+            raise
+        condition = re.sub(r"\B([A-Z])", r" \1", type(error).__name__).lower()
+        raise RowRefused(condition, f"{first_line(error).rstrip('.'):.300}") from None
 
 
 def name(text: str) -> str:

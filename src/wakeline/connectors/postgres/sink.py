@@ -1,7 +1,8 @@
 """A table as an output. Rows are copied in the same transaction as the count that keeps them from coming twice."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -12,11 +13,22 @@ from wakeline import roles
 from wakeline.connectors.held_rows import Consignment, HoldingWriter
 from wakeline.connectors.outages import Unreachable
 from wakeline.connectors.postgres import values
-from wakeline.connectors.postgres.session import PostgresOptions, Session, describe, literal, name, names, relation
+from wakeline.connectors.postgres.session import (
+    PostgresOptions,
+    Session,
+    all_or_none,
+    describe,
+    literal,
+    name,
+    names,
+    relation,
+)
+from wakeline.connectors.refusals import RowRefused, set_aside, sift
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
 from wakeline.errors import WakelineError, suggest
 
 _PROGRESS = "wakeline_progress"
+"""For each job: its writers' counts, each table's last checkpoint, and the rows that a writer last had refused."""
 _COPIED_AT_ONCE = 20_000
 _ONE_CREATOR = 0x77616B65
 """An advisory lock, since CREATE TABLE IF NOT EXISTS fails beside another that has not committed."""
@@ -46,10 +58,24 @@ class PostgresSink(PostgresOptions, Sink):
         self.once(partial(self._make_ready, destination.schema))
 
     def open(self, destination: Destination, writer: str) -> Writer:
-        return HoldingWriter(writer) if destination.checkpointed else PromptWriter(self, destination.job, writer)
+        return HoldingWriter(writer) if destination.checkpointed else PromptWriter(self, destination, writer)
 
     def commit(self, destination: Destination, token: Token) -> None:
-        self.once(partial(self.deliver, destination.job, Consignment.of(token)))
+        with closing(Session(self)) as session:
+            self.deliver(destination, Consignment.of(token), session)
+
+    def last_commit(self, destination: Destination) -> int | None:
+        def ask(cursor: Any) -> int | None:
+            if not (_exists(self._progress, cursor) and _exists(relation(self.table), cursor)):
+                return None
+            mark = f"(job, writer) = ({self._checkpoint_mark(destination)})"
+            return cursor.execute(f"SELECT max(written) FROM {self._progress} WHERE {mark}").fetchone()[0]
+
+        return self.once(ask)
+
+    def rows_held(self, destination: Destination) -> int | None:
+        """Other programs may add and delete rows, so only a missing table tells anything."""
+        return None if self.once(partial(_exists, relation(self.table))) else 0
 
     def finish(self, destination: Destination) -> None:
         if not destination.checkpointed:  # otherwise the job may be run again, and repeat its last commit
@@ -61,24 +87,51 @@ class PostgresSink(PostgresOptions, Sink):
             self._forget(destination.job, cursor)
         session.close()
 
-    def deliver(self, job: str, consignment: Consignment, cursor: Any) -> None:
+    def deliver(self, destination: Destination, consignment: Consignment, session: Session) -> None:
+        refused = session.run(partial(self._deliver, destination, consignment))
+        set_aside(destination, consignment.rows, refused)
+
+    def _deliver(self, destination: Destination, consignment: Consignment, cursor: Any) -> list[tuple[int, RowRefused]]:
         """The writer's row stays locked, so a repeat waits for an attempt that the server is still working on."""
-        writer = f"{literal(job)}, {literal(consignment.writer)}"
+        progress, writer = self._progress, f"{literal(destination.job)}, {literal(consignment.writer)}"
         (delivered,) = cursor.execute(
-            f"INSERT INTO {self._progress} AS p VALUES ({writer}, 0) "
+            f"INSERT INTO {progress} AS p VALUES ({writer}, 0) "
             "ON CONFLICT (job, writer) DO UPDATE SET written = p.written RETURNING written"
         ).fetchone()
-        if (rows := consignment.after(delivered).rows).height:
-            self._insert(rows, cursor)
-            cursor.execute(f"UPDATE {self._progress} SET written = {consignment.end} WHERE (job, writer) = ({writer})")
-            cursor.execute("SET LOCAL synchronous_commit = on")
+        refusals = f"{destination.job} {consignment.writer} refused"
+        if delivered >= consignment.end:
+            noted = cursor.execute(
+                f"SELECT written - {consignment.first}, writer FROM {progress} WHERE job = {literal(refusals)} "
+                f"AND written >= {consignment.first} AND written < {consignment.end} ORDER BY 1"
+            )
+            return [(number, RowRefused(text.partition(" ")[2])) for number, text in noted]
+        rest = consignment.after(delivered)
+        refused = [
+            (rest.first + number, why) for number, why in sift(rest.rows, self._inserter(rest.rows.schema, cursor))
+        ]
+        cursor.execute(f"DELETE FROM {progress} WHERE job = {literal(refusals)}")
+        if refused:
+            with cursor.copy(f"COPY {progress} FROM STDIN") as copy:
+                for number, why in refused:
+                    copy.write_row((refusals, f"{number} {why.reason}", number))
+        cursor.execute(f"UPDATE {progress} SET written = {consignment.end} WHERE (job, writer) = ({writer})")
+        if destination.checkpointed:
+            cursor.execute(
+                f"INSERT INTO {progress} VALUES ({self._checkpoint_mark(destination)}, {destination.checkpoint}) "
+                "ON CONFLICT (job, writer) DO UPDATE SET written = excluded.written"
+            )
+        cursor.execute("SET LOCAL synchronous_commit = on")
+        return [(number - consignment.first, why) for number, why in refused]
+
+    def _checkpoint_mark(self, destination: Destination) -> str:
+        return f"{literal(destination.job)}, {literal(f'checkpoint of {self.table}')}"
 
     @property
     def _progress(self) -> str:
         return relation(".".join([*self.table.split(".", 1)[:-1], _PROGRESS]))
 
     def _forget(self, job: str, cursor: Any) -> None:
-        cursor.execute(f"DELETE FROM {self._progress} WHERE job = {literal(job)}")
+        cursor.execute(f"DELETE FROM {self._progress} WHERE split_part(job, ' ', 1) = {literal(job)}")
 
     def _make_ready(self, schema: pl.Schema, cursor: Any) -> None:
         table = relation(self.table)
@@ -95,7 +148,9 @@ class PostgresSink(PostgresOptions, Sink):
             raise WakelineError(
                 f"{self}: the table has no column '{missing[0]}'. Add it there, or leave it out with `select`."
             )
-        self._insert(pl.DataFrame(schema=schema), cursor)  # rights and keys are checked before any row is read
+        self._inserter(schema, cursor)(
+            pl.DataFrame(schema=schema)
+        )  # rights and keys are checked before any row is read
 
     def _definitions(self, schema: pl.Schema, postgis: bool) -> list[str]:
         kinds = {column: values.sql_type(kind) for column, kind in schema.items()}
@@ -106,22 +161,31 @@ class PostgresSink(PostgresOptions, Sink):
         key = [f"PRIMARY KEY ({names(self.key)})"] if self.key else []
         return [*(f"{name(column)} {kind}" for column, kind in kinds.items()), *key]
 
-    def _insert(self, rows: pl.DataFrame, cursor: Any) -> None:
+    def _inserter(self, schema: pl.Schema, cursor: Any) -> Callable[[pl.DataFrame], None]:
         table = relation(self.table)
         kinds = describe(cursor, table)
-        point = self._point_column(rows.schema, kinds, cursor)
-        columns = [*rows.columns, *([point] if point else [])]
-        if not self.key:
-            _copy(rows, point, table, kinds, cursor)
-            return
-        # COPY has no ON CONFLICT, and one INSERT may not change a row twice.
-        cursor.execute(f"CREATE TEMP TABLE wakeline_new ON COMMIT DROP AS SELECT {names(columns)} FROM {table} LIMIT 0")
-        _copy(rows.unique(self.key, keep="last", maintain_order=True), point, "wakeline_new", kinds, cursor)
-        changes = ", ".join(f"{name(column)} = excluded.{name(column)}" for column in columns)
-        cursor.execute(
-            f"INSERT INTO {table} ({names(columns)}) TABLE wakeline_new "
-            f"ON CONFLICT ({names(self.key)}) DO UPDATE SET {changes}"
-        )
+        point = self._point_column(schema, kinds, cursor)
+        columns = [*schema, *([point] if point else [])]
+        cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")  # a deferred one would not tell which row it objects to
+        if self.key:  # COPY has no ON CONFLICT
+            cursor.execute(
+                f"CREATE TEMP TABLE wakeline_new ON COMMIT DROP AS SELECT {names(columns)} FROM {table} LIMIT 0"
+            )
+
+        def insert(rows: pl.DataFrame) -> None:
+            with all_or_none(cursor):
+                if not self.key:
+                    _copy(rows, point, table, kinds, cursor)
+                    return
+                # One INSERT may not change a row twice.
+                _copy(rows.unique(self.key, keep="last", maintain_order=True), point, "wakeline_new", kinds, cursor)
+                changes = ", ".join(f"{name(column)} = excluded.{name(column)}" for column in columns)
+                cursor.execute(
+                    f"INSERT INTO {table} ({names(columns)}) TABLE wakeline_new "
+                    f"ON CONFLICT ({names(self.key)}) DO UPDATE SET {changes}; TRUNCATE wakeline_new"
+                )
+
+        return insert
 
     def _point_column(self, schema: pl.Schema, kinds: dict[str, str], cursor: Any) -> str | None:
         """The table's column for the rows' positions, if it has one that nothing else fills."""
@@ -141,17 +205,21 @@ class PostgresSink(PostgresOptions, Sink):
 class PromptWriter(Writer):
     """Without checkpoints nothing is replayed, so each batch is committed as it comes."""
 
-    def __init__(self, sink: PostgresSink, job: str, writer: str) -> None:
-        self._sink, self._job, self._writer = sink, job, writer
+    def __init__(self, sink: PostgresSink, destination: Destination, writer: str) -> None:
+        self._sink, self._destination, self._writer = sink, destination, writer
         self._session, self._written = Session(sink), 0
 
     def write(self, batch: pl.DataFrame) -> None:
         consignment = Consignment(self._writer, self._written, batch)
-        self._session.run(partial(self._sink.deliver, self._job, consignment))
+        self._sink.deliver(self._destination, consignment, self._session)
         self._written = consignment.end
 
     def close(self) -> None:
         self._session.close()
+
+
+def _exists(table: str, cursor: Any) -> bool:
+    return bool(cursor.execute(f"SELECT to_regclass({literal(table)})").fetchone()[0])
 
 
 def _axes(schema: pl.Schema) -> list[str] | None:

@@ -246,7 +246,9 @@ class FlinkRun(Run):
         steps = self.job.steps
         if isinstance(news, Relayed):
             with blaming(steps[news.step]):
-                list(self._relayed[news.step].process(0, news.rows))  # the task has counted them
+                _, *refused = self._relayed[news.step].process(0, news.rows)  # the task has counted them
+            for entry in refused:
+                self._account(steps[news.step], entry)
             return
         if isinstance(news, Progress):
             self._under_way = news
