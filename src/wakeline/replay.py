@@ -49,14 +49,16 @@ def replay(
     """
     from wakeline.columns import TIME
     from wakeline.connectors.files import FileSource
+    from wakeline.connectors.packing import Packed
     from wakeline.engines.pacing import paced, recording
+    from wakeline.formats.sniffing import format_of
 
     if not speed > 0:
         raise WakelineError(f"speed: cannot use {speed}. Give a number above 0, such as 60 for a minute each second.")
     if not 0 <= port < 2**16:
         raise WakelineError(f"port: cannot use {port}. Give a number from 0 to 65535.")
     source = FileSource.from_address(str(file), time=time, schema=schema, date_order=date_order)
-    own = _format_of(source)
+    own = format_of(Packed.named(source.store, source.splits()[0]).head(2**16), ("json", "nmea"))
     if format == "nmea" != own:
         raise WakelineError(f"{source}: only a file of NMEA sentences can be served as NMEA. Use csv or json.")
     chosen = format or own
@@ -69,14 +71,6 @@ def replay(
         audience.send(b"")
         for rows in paced(chain([first], batches), speed):
             audience.send(_encoded(rows, chosen))
-
-
-def _format_of(source: FileSource) -> str:
-    from wakeline.connectors.packing import Packed
-    from wakeline.connectors.text_files import format_of_content
-
-    format = format_of_content(Packed.named(source.store, source.splits()[0]).head(2**16))
-    return format if format in ("json", "nmea") else "csv"
 
 
 def _sentences(source: FileSource) -> Iterator[pl.DataFrame]:

@@ -1,6 +1,5 @@
 """What sockets and standard input share: bytes arrive on a thread, and are framed and decoded a batch at a time."""
 
-import re
 import threading
 import time
 from abc import abstractmethod
@@ -20,6 +19,7 @@ from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.formats.binary import row_type
 from wakeline.formats.framing import LONGEST_FRAME, Damaged, Fixed, Framer, Piece, Prefixed, Separated
 from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for, unparsed
+from wakeline.formats.sniffing import format_of
 
 ARRIVAL = "arrival"
 TICK = 0.1
@@ -29,7 +29,6 @@ _LAST_CALL = 0.5
 """How long a stopping job goes on taking what the system holds for it, unless the sender falls silent first."""
 _COST_OF_AN_ARRIVAL = 100
 _HEAD = 2**16
-_SIGNS = {"json": rb"\A(?:\xef\xbb\xbf)?[{\[]\s*[\"{]|}\Z", "nmea": rb"\*[0-9A-Fa-f]{2}(?:\Z|[\\,;\s])"}
 _OPENERS = {"json": b"{[", "nmea": b"!$\\"}
 
 
@@ -131,7 +130,7 @@ def _format_of(frames: Frames) -> str | None:
     """What the first frame looks like, even if the feed was joined in the middle of it."""
     for frame in frames[:_HEAD].splitlines() if isinstance(frames, bytes) else frames:
         if frame := frame.strip():
-            return next((format for format, sign in _SIGNS.items() if re.search(sign, frame)), "csv")
+            return format_of(frame, ("json", "nmea"))
     return None
 
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from wakeline.connectors.packing import INSIDE, Packed, bare_name, reading
 from wakeline.connectors.storage import Store
-from wakeline.connectors.text_files import EXTENSIONS
 from wakeline.errors import WakelineError
+from wakeline.formats.sniffing import EXTENSIONS
 
 _NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$|(^|/)checkpoint\.zip$", re.IGNORECASE)
 

@@ -17,10 +17,11 @@ from wakeline.connectors.parquet import ParquetFile
 from wakeline.connectors.pieces import Piece, PieceReader, StreamReader
 from wakeline.connectors.storage import Located, explained
 from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
-from wakeline.connectors.text_files import EXTENSIONS, TextFile, format_of_content
+from wakeline.connectors.text_files import TextFile
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
+from wakeline.formats.sniffing import EXTENSIONS, format_of
 from wakeline.units import SECOND
 
 
@@ -152,7 +153,7 @@ class FileSource(Located, Source):
 
     def _file(self, split: str, packed: Packed | None = None) -> ParquetFile | TextFile:
         packed = packed or Packed.named(self.store, split)
-        format = self.format or EXTENSIONS.get(extension(split)) or format_of_content(packed.head(2**16))
+        format = self.format or EXTENSIONS.get(extension(split)) or format_of(packed.head(2**16))
         return ParquetFile(packed) if format == "parquet" else TextFile(packed, format, self)
 
     def _as_in_first(self, first: pl.DataFrame, rows: pl.DataFrame) -> dict[str, str]:

@@ -12,13 +12,13 @@ import urllib3
 from pydantic import Field
 
 from wakeline.connectors.outages import TICK, Unreachable
-from wakeline.connectors.text_files import format_of_content
 from wakeline.connectors.web import WebClient, WebOptions
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 from wakeline.formats import documents
 from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for, unparsed
+from wakeline.formats.sniffing import format_of
 
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _FORMATS = ("gtfs", "json", "csv", "nmea")
@@ -78,7 +78,7 @@ class PollingReader(Reader):
 
     def _decoded(self, answer: bytes) -> Chunk:
         if self._decoder is None:
-            if (found := format_of_content(answer[:4096])) not in _FORMATS:
+            if (found := format_of(answer[:4096])) not in _FORMATS:
                 raise WakelineError(f"{self._source}: a feed cannot be {found}. Download it, and read the file.")
             self._format, self._decoder = found, decoder_for(found, self._source, self._layout)
         frames: Frames = [answer] if self._format == "gtfs" else answer

@@ -23,30 +23,6 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
-EXTENSIONS = {
-    extension: format
-    for format, extensions in {
-        "parquet": "parquet pq parq geoparquet",
-        "csv": "csv tsv tab psv geocsv",
-        "json": "json jsonl ndjson geojson geojsonl geojsons",
-        "gpx": "gpx",
-        "excel": "xlsx xlsm xlsb xls ods",
-        "nmea": "nmea nm4 ais",
-        "gtfs": "pb",
-        "": "txt log dat",
-    }.items()
-    for extension in extensions.split()
-}
-"""An empty format is told from the first bytes."""
-
-_SIGNS = {
-    "parquet": rb"\APAR1",
-    "excel": rb"\A\xd0\xcf\x11\xe0|\APK\x03\x04",
-    "gtfs": rb"(?s)\A\n.\n.[12]\.?0?[\x10\x18]",
-    "gpx": rb"(?s)\A\W*<.*<gpx\b",
-    "nmea": rb"[!$][A-Z-]{2}VD[MO],\d",
-    "json": rb'\A[^\w"]*?(?:\{\s*["}]|\[\s*[{\]])',
-}
 _DECODED_AS = {"gpx": "csv", "excel": "csv"}
 _SAMPLE_BYTES = 2**17
 _MANY_KEYS = 20
@@ -54,11 +30,6 @@ _MANY_KEYS = 20
 # A job goes over a file for a sample, for the types and for the rows, and a document is slow to convert.
 _last_document: dict[object, bytes] = {}
 _LARGEST_KEPT = 128 * 2**20
-
-
-def format_of_content(head: bytes) -> str:
-    head = head.replace(b"\0", b"")  # as in UTF-16
-    return next((format for format, sign in _SIGNS.items() if re.search(sign, head)), "csv")
 
 
 class TextFile:

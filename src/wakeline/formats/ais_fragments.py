@@ -34,8 +34,8 @@ class Fragments:
     def save(self) -> Any:
         return [self._lines, [[group, *message] for group, message in self._unfinished.items()]]
 
-    def join(self, lines: Lines, starts: Array, sentences: Array) -> tuple[bytes, list[Rejects]]:
-        """Make each last fragment a whole sentence, whose payload follows the lines in the bytes that this gives."""
+    def join(self, lines: Lines, sentences: Array) -> tuple[bytes, list[Rejects]]:
+        """Gives the lines' bytes with the joined payloads appended, and points each last fragment at its payload."""
         content, size, abandoned = [lines.data], len(lines.data), list[_Message]()
         rows = np.flatnonzero(sentences["kind"] == Kind.FRAGMENT)
         fields = sentences[rows][["start", "end", "stamp", "part", "parts", "group"]].tolist()
@@ -46,7 +46,7 @@ class Fragments:
                 message = so_far._replace(stamp=so_far.stamp or stamp, parts=part, payload=so_far.payload + payload)
             else:
                 abandoned += [so_far] if so_far else []
-                text = _text(lines.data, starts[row], starts[row + 1])
+                text = _text(lines.data, lines.starts[row], lines.starts[row + 1])
                 message = _Message(line, int(lines.positions[row]), text, stamp, 1, payload)
             if message.parts != part:
                 abandoned.append(message)

@@ -43,7 +43,7 @@ _ARMOURED = np.array([48 <= byte < 88 or 96 <= byte < 120 for byte in range(256)
 
 @borrowing
 def scan(data: Array, starts: Array, sentences: Array, announced: int) -> int:
-    """Fill a zeroed SENTENCE for each line. A line that `announced` a time gives it to the next sentence."""
+    """Fill a zeroed SENTENCE for each line. `announced` is a time that an earlier line gave for the next sentence."""
     for line in range(len(sentences)):
         sentence = sentences[line]
         sentence.kind = _read_line(data, starts[line], starts[line + 1], sentence)
@@ -138,6 +138,7 @@ def _last_stamp(data: Array, at: int, end: int) -> int:
             if after - at == 10 and after < end and data[after] == _DOT:
                 fraction, last = _number(data, after + 1, min(after + 7, end))
                 stamp = value * SECOND + fraction * 10 ** (after + 7 - last)
+        # Digits after a letter or a dot are part of another field, such as a station's name.
         alone = after < end and data[after] < ord("A") and data[after] != _DOT
         at = after + 1
     return stamp

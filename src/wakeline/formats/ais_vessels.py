@@ -44,7 +44,7 @@ def read_static(payload: bytes) -> bytes | None:
 
 
 class Vessels:
-    """`saved` is a log of changes in encoded pieces, so taking it costs little however many vessels there are."""
+    """`saved` is the state for a checkpoint. It is read after every batch, so changes are appended to it as text."""
 
     def __init__(self, saved: Sequence[str] = ()) -> None:
         self._table = StateTable(_VESSEL)
@@ -85,7 +85,10 @@ def _encoded(records: Array) -> str:
 
 @kernel
 def _describe(vessels: Array, slots: Array, news: Array, fixes_before: Array, names: Array, types: Array) -> Array:
-    """`slots` are those of the fixes and then those of the news. Gives which of the news changed anything."""
+    """Fill `names` and `types`, applying each static report (`news`) after `fixes_before` fixes. Gives which changed.
+
+    `slots` holds the fixes' vessels, and then those of the static reports.
+    """
     changed = np.zeros(len(news), np.bool_)
     done = 0
     for item in range(len(news) + 1):

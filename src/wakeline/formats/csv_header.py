@@ -72,7 +72,7 @@ def find_header(lines: Sequence[str], source: Source, whole_file: bool) -> Heade
 
 
 class _Table:
-    """The lines, if `separator` is theirs."""
+    """The lines cut into cells at one separator, so that separators can be compared."""
 
     def __init__(self, lines: Sequence[str], separator: str) -> None:
         self.separator, self._lines = separator, lines
@@ -98,7 +98,7 @@ class _Table:
         return any(_VALUE.fullmatch(cell.strip()) for row in self.rows.values() for cell in row)
 
     def best_header(self, known: Sequence[str]) -> tuple[int, int | None]:
-        """The most known names in a line, and that line; or else the first full row, which may be data."""
+        """The line with the most recognised names, as (their count, its number). Failing that, the first full row."""
         best, found, full = (0, False, 0), None, list[int]()
         for number, row in self.rows.items():
             comment = number in self._comments

@@ -50,6 +50,7 @@ class CsvDecoder(RecordDecoder):
             lines = self._after_file_header(lines) if in_file else self._after_feed_header(lines, rejects)
         if self._header and (again := self._header.text.lstrip("\ufeff")) and again.encode() in lines.data:
             lines = lines.without(np.flatnonzero((lines.texts().str.strip_prefix("\ufeff") == again).to_numpy()))
+        # Whether a quoted cell may go on from each line to the next.
         joined = np.ones(len(lines), bool) if in_file else np.append(np.diff(lines.positions) == 0, False)
         return self._rows(lines, joined, rejects)
 
@@ -62,7 +63,7 @@ class CsvDecoder(RecordDecoder):
         return lines.after(self._header.lines if self._header else len(lines))
 
     def _after_feed_header(self, lines: Lines, rejects: list[Rejects]) -> Lines:
-        """Frame by frame, so that it does not matter how many have come. Those that tell nothing are set aside."""
+        """Tries one frame at a time, so batching cannot change the result. Frames before the header are set aside."""
         texts, skipped = lines.data.decode().split("\n"), []
         firsts = np.flatnonzero(np.diff(lines.positions, prepend=lines.positions[:1] - 1)).tolist()
         for first, end in pairwise([*firsts, len(lines)]):
@@ -109,13 +110,13 @@ class CsvDecoder(RecordDecoder):
         return self._typed(values, lines, numbers, rejects)
 
     def _uses_decimal_commas(self, values: Mapping[str, pl.Series], header: Header) -> bool:
-        """The positions tell, since they have no thousands. Failing that, semicolons do."""
+        """Judged by the positions, which never have a thousands separator, or else by semicolons between cells."""
         axes = [values[name] for axis in ("lon", "lat") if (name := self._role(values, axis))]
         text = "".join(each or "" for column in axes for each in column[: 100 if self.source.finite else 1])
         return text.count(",") > text.count(".") or (header.separator == ";" and "." not in text)
 
     def _with_decimal_points(self, text: pl.Series) -> pl.Series:
-        """Beside decimal commas, 9.400 may be nine thousand or nine, so it is spoilt for reading as a number."""
+        """Beside decimal commas, 9.400 may be nine thousand or nine, so it is made unreadable rather than guessed."""
         if not self._comma:
             return text
         if text.str.contains(".", literal=True).any():

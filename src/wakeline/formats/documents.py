@@ -26,7 +26,7 @@ _TIMES_OF_A_LINE = ("datetimes", "coordTimes", "times")
 
 
 def is_json_document(head: bytes) -> bool:
-    """Whether a file that starts so is anything but one row's object on each line."""
+    """Whether a file with this start is an array, GeoJSON or a wrapper, not JSON Lines."""
     lines = [line.strip() for line in head.lstrip().split(b"\n", 50)[:50] if line.strip()]
     if not lines or _GEOJSON.search(b"".join(lines[:3])[:10_000]):
         return bool(lines)
@@ -67,7 +67,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _unwrapped(value: Any) -> list[Any]:
-    """The rows of `{"data": [...]}`, whatever the key. An id beside them is theirs."""
+    """The rows of `{"data": [...]}`, whatever the key. An id in the outer object is copied to each row."""
     if not isinstance(value, dict) or value.get("type") in _GEOJSON_TYPES or roles.find(value, "lon"):
         return [value]
     lists = [inner for inner in value.values() if isinstance(inner, list) and inner and isinstance(inner[0], dict)]

@@ -198,14 +198,8 @@ class GeoJsonWriter(_TextWriter):
             )
             geometry = pl.when(axes[0].is_finite() & axes[1].is_finite()).then(point)
         properties = pl.struct(pl.all()).struct.json_encode() if batch.width else pl.lit("{}")
-        parts: list[Any] = [
-            '{"type":"Feature","geometry":',
-            geometry.fill_null("null"),
-            ',"properties":',
-            properties,
-            "}",
-        ]
-        features = pl.concat_str(pl.lit(part) if isinstance(part, str) else part for part in parts)
+        start = pl.lit('{"type":"Feature","geometry":')
+        features = pl.concat_str(start, geometry.fill_null("null"), pl.lit(',"properties":'), properties, pl.lit("}"))
         text: str = (printable(batch) if batch.width else pl.DataFrame()).select(features.str.join(",\n")).item()
         return text
 

@@ -1,6 +1,6 @@
 """Lines of flat JSON objects with no escapes, which is what feeds send, cut into columns of text by a kernel.
 
-It is strict, and leaves to Polars any block with something else in it, so it never decides what is wrong with a line.
+A block with anything else in it is left to Polars, so this never has to decide what is wrong with a line.
 """
 
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ def flat_columns(lines: Lines, kinds: Mapping[str, pl.DataType]) -> dict[str, pl
     if not all(_PLAIN[list(key[1:-1])].all() for key in keys):
         return None
     data, spelt = np.frombuffer(lines.data, np.uint8), np.frombuffer(b"".join(keys), np.uint8)
-    # Polars respells a fraction that goes into a column of text, so those are left to it too.
+    # Polars turns 1.50 into "1.5" in a column of text. To give the same result, such blocks are left to it too.
     fractions = np.array([kind == pl.Float64 for kind in kinds.values()], bool)
     starts, lengths = np.zeros((2, len(keys), len(lines)), np.int64)
     if not _scan(data, spelt, np.cumsum([0, *map(len, keys)]), fractions, starts, lengths):

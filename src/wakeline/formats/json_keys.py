@@ -24,8 +24,8 @@ class KeyFinder:
             if at == len(block):
                 break
             line = block[block.rfind(b"\n", 0, at) + 1 : (end := block.find(b"\n", at) + 1)]
-            if lines[-1:] == [line] or kinds_in([line]):
-                lines += [] if lines[-1:] == [line] else [line]
+            if (taken := lines[-1:] == [line]) or kinds_in([line]):
+                lines += [] if taken else [line]
                 self._known[slot], self._room = key, self._room - 1
             else:
                 at = end
@@ -34,7 +34,7 @@ class KeyFinder:
 
 @kernel
 def _next_new_key(data: Array, start: int, known: Array) -> tuple[int, int, int]:
-    """The offset of the colon after it, its free slot in the hash table `known`, and its hash."""
+    """For the next key that is not in the hash table `known`: the offset of its colon, a free slot, and its hash."""
     for at in range(max(start, 3), len(data)):
         if data[np.uint64(at)] != _COLON:
             continue

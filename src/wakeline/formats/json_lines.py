@@ -41,10 +41,8 @@ class JsonDecoder(RecordDecoder):
             self._guess(first)
         if any(map(_RENAMED.search, self._columns())):
             lines = Lines(_UNUSABLE_KEY.sub(rb"\1_", lines.data), lines.positions)
-        values = self._parse(lines)
-        if values is None:
-            lines = _sound(lines, rejects)
-            values = self._parse(lines)
+        if (values := self._parse(lines)) is None:
+            values = self._parse(lines := _objects_only(lines, rejects))
         if values is None:
             return Chunk(rejects=rejects + lines.set_aside("not JSON", np.arange(len(lines))))
         return self._typed(values, lines, np.arange(len(lines)), rejects)
@@ -54,20 +52,23 @@ class JsonDecoder(RecordDecoder):
         kinds = self._columns()
         if not len(lines) or not lines.data.lstrip().startswith(b"{") or not (kinds or self.layout):
             return None
+        # A time stays text, but may be a number with a fraction.
         timed = {name: pl.Float64() if name == self._roles.get("time") else kind for name, kind in kinds.items()}
         if (flat := flat_columns(lines, timed)) is not None:
             return flat
         typed = {name: kind if kind in (pl.Float64, pl.Boolean) else pl.String() for name, kind in kinds.items()}
-        for schema in (typed, dict.fromkeys(kinds, pl.String())):
-            try:
-                table = pl.read_ndjson(lines.data, schema=_nested(schema) or {"": pl.String})
-            except pl.exceptions.PolarsError as error:
-                if str(error).startswith(("error parsing line", "NDJSON line")):
-                    return None
-            else:
-                return {name: _field(table, name) for name in kinds} if table.height == len(lines) else None
-        table = pl.read_ndjson(lines.data, schema=_nested(schema), ignore_errors=True)
-        return {name: _field(table, name) for name in kinds} if table.height == len(lines) else None
+        table = _read(lines, typed, strict=True)
+        # Any value can be read as text. Polars then also takes a line that is no object, so that is checked here.
+        if table is None and lines.texts().str.contains(r"^\s*\{").all():
+            table = _read(lines, dict.fromkeys(kinds, pl.String()), strict=False)
+        return None if table is None or table.height != len(lines) else {name: _field(table, name) for name in kinds}
+
+
+def _read(lines: Lines, schema: Mapping[str, pl.DataType], strict: bool) -> pl.DataFrame | None:
+    try:
+        return pl.read_ndjson(lines.data, schema=_nested(schema) or {"": pl.String}, ignore_errors=not strict)
+    except pl.exceptions.PolarsError:
+        return None
 
 
 def kinds_in(lines: Iterable[bytes]) -> dict[str, pl.DataType]:
@@ -83,6 +84,7 @@ def kinds_in(lines: Iterable[bytes]) -> dict[str, pl.DataType]:
         types = types - {type(None)} or types
         only = float if types == {int, float} else next(iter(types)) if len(types) == 1 else str
         kinds[name] = _KINDS.get(only, pl.String())
+    # A key that is null in one row and an object in another is known by its fields alone.
     parents = {name[:dot] for name in kinds for dot, letter in enumerate(name) if letter == "."}
     return {name: kind for name, kind in kinds.items() if kind != pl.Null or name not in parents}
 
@@ -140,8 +142,11 @@ def _object(line: bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _sound(lines: Lines, rejects: list[Rejects]) -> Lines:
-    """The lines that are objects, in a form that Polars takes. A pattern passes most of them without parsing."""
+def _objects_only(lines: Lines, rejects: list[Rejects]) -> Lines:
+    """The lines that are objects, rewritten where Polars would refuse them. The others are added to `rejects`.
+
+    Parsing in Python is slow, so only the lines that a pattern cannot vouch for are parsed.
+    """
     doubtful = (~lines.texts().str.contains(_FLAT_OBJECT)).arg_true().to_numpy().astype(np.int64)
     mended: dict[int, bytes | None] = {}
     bad = []

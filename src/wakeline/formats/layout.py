@@ -217,8 +217,7 @@ def _date_order(source: Source, layout: Layout, sample: pl.DataFrame) -> str | N
 def _event_times(layout: Layout, columns: Mapping[str, pl.Series]) -> pl.Series:
     values = columns[layout.roles["time"]]
     if "date_and_clock" in layout.notes:
-        dates, clock = (columns[name] for name in layout.notes["date_and_clock"])
-        values = time_columns.joined(dates, clock) if clock.dtype in (pl.String, pl.Time) else values
+        values = time_columns.joined(*(columns[name] for name in layout.notes["date_and_clock"]))
     return time_reading(layout).microseconds(values)
 
 

@@ -76,7 +76,7 @@ def as_messages(frames: Frames, positions: Positions) -> tuple[Sequence[bytes], 
     """The frames one by one, and the position of each."""
     if isinstance(frames, bytes):
         frames = frames.removesuffix(b"\n").split(b"\n") if frames else []
-    return frames, _spelt_out(positions, len(frames))
+    return frames, _each_position(positions, len(frames))
 
 
 def unparsed(reason: str, frames: Sequence[bytes], positions: Positions) -> list[Rejects]:
@@ -84,14 +84,14 @@ def unparsed(reason: str, frames: Sequence[bytes], positions: Positions) -> list
     if not len(frames):
         return []
     texts = [frame[:_LONGEST_RAW].decode(errors="backslashreplace").rstrip("\r\n") for frame in frames]
-    return [Rejects(reason, pl.DataFrame({ORDER: _spelt_out(positions, len(texts)), RAW: texts}))]
+    return [Rejects(reason, pl.DataFrame({ORDER: _each_position(positions, len(texts)), RAW: texts}))]
 
 
 def decode_messages(decoder: Decoder, payloads: Sequence[Any], positions: Positions) -> Chunk:
     """For a broker, where a message that is empty or null still has to be accounted for."""
     if all(payloads):
         return decoder.decode(payloads, positions)
-    places, filled = _spelt_out(positions, len(payloads)), np.array(list(map(bool, payloads)))
+    places, filled = _each_position(positions, len(payloads)), np.array(list(map(bool, payloads)))
     chunk = decoder.decode(list(filter(None, payloads)), places[filled]) if filled.any() else Chunk()
     empty = places[~filled]
     return Chunk(chunk.rows, [*chunk.rejects, *unparsed("empty message", [b""] * len(empty), empty)])
@@ -101,7 +101,7 @@ def count_lines(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than bytes.count
 
 
-def _spelt_out(positions: Positions, count: int) -> NDArray[np.int64]:
+def _each_position(positions: Positions, count: int) -> NDArray[np.int64]:
     if isinstance(positions, int | np.integer):
         return np.arange(positions, positions + count, dtype=np.int64)
     return np.asarray(positions, dtype=np.int64)
@@ -116,25 +116,21 @@ class Lines:
         else:
             self.data = b"\n".join([*frames, b""])
         count = count_lines(self.data)
-        self.positions = _spelt_out(positions, count if isinstance(frames, bytes) else len(frames))
+        self.positions = _each_position(positions, count if isinstance(frames, bytes) else len(frames))
         if not isinstance(frames, bytes) and count > len(frames):
             self.positions = np.repeat(self.positions, [frame.count(b"\n") + 1 for frame in frames])
 
     def __len__(self) -> int:
         return len(self.positions)
 
+    @cached_property
     def starts(self) -> NDArray[np.int64]:
         """The offset of each line, and then the length of the block."""
-        return self._starts
-
-    @cached_property
-    def _starts(self) -> NDArray[np.int64]:
         return np.append(0, np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1)
 
     def pick(self, numbers: NDArray[np.integer]) -> list[bytes]:
         """The lines with these indices."""
-        starts = self._starts
-        bounds = zip(starts[numbers].tolist(), starts[numbers + 1].tolist(), strict=True)
+        bounds = zip(self.starts[numbers].tolist(), self.starts[numbers + 1].tolist(), strict=True)
         return [self.data[start : end - 1] for start, end in bounds]
 
     def set_aside(self, reason: str, numbers: NDArray[np.integer]) -> list[Rejects]:
@@ -142,11 +138,12 @@ class Lines:
 
     def texts(self) -> pl.Series:
         """Each line of a block that is UTF-8."""
-        return pl.read_lines(b"\n" + self.data).to_series()[1:]  # the first bytes are not taken for compression
+        # The empty first line keeps Polars from taking the first bytes for a sign of compression.
+        return pl.read_lines(b"\n" + self.data).to_series()[1:]
 
     def after(self, count: int) -> "Lines":
         """All but the first `count` lines."""
-        return Lines(self.data[self._starts[count] :], self.positions[count:])
+        return Lines(self.data[self.starts[count] :], self.positions[count:])
 
     def edited(self, changes: Mapping[int, bytes | None]) -> "Lines":
         """With some lines replaced, and those given as None left out. The indices ascend."""
@@ -154,8 +151,8 @@ class Lines:
             return self
         data, parts, at = memoryview(self.data), list[bytes | memoryview](), 0
         for number, line in changes.items():
-            parts += [data[at : self._starts[number]], b"" if line is None else line + b"\n"]
-            at = self._starts[number + 1]
+            parts += [data[at : self.starts[number]], b"" if line is None else line + b"\n"]
+            at = self.starts[number + 1]
         dropped = [number for number, line in changes.items() if line is None]
         return Lines(b"".join([*parts, data[at:]]), np.delete(self.positions, dropped))
 
@@ -165,13 +162,13 @@ class Lines:
     def readable(self) -> "tuple[Lines, list[Rejects]]":
         """The lines that are UTF-8 and within the limit, and the others set aside."""
         lines, rejects = self, []
-        half = LONGEST_LINE // 2
+        half = LONGEST_LINE // 2  # no line is too long if every stretch of this length has a line feed
         if any(self.data.find(b"\n", at, at + half) < 0 for at in range(0, len(self.data), half)):
-            long = np.flatnonzero(np.diff(self._starts) > LONGEST_LINE)
+            long = np.flatnonzero(np.diff(self.starts) > LONGEST_LINE)
             lines, rejects = self.without(long), self.set_aside("line too long", long)
-        if lines.data.isascii() or len(marked := lines.data.decode(errors="ignore").encode()) == len(lines.data):
+        if lines.data.isascii() or len(valid := lines.data.decode(errors="ignore").encode()) == len(lines.data):
             return lines, rejects
-        damaged = np.flatnonzero(np.diff(lines._starts) != np.diff(Lines(marked, 0)._starts))
+        damaged = np.flatnonzero(np.diff(lines.starts) != np.diff(Lines(valid, 0).starts))  # they lost bytes
         return lines.without(damaged), rejects + lines.set_aside("wrong encoding", damaged)
 
 

@@ -41,7 +41,7 @@ class NmeaDecoder(Decoder):
         self._reading = TimeReading(source.timezone, source.date_order)
         self._fragments, self._vessels = Fragments(), Vessels()
         self._announced = 0
-        # A recording is never stamped with the time of reading, so whether it has times takes a look.
+        # A recording is never stamped with the time of reading, so it has a time column only if its lines have times.
         self._timed = not source.finite or (layout is not None and "time" in layout.columns)
 
     def schema(self) -> pl.Schema | None:
@@ -49,11 +49,10 @@ class NmeaDecoder(Decoder):
 
     def decode(self, frames: Frames, positions: Positions) -> Chunk:
         lines, rejects = Lines(frames, positions).readable()
-        starts = lines.starts()
         sentences: Array = np.zeros(len(lines), SENTENCE)
-        self._announced = scan(np.frombuffer(lines.data, np.uint8), starts, sentences, self._announced)
+        self._announced = scan(np.frombuffer(lines.data, np.uint8), lines.starts, sentences, self._announced)
         self._read_dates(lines.data, sentences)
-        content, abandoned = self._fragments.join(lines, starts, sentences)
+        content, abandoned = self._fragments.join(lines, sentences)
 
         data, kinds = np.frombuffer(content, np.uint8), sentences["kind"].copy()
         whole = np.flatnonzero(kinds == Kind.WHOLE)

@@ -20,7 +20,7 @@ from wakeline.formats.values import converted, narrowest
 
 MOST_COLUMNS = 1000
 UNUSABLE_NAME = re.compile(r"wl:.*|\*|\^.*\$|", re.DOTALL)
-"""Our own hidden columns, what Polars takes for a pattern, and no name at all."""
+"""Names that a column cannot have: those of hidden columns, those that Polars reads as patterns, and none."""
 
 
 class RecordDecoder(Decoder):
@@ -67,7 +67,7 @@ class RecordDecoder(Decoder):
             else:
                 kinds = declared or {name: _GUESSES[guess] for name, guess in self._guessed.items()}
             self._roles = {role: name for role in roles.ROLES if (name := self._role(kinds, role))}
-            # Half a position is none, and only the values of a bare x and y can tell whether they are one.
+            # A position needs both axes. Columns named x and y wait for the layout, which looks at their values.
             if ("lon" in self._roles) != ("lat" in self._roles) or is_bare_position(self.source, self._roles):
                 self._roles = {role: name for role, name in self._roles.items() if role in ("id", "time")}
             self._delivered = list(kinds)

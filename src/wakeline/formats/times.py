@@ -81,11 +81,13 @@ class TimeReading:
         return times if missing is None else times.set(missing, None)
 
     def _from_text(self, text: pl.Series) -> pl.Series:
-        """Nearly always every value is spelt like the first. The others are sorted by their spelling."""
+        """Parses all values in the format of the first. Any that fail are grouped by their shape, and parsed again."""
         times = self._spelt_like(text, text[0] if len(text) else None)
         if all_sane(times):
             return times
         left = (~times.is_between(EARLIEST, LATEST).fill_null(False) & text.is_not_null()).arg_true()
+        if not len(left):
+            return times
         value = pl.col("text")
         shape = value.str.replace_all(r"\d", "0") + value.str.extract(f"({OFFSET})(?: UTC)?$").fill_null("")
         groups = (
@@ -93,8 +95,6 @@ class TimeReading:
             .group_by(shape.alias("shape"))
             .agg("row", "text", example=value.first())
         )
-        if not len(left):
-            return times
         times.scatter(left, None)
         for group, example in enumerate(groups["example"]):
             if _is_number(example) or spelling_of(example, self.date_order):

@@ -9,7 +9,7 @@ NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "\\n"]
 
 _TRUTHS = {"true": True, "false": False}
 _MORE_TRUTHS = _TRUTHS | {"t": True, "f": False, "1": True, "0": False, "yes": True, "no": False}
-_CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # digits that a number would not give back
+_CODE = r"^[+-]?(?:0[0-9]|[0-9]{19,}$)"  # a leading zero, or too many digits: a number would lose them
 _DEGREES = (
     r"^[-NSEW]? ?(?<d>[0-9]{1,3}(?:\.[0-9]+)?) ?[°º]? ?"
     r"(?:\b(?<m>[0-5]?[0-9](?:\.[0-9]+)?) ?['′]? ?(?:\b(?<s>[0-5]?[0-9](?:\.[0-9]+)?) ?(?:\"|″|'')? ?)?)?[NSEW]?$"
