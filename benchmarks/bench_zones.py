@@ -6,7 +6,7 @@ import shapely
 from measure import rate
 
 import wakeline as wl
-from wakeline.formats.zones import read_zones
+from wakeline.formats.geo.zones import read_zones
 
 
 def main(bench):

@@ -79,7 +79,7 @@ def _sentences(source: FileSource) -> Iterator[pl.DataFrame]:
 
     from wakeline.columns import ORDER, TIME
     from wakeline.engines.pacing import recording
-    from wakeline.formats.nmea import NmeaDecoder
+    from wakeline.formats.nmea.decoder import NmeaDecoder
 
     decoder = NmeaDecoder(source, None)
     for lines in recording(source.model_copy(update={"format": "text", "time": None})):

@@ -8,7 +8,7 @@ from connectors.file_support import ROWS, TABLE
 
 import wakeline as wl
 from wakeline.connectors import source_for, table
-from wakeline.formats.coordinates import of_points
+from wakeline.formats.geo.coordinates import of_points
 
 
 @pytest.mark.parametrize(

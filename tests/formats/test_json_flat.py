@@ -3,7 +3,7 @@ import random
 
 import polars as pl
 
-from wakeline.formats.json_flat import flat_columns
+from wakeline.formats.json.flat import flat_columns
 from wakeline.formats.messages import Lines
 
 KINDS = {"id": pl.String(), "lon": pl.Float64(), "å": pl.String()}

@@ -14,8 +14,8 @@ from pyais.stream import FileReaderStream
 import wakeline as wl
 from wakeline.columns import ORDER
 from wakeline.connectors import source_for
-from wakeline.formats import ais_vessels
-from wakeline.formats.nmea import NmeaDecoder
+from wakeline.formats.nmea import vessels
+from wakeline.formats.nmea.decoder import NmeaDecoder
 
 REPORT = "!AIVDM,1,1,,A,13Akc6OP1T0kOqPOhN83Q001P000,0*76"
 NOON = datetime(2024, 6, 1, 12, tzinfo=UTC)
@@ -198,8 +198,8 @@ def test_unfinished_fragments_do_not_pile_up():
 
 
 def test_only_the_latest_vessels_are_remembered(monkeypatch):
-    monkeypatch.setattr(ais_vessels, "MOST_VESSELS", 2)
-    monkeypatch.setattr(ais_vessels, "_MOST_PIECES", 0)
+    monkeypatch.setattr(vessels, "MOST_VESSELS", 2)
+    monkeypatch.setattr(vessels, "_MOST_PIECES", 0)
     lines = [line for mmsi in (1, 2, 3) for line in sentences(type=24, mmsi=mmsi, partno=0, shipname=f"N{mmsi}")]
     lines += [line for mmsi in (1, 2, 3) for line in sentences(type=18, mmsi=mmsi)]
     assert decoded(lines, each=3)[0]["name"].to_list() == [None, "N2", "N3"]

@@ -10,7 +10,7 @@ import shapely
 from harness import strip, timeline, track
 
 import wakeline as wl
-from wakeline.formats.zones import read_zones
+from wakeline.formats.geo.zones import read_zones
 
 CORNER = [[[0, 0], [1, 0], [1, 1], [0, 0]]]
 
@@ -127,7 +127,7 @@ def test_an_unknown_attribute_is_refused(tmp_path):
 
 
 def test_geojson_needs_no_gdal(tmp_path):
-    code = "import sys, wakeline.formats.zones as z; z.read_zones(sys.argv[1]); assert 'pyogrio' not in sys.modules"
+    code = "import sys, wakeline.formats.geo.zones as z; z.read_zones(sys.argv[1]); assert 'pyogrio' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, geojson(tmp_path, {})], check=True)
 
 

@@ -22,7 +22,7 @@ class Exchange(StreamBase):
         >>> harbour.tracks().trips("100m", "10min").to_geopandas().geom_type.unique().tolist()
         ['LineString']
         """
-        from wakeline.formats.exchange import as_geopandas
+        from wakeline.formats.geo.exchange import as_geopandas
 
         return as_geopandas(import_extra("geopandas", "geopandas"), self._rows(options))
 
@@ -39,7 +39,7 @@ class TrackExchange(Exchange, TracksBase):
         >>> harbour.tracks(max_gap=None).to_movingpandas().get_traj_id_col()
         'trajectory'
         """
-        from wakeline.formats.exchange import as_movingpandas
+        from wakeline.formats.geo.exchange import as_movingpandas
 
         geopandas, movingpandas = (import_extra(name, "movingpandas") for name in ("geopandas", "movingpandas"))
         return as_movingpandas(geopandas, movingpandas, self._rows(options), self._max_gap)
@@ -52,7 +52,7 @@ class TrackExchange(Exchange, TracksBase):
         >>> '"type":"MovingPoint"' in harbour.tracks(max_gap=None).to_mfjson()
         True
         """
-        from wakeline.formats.exchange import as_mfjson
+        from wakeline.formats.geo.exchange import as_mfjson
 
         return as_mfjson(self._rows(options), self._max_gap)
 

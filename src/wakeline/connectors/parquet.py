@@ -15,7 +15,7 @@ from wakeline.connectors.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
 from wakeline.connectors.table import SAMPLE_ROWS
 from wakeline.contracts.source import Layout
-from wakeline.formats import coordinates
+from wakeline.formats.geo import coordinates
 from wakeline.formats.layout import time_reading
 from wakeline.formats.times import lower_bound
 from wakeline.units import BEGINNING

@@ -16,7 +16,7 @@ from wakeline.connectors.web import WebClient, WebOptions
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
-from wakeline.formats import documents
+from wakeline.formats.json import documents
 from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for, unparsed
 from wakeline.formats.sniffing import format_of
 

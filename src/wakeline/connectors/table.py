@@ -12,7 +12,7 @@ from wakeline.columns import only
 from wakeline.connectors.pieces import PIECE_ROWS, Piece, PieceReader, StreamReader
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError, first_line
-from wakeline.formats import coordinates, exchange
+from wakeline.formats.geo import coordinates, exchange
 from wakeline.formats.layout import time_reading
 from wakeline.formats.times import TimeReading, lower_bound
 from wakeline.formats.values import converted

@@ -12,7 +12,9 @@ import polars as pl
 from wakeline.columns import ORDER, attach, stack
 from wakeline.connectors.packing import BLOCK, Packed, joined, whole_lines
 from wakeline.contracts.source import Chunk, Layout
-from wakeline.formats import documents
+from wakeline.formats.csv.workbooks import excel_as_csv
+from wakeline.formats.geo.gpx import gpx_as_csv
+from wakeline.formats.json import documents
 from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for
 from wakeline.formats.records import RecordDecoder
 from wakeline.formats.times import TimeReading
@@ -78,7 +80,7 @@ class TextFile:
         head = first[: first.find(b"\n", _SAMPLE_BYTES) + 1 or None]
         more = [first[len(head) :] or next(blocks, b"")]
         if self._format == "json" and any(more):
-            from wakeline.formats.json_keys import KeyFinder
+            from wakeline.formats.json.keys import KeyFinder
 
             finder = KeyFinder()
             finder.lines_with_new_keys(head)
@@ -109,9 +111,9 @@ class TextFile:
         if self._format == "gtfs":
             return iter([[self._file.whole()]])
         if self._format == "excel":
-            return self._document(lambda: documents.excel_as_csv(self._file.whole(), self._source.sheet))
+            return self._document(lambda: excel_as_csv(self._file.whole(), self._source.sheet))
         if self._format == "gpx":
-            return self._document(lambda: documents.gpx_as_csv(self._file.whole()))
+            return self._document(lambda: gpx_as_csv(self._file.whole()))
         text = self._file.text(self._source.encoding)
         top = list(islice(text, 1))
         if self._format == "json" and top and documents.is_json_document(top[0]):

@@ -1,4 +1,4 @@
-"""Zones from wherever users keep them: a PostGIS table, or anything that `formats.zones` reads."""
+"""Zones from wherever users keep them: a PostGIS table, or anything that `formats.geo.zones` reads."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 from wakeline.connectors import source_for
 from wakeline.connectors.whole import read_whole
 from wakeline.errors import WakelineError
-from wakeline.formats import zones
+from wakeline.formats.geo import zones
 from wakeline.geometry.zones import Zones
 
 

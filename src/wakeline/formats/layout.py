@@ -14,7 +14,8 @@ from wakeline.columns import AIS_SECOND, ORDER, TIME, TIMESTAMP, only, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
-from wakeline.formats import coordinates, quality, time_columns
+from wakeline.formats import quality, time_columns
+from wakeline.formats.geo import coordinates
 from wakeline.formats.guesses import Guesses, ais_seconds
 from wakeline.formats.spellings import NUMERIC_DATE
 from wakeline.formats.times import AMBIGUOUS_DATE, AMBIGUOUS_HOUR, EARLIEST, LATEST, TimeReading, all_sane

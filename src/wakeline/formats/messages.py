@@ -17,10 +17,10 @@ from wakeline.errors import WakelineError, suggest
 from wakeline.formats.writing import encode as encode
 
 DECODERS = {
-    "csv": "wakeline.formats.delimited:CsvDecoder",
-    "json": "wakeline.formats.json_lines:JsonDecoder",
+    "csv": "wakeline.formats.csv.decoder:CsvDecoder",
+    "json": "wakeline.formats.json.decoder:JsonDecoder",
     "text": "wakeline.formats.messages:TextDecoder",
-    "nmea": "wakeline.formats.nmea:NmeaDecoder",
+    "nmea": "wakeline.formats.nmea.decoder:NmeaDecoder",
     "binary": "wakeline.formats.binary:BinaryDecoder",
     "gtfs": "wakeline.formats.gtfs:GtfsDecoder",
 }

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from wakeline import roles
 from wakeline.columns import ORDER
 from wakeline.contracts.operator import Rejects
+from wakeline.contracts.schema import TYPES
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
 from wakeline.formats.guesses import is_bare_position
@@ -65,7 +66,7 @@ class RecordDecoder(Decoder):
                 if len(kinds) > MOST_COLUMNS:
                     raise WakelineError(f"it has over {MOST_COLUMNS:,} columns, which is the limit. Keep fewer.")
             else:
-                kinds = declared or {name: _GUESSES[guess] for name, guess in self._guessed.items()}
+                kinds = declared or {name: TYPES[guess]() for name, guess in self._guessed.items()}
             self._roles = {role: name for role in roles.ROLES if (name := self._role(kinds, role))}
             # A position needs both axes. Columns named x and y wait for the layout, which looks at their values.
             if ("lon" in self._roles) != ("lat" in self._roles) or is_bare_position(self.source, self._roles):
@@ -126,6 +127,3 @@ class RecordDecoder(Decoder):
         if not bad.any():
             return Chunk(rows, rejects)
         return Chunk(rows.filter(pl.Series(~bad)), rejects + lines.set_aside("bad value", numbers[bad]))
-
-
-_GUESSES: dict[str, pl.DataType] = {"float": pl.Float64(), "bool": pl.Boolean(), "text": pl.String()}

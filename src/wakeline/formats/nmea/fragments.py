@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wakeline.contracts.operator import Rejects
-from wakeline.formats.ais_sentences import Kind
 from wakeline.formats.messages import Lines, unparsed
+from wakeline.formats.nmea.sentences import Kind
 from wakeline.kernel import Array
 
 PATIENCE = 1000

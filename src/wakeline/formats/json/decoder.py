@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk
-from wakeline.formats.json_flat import flat_columns
+from wakeline.formats.json.flat import flat_columns
 from wakeline.formats.messages import LONGEST_LINE, Frames, Lines, Positions, as_messages
 from wakeline.formats.records import MOST_COLUMNS, UNUSABLE_NAME, RecordDecoder
 

@@ -1,21 +1,14 @@
-"""Formats that are one document rather than rows. Each is turned into CSV or JSON Lines, and then read as that."""
+"""JSON that is one document rather than rows. It is turned into JSON Lines, and then read as that."""
 
-import io
 import json
 import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-import polars as pl
-
 from wakeline import roles
-from wakeline.errors import WakelineError, first_line, suggest
-from wakeline.formats.coordinates import transformer
-from wakeline.formats.json_lines import compact
-
-LARGEST_WORKBOOK = 2**30
-MOST_CELLS = 30_000_000
+from wakeline.errors import WakelineError
+from wakeline.formats.geo.coordinates import transformer
+from wakeline.formats.json.decoder import compact
 
 _GEOJSON = re.compile(rb'"type"\s*:\s*"(?:Feature|FeatureCollection|MovingPoint)"')
 _GEOJSON_TYPES = ("Feature", "FeatureCollection", "MovingPoint")
@@ -137,70 +130,3 @@ def _place(point: list[float], crs: str | None) -> dict[str, float]:
     if crs and crs != "EPSG:4326":
         lon, lat = transformer(crs).transform(lon, lat)
     return {"lon": lon, "lat": lat}
-
-
-def gpx_as_csv(data: bytes) -> bytes:
-    """The points of its tracks, with their own fields and those of their extensions; or else its waypoints."""
-    from xml.etree import ElementTree
-
-    points: dict[str, list[dict[str, str | None]]] = {"trkpt": [], "rtept": [], "wpt": []}
-    named = 0
-    try:
-        for _, element in ElementTree.iterparse(io.BytesIO(data)):
-            tag = element.tag.rpartition("}")[2]
-            if tag in points:
-                fields = {inner.tag.rpartition("}")[2]: inner.text for inner in element.iter() if not len(inner)}
-                fields.pop(tag, None)
-                points[tag].append({"time": None, "lon": element.get("lon"), "lat": element.get("lat"), **fields})
-                element.clear()
-            elif tag == "trk":
-                for point in points["trkpt"][named:]:
-                    point["track_name"] = element.findtext("{*}name")
-                named = len(points["trkpt"])
-                element.clear()
-    except ElementTree.ParseError as error:
-        raise WakelineError(f"the GPX is broken: {first_line(error)}. Mend it there.") from error
-    rows = next(filter(None, points.values()), [])
-    names = dict.fromkeys(["time", "lon", "lat", *(name for row in rows for name in row)], pl.String)
-    return pl.DataFrame(rows, schema=names).write_csv().encode()
-
-
-def excel_as_csv(data: bytes, sheet: str | None) -> bytes:
-    """The named sheet, or else the one with the most rows."""
-    import fastexcel
-
-    _refuse_vast_sheets(data)
-    try:
-        book = fastexcel.read_excel(data)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise WakelineError(f"there is no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
-        sheets = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            for name in ([sheet] if sheet else book.sheet_names)
-        )
-        cells = max(sheets, key=lambda loaded: loaded.height).to_polars()
-    except fastexcel.FastExcelError as error:
-        raise WakelineError(f"cannot read it as a workbook: {first_line(error)}. Save it again as .xlsx.") from error
-    cells = cells.select(pl.all().str.replace(r"^1899-12-3[01] (\d\d:)", "${1}"))  # a time with no date
-    return cells.write_csv(include_header=False).encode() if cells.width else b""
-
-
-def _refuse_vast_sheets(data: bytes) -> None:
-    """A sheet is loaded as a full grid, so one stray cell far away would take all the memory there is."""
-    if not zipfile.is_zipfile(io.BytesIO(data)):
-        return
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > LARGEST_WORKBOOK:
-            raise WakelineError(f"the workbook unpacks to over {LARGEST_WORKBOOK >> 20} MiB. Save the sheet as CSV.")
-        for name in archive.namelist():
-            sheet = archive.read(name) if name.startswith("xl/worksheets/") else b""
-            letters = max(
-                set(re.findall(rb'c r="([A-Z]{1,3})', sheet)), key=lambda each: (len(each), each), default=b""
-            )
-            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
-            height = max(map(int, re.findall(rb'row r="(\d{1,9})', sheet)), default=0)
-            if width * height > MOST_CELLS:
-                raise WakelineError(
-                    f"a sheet reaches column {letters.decode()} and row {height:,}, and the limit is"
-                    f" {MOST_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
-                )

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from wakeline.formats.ais_reports import field
+from wakeline.formats.nmea.reports import field
 from wakeline.kernel import Array, kernel
 from wakeline.state.keys import hash_rows
 from wakeline.state.table import StateTable

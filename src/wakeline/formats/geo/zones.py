@@ -12,7 +12,7 @@ import polars as pl
 import shapely
 
 from wakeline.errors import WakelineError, first_line, suggest
-from wakeline.formats.zones_geojson import Features, geojson_features, read_geojson
+from wakeline.formats.geo.geojson import Features, geojson_features, read_geojson
 from wakeline.geometry.great_circles import along_great_circles
 from wakeline.geometry.outlines import check_polygons, pieces_in
 from wakeline.geometry.parsing import parse_shapes

@@ -9,11 +9,11 @@ import polars as pl
 
 from wakeline.columns import ORDER, TIMESTAMP
 from wakeline.contracts.source import Chunk, Layout, Source
-from wakeline.formats import ais_reports
-from wakeline.formats.ais_fragments import Fragments
-from wakeline.formats.ais_sentences import SENTENCE, Kind, scan
-from wakeline.formats.ais_vessels import STATIC_TYPES, Vessels, read_static
 from wakeline.formats.messages import Decoder, Frames, Lines, Positions
+from wakeline.formats.nmea import reports
+from wakeline.formats.nmea.fragments import Fragments
+from wakeline.formats.nmea.sentences import SENTENCE, Kind, scan
+from wakeline.formats.nmea.vessels import STATIC_TYPES, Vessels, read_static
 from wakeline.formats.times import TimeReading
 from wakeline.kernel import Array
 
@@ -21,7 +21,7 @@ SCHEMA = pl.Schema(
     {
         "mmsi": pl.String(),
         "time": TIMESTAMP,
-        **ais_reports.COLUMNS,
+        **reports.COLUMNS,
         "name": pl.String(),
         "ship_type": pl.Int64(),
         "message_type": pl.Int64(),
@@ -57,8 +57,8 @@ class NmeaDecoder(Decoder):
         data, kinds = np.frombuffer(content, np.uint8), sentences["kind"].copy()
         whole = np.flatnonzero(kinds == Kind.WHOLE)
         begins, ends = sentences["start"][whole], sentences["end"][whole]
-        types = ais_reports.message_types(data, begins)
-        needed = ais_reports.SHORTEST_REPORT[types]
+        types = reports.message_types(data, begins)
+        needed = reports.SHORTEST_REPORT[types]
         short = ends - begins < needed
         fixes = np.flatnonzero((needed > 0) & ~short)
         statics = np.flatnonzero(np.isin(types, STATIC_TYPES, kind="table") & ~short)
@@ -66,7 +66,7 @@ class NmeaDecoder(Decoder):
         records = [read_static(content[begin:end]) for begin, end in bounds]
         short[statics] = [record is None for record in records]
 
-        ids, values = ais_reports.read_reports(data, begins[fixes])
+        ids, values = reports.read_reports(data, begins[fixes])
         fixes_before = np.searchsorted(fixes, statics[~short[statics]])
         columns = [
             pl.Series("mmsi", ids).cast(pl.String).str.zfill(9),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wakeline.formats.json_lines import kinds_in
+from wakeline.formats.json.decoder import kinds_in
 from wakeline.formats.records import MOST_COLUMNS
 from wakeline.kernel import Array, kernel
 

@@ -13,8 +13,8 @@ from wakeline import roles
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
-from wakeline.formats import csv_rows
-from wakeline.formats.csv_header import SEARCHED_LINES, Header, find_header
+from wakeline.formats.csv import rows as csv_rows
+from wakeline.formats.csv.header import SEARCHED_LINES, Header, find_header
 from wakeline.formats.messages import Frames, Lines, Positions
 from wakeline.formats.records import RecordDecoder
 

@@ -1,0 +1,1 @@
+"""CSV, and workbooks, which are read as CSV."""

@@ -1,0 +1,1 @@
+"""Coordinates, zones, and the formats of GIS tools."""

@@ -1,0 +1,1 @@
+"""AIS messages in NMEA sentences."""
