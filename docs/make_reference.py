@@ -13,6 +13,7 @@ from wakeline.engines.settings import Settings
 from wakeline.jobfile.steps import steps_of
 
 NOTE = "<!-- Written by `make docs`. Edit the docstrings, not this page. -->"
+UIDS = "A method that makes a step with state also takes [`uid=`](../production.md#changing-a-job)."
 
 
 def table(heads, rows):
@@ -22,7 +23,8 @@ def table(heads, rows):
 
 def function(name, code, also=()):
     signature = inspect.signature(code)
-    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
+    own = (each for each in signature.parameters.values() if each.name not in ("self", "uid"))
+    bare = [each.replace(annotation=each.empty) for each in own]
     text, prompt, example = (inspect.getdoc(code) or "").partition(">>>")
     arguments = [(f"`{each.arg_name}`", each.description) for each in parse(text, DocstringStyle.GOOGLE).params]
     parts = [
@@ -76,11 +78,15 @@ def pages():
         "streams.md": [
             "# Functions and streams",
             *("## Functions", *functions),
-            *("## Streams", *methods(wl.Stream)),
+            *("## Streams", UIDS, *methods(wl.Stream)),
             *("## After key_by", *methods(wl.KeyedStream)),
             *("## After window", *methods(wl.WindowedStream)),
         ],
-        "tracks.md": ["# Tracks", "Tracks have every method of a stream, and these.", *methods(wl.Tracks, of_streams)],
+        "tracks.md": [
+            "# Tracks",
+            f"Tracks have every method of a stream, and these. {UIDS}",
+            *methods(wl.Tracks, of_streams),
+        ],
         "options.md": [
             "# Options",
             "Durations are shown in seconds and sizes in bytes. Write them with units, as in `5min` or `2GB`.",

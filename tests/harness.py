@@ -10,6 +10,7 @@ from clusters import operators_in, seen_on_flink
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline import plan
 from wakeline.connectors.memory import MemorySink
 from wakeline.engines.control import Control
 from wakeline.engines.launch import launch
@@ -58,6 +59,21 @@ class Result:
     summary: wl.Summary
 
 
+class _Discard(wl.Operator):
+    def bind(self, schemas):
+        return pl.Schema({"nothing": pl.Int8})
+
+    def process(self, port, batch):
+        return ()
+
+
+class _Spare(wl.Sink):
+    scheme = "spare"
+
+    def open(self, destination, writer):
+        raise AssertionError("It gets no rows.")
+
+
 class Harness:
     """Runs a job several ways and requires the same rows and the same account each time.
 
@@ -74,7 +90,7 @@ class Harness:
         rows = first.summary.read
         others = {
             "in small batches on 3 tasks": self._straight(stream, parallelism=3, batch_rows=1 + rows // 24, **options),
-            "restarted from 2 tasks to 3 to 1": self._restarted(stream, rows, **options),
+            "restarted and upgraded, from 2 tasks to 3 to 1": self._restarted(stream, rows, **options),
         }
         if self._flink and not (self._only_new_operators and operators_in(stream) <= seen_on_flink):
             on_flink = {"parallelism": 2, "batch_rows": 1 + rows // 5, **self._flink}
@@ -97,12 +113,22 @@ class Harness:
         return Result(pl.concat(batches), summary)
 
     def _restarted(self, stream, rows, **options):
-        """Checkpoint and fail after a third of the input, and again after two thirds."""
+        """Checkpoint and fail after a third of the input, and again after two thirds.
+
+        Each restart is an upgrade. In the middle run every step has a new branch that wants all its columns, so the
+        steps get other numbers and carry other columns, and all have to keep their state through that.
+        """
         batches = []
-        outputs = [(MemorySink(take=batches.append), stream._node)]
+        own = [(MemorySink(take=batches.append), stream._node)]
+        branches = [(_Spare(), plan.Operation(_Discard(), (node,))) for node in plan.upstream([stream._node])]
         with TemporaryDirectory() as folder:
-            for parallelism, until in [(2, rows // 3), (3, 2 * rows // 3), (1, None)]:
-                settings = Settings(parallelism=parallelism, batch_rows=1 + rows // 9, checkpoints=folder, **options)
+            options |= {"batch_rows": 1 + rows // 9, "checkpoints": folder, "upgrade": True}
+            for outputs, parallelism, until in [
+                (own, 2, rows // 3),
+                (branches + own, 3, 2 * rows // 3),
+                (own, 1, None),
+            ]:
+                settings = Settings(parallelism=parallelism, **options)
                 with LocalRun(outputs, None, settings, Control()) as job:
                     while not job.over and (until is None or job.summary.read < until):
                         job.round()

@@ -23,6 +23,8 @@ class Input:
 class Operation:
     operator: Operator
     inputs: tuple[Node, ...]
+    uid: str | None = None
+    """The user's name for it, by which it finds its state in a checkpoint."""
 
 
 Node: TypeAlias = Input | Operation

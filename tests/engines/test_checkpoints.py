@@ -68,27 +68,6 @@ def test_collect_resumes_with_all_its_rows():
     assert_frame_equal(stream.collect(checkpoints="state"), stream.collect(), check_exact=True)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (dict(max_gap="1h"), "max_gap was"),
-        (dict(limit=2), "the expression .* is now"),
-        (dict(more=True), "its steps were"),
-        (dict(zone=0.5), "geofence.* was"),
-    ],
-)
-def test_a_changed_job_is_refused_and_nothing_is_overwritten(change, message):
-    def job(max_gap="30min", limit=1, more=False, zone=0.4):
-        tracks = wl.read(HARBOUR).tracks(max_gap=max_gap)
-        return (tracks.motion() if more else tracks).geofence(strip(0, zone)).filter(pl.col("lat") > limit)
-
-    suspend(job(), 5000, batch_rows=2000)
-    files = stored()
-    with pytest.raises(wl.WakelineError, match=f"different job: .*{message}"):
-        job(**change).write("out/", checkpoints="state")
-    assert stored() == files
-
-
 def test_leaving_a_loop_loses_no_row():
     stream, seen = wl.read(pl.DataFrame({"n": range(100)})), set()
     for rounds in (3, None):

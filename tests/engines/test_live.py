@@ -240,7 +240,7 @@ def test_batches_that_share_a_round_keep_their_order_across_tasks(tmp_path):
 
     seen, rows = [], pl.DataFrame({"n": range(4), ORDER: range(4)})
     job = Job([(MemorySink(take=seen.append), wl.read(Posing(rows=rows.select("n"))).filter(pl.col("n") >= 0)._node)])
-    job.address("job", 0, checkpointed=False, resumed=False)
+    job.address("job", 0, checkpointed=False)
     rounds = Rounds(job, Settings(parallelism=2, batch_rows=1), tmp_path, lambda *entry: None)
     rounds.run([(0, rows[:2]), (0, rows[2:])], {0: wl.END}, 0)
     rounds.close()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias, cast
 
+from wakeline.api.uids import TakesUids
 from wakeline.errors import WakelineError
 from wakeline.plan import Input, Node, Operation, upstream
 
@@ -28,7 +29,7 @@ def as_names(names: Names | None) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StreamBase:
+class StreamBase(TakesUids):
     _node: Node
 
     def _then(self, operator: Operator, *others: StreamBase) -> Stream:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from wakeline.api.aggregates import as_aggregates
 from wakeline.api.base import Names, StreamBase, as_names
+from wakeline.api.uids import TakesUids
 from wakeline.api.windows import ByCount, Session, Shape, Sliding, Window, as_grid, as_shape
 from wakeline.errors import WakelineError
-from wakeline.plan import Input, upstream
+from wakeline.plan import Input, Node, upstream
 from wakeline.units import Duration, microseconds
 
 if TYPE_CHECKING:
@@ -24,12 +25,16 @@ def is_live(stream: StreamBase) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class KeyedStream:
+class KeyedStream(TakesUids):
     """A stream whose rows are taken key by key. Null is a key like any other."""
 
     _stream: StreamBase
     _keys: tuple[str, ...]
     _spread: bool = False
+
+    @property
+    def _node(self) -> Node:  # type: ignore[override]
+        return self._stream._node
 
     def window(self, shape: Window | None = None, revise_for: Duration | None = None, **options: Any) -> WindowedStream:
         """Cut each key's rows into windows.
@@ -176,12 +181,16 @@ class KeyedStream:
 
 
 @dataclass(frozen=True, eq=False)
-class WindowedStream:
+class WindowedStream(TakesUids):
     """Windows that have yet to be told what to compute. One without rows gives nothing."""
 
     _keyed: KeyedStream
     _shape: Shape
     _revise_for: int | None
+
+    @property
+    def _node(self) -> Node:  # type: ignore[override]
+        return self._keyed._node
 
     def agg(self, *aggregates: Any, **named: Any) -> Stream:
         """One row for each window: the keys, `window_start`, `window_end`, and these Polars aggregates.

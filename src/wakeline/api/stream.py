@@ -158,8 +158,8 @@ def read(source: Any, /, **options: Any) -> Stream:
 def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
     """Run several outputs in one pass over their inputs.
 
-    The options are `engine`, `parallelism`, `memory`, `checkpoints`, `checkpoint_every`, `rejects`, `serve`,
-    `serve_token`, `cluster` and `batch_rows`.
+    The options are `engine`, `parallelism`, `memory`, `checkpoints`, `checkpoint_every`, `upgrade`, `rejects`,
+    `serve`, `serve_token`, `cluster` and `batch_rows`.
 
     >>> tracks = harbour.tracks()
     >>> sorted(wl.run({"crossings.csv": tracks.geofence(zones), "motion.csv": tracks.motion()}).written)

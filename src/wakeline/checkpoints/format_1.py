@@ -80,6 +80,7 @@ IMPLIED_KINDS = {
 
 _STATELESS = {"fixes", "with_columns", "select", "filter", "explode", "union", "map", "flat_map", "map_batches"}
 _STATELESS |= {"lookup", "cached_lookup", "scatter", "into_scenes", "cell_pieces", "spread", "bounds", "write"}
+_NO_LONGER_COMPARED = {"lateness", "idle", "host", "port", "user", "endpoint", "region", "tls", "ca_file", "cert_file"}
 
 
 def describe(saved: Checkpoint) -> Checkpoint:
@@ -90,10 +91,19 @@ def describe(saved: Checkpoint) -> Checkpoint:
         kind = old.kind
         for function in _OPTIONS.get(kind, ()):
             function(old)
-        described = {"kind": old.kind, "uid": None, "stateful": kind not in _STATELESS, "options": old.options}
-        # Expressions were listed for the whole job, so any of them may be this step's.
         steps.append(
-            described | {"expressions": expressions, "inputs": stored["its inputs"], "columns": stored["its columns"]}
+            {
+                "kind": old.kind,
+                "uid": None,
+                "stateful": kind not in _STATELESS,
+                "options": {} if kind == "read" else old.options,
+                # Expressions were listed for the whole job, so any of them may be this option's.
+                "expressions": {} if kind == "read" else dict.fromkeys(old.options, expressions),
+                "inputs": stored["its inputs"],
+                "takes": [[*steps[sender]["columns"], "wl:order"] for sender in stored["its inputs"]],
+                "columns": stored["its columns"],
+                "sources": _sources(saved, len(steps), old.options) if kind == "read" else [],
+            }
         )
     fingerprint = saved.fingerprint | {"steps": steps, "polars": release, "format 1": saved.fingerprint}
     layouts = {n: [(_layout(a), _layout(b)) for a, b in pairs] for n, pairs in saved.layouts.items()}
@@ -129,6 +139,19 @@ def translate(
                 feed["position"]["reader"] = move(feed["position"]["reader"], source)
     intake = _intake(intake, sources) if "feeds" in intake else intake
     return replace(saved, format=FORMAT, tables=translated, tokens=tokens, intake=intake)
+
+
+def _sources(saved: Checkpoint, number: int, read: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Finite splits had their versions listed by name alone, so of several tables only the last has its own."""
+    versions, sources = saved.fingerprint["splits"], []
+    last = {name: (at, index) for at, index, name in sorted(saved.split_names)}
+    for index, (address, given) in enumerate(zip(read["from"], read["options"], strict=True)):
+        names = [name for at, place, name in saved.split_names if (at, place) == (number, index)]
+        splits = {name: versions[name] for name in names if name in versions and last[name] == (number, index)}
+        kept = {name: value for name, value in given.items() if name not in _NO_LONGER_COMPARED}
+        finite = any(name in versions for name in names)
+        sources.append({"address": address, "finite": finite, "options": kept, "splits": splits})
+    return sources
 
 
 def _stored_steps(saved: Checkpoint) -> list[dict[str, Any]]:

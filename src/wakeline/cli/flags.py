@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 from docstring_parser import DocstringStyle, parse
 
+from wakeline.api.uids import UID_HELP
 from wakeline.errors import WakelineError
 
 _NOT_GIVEN: Any = None
@@ -69,7 +70,7 @@ def description(function: Callable[..., Any]) -> str:
 def of_function(function: Callable[..., Any], positional: Sequence[str] = ()) -> Flags:
     def flags() -> Iterator[Flag]:
         text = (inspect.getdoc(function) or "").partition("\n>>>")[0]
-        helps = {
+        helps = {"uid": UID_HELP} | {
             each.arg_name: " ".join((each.description or "").split())
             for each in parse(text, DocstringStyle.GOOGLE).params
         }

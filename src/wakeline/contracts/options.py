@@ -21,6 +21,8 @@ Seconds = Annotated[float, _in_units(units.microseconds, units.SECOND)]
 """An option that users write as a duration."""
 Bytes = Annotated[int, _in_units(units.byte_count)]
 """An option that users write as a size."""
+_FREE = {"lateness", "idle", "host", "port", "user", "endpoint", "region", "tls", "ca_file", "cert_file"}
+"""How long to wait, where a server is and how to log in: a job may change these and still be the same job."""
 
 
 class Options(BaseModel):
@@ -99,4 +101,5 @@ class Options(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """The options that must not change between a checkpoint and its resumption. Never a secret."""
-        return {name: value for name, value in sorted(self.given().items()) if not isinstance(value, SecretStr)}
+        given = sorted(self.given().items())
+        return {name: value for name, value in given if name not in _FREE and not isinstance(value, SecretStr)}

@@ -20,7 +20,6 @@ _DURATIONS = {
     "revise_for",
     "tolerance",
 }
-_LONGEST_VALUE = 60
 
 
 def explain(ends: Sequence[plan.Node], format: str) -> str:
@@ -54,18 +53,19 @@ def _label(node: plan.Node) -> str:
     if isinstance(node, plan.Input):
         return f"read({', '.join(map(str, node.sources))})"
     options = {name: value for name, value in node.operator.options().items() if value is not None}
-    return f"{node.operator.kind}({', '.join(f'{name}={_shown(name, value)}' for name, value in options.items())})"
+    options |= {"uid": node.uid} if node.uid else {}
+    return f"{node.operator.kind}({', '.join(f'{name}={shown(name, value)}' for name, value in options.items())})"
 
 
-def _shown(name: str, value: Any) -> str:
+def shown(name: str, value: Any, longest: int = 60) -> str:
     if isinstance(value, int) and value == FOREVER:
         return "None"
     if name in _DURATIONS and isinstance(value, int):
         return duration_text(value)
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_shown('', each) for each in value)}]"
+        return f"[{', '.join(shown('', each, longest) for each in value)}]"
     text = " ".join(str(getattr(value, "__name__", value)).split())
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _escaped(text: str) -> str:

@@ -9,41 +9,47 @@ import polars as pl
 from pydantic import SecretStr
 
 from wakeline.columns import visible
+from wakeline.contracts.source import Source
+from wakeline.engines.inputs import BoundInput
 from wakeline.engines.job import Job, Step
+from wakeline.engines.outputs import Write
 
 
 def fingerprint(job: Job) -> dict[str, Any]:
-    versions = {
-        name: _plain(source.version(name), [])
-        for bound in job.inputs.values()
-        for source in bound.sources
-        if source.finite
-        for name in source.splits()
-    }
     return {
         "steps": [_described(step, job) for step in job.steps],
         "polars": pl.__version__,
-        "splits": versions,
         "rejects": str(job.rejects.sink) if job.rejects else None,
     }
 
 
+def described_source(source: Source) -> dict[str, Any]:
+    return {"address": str(source), "finite": source.finite, "options": _plain(source.identity(), [])}
+
+
 def _described(step: Step, job: Job) -> dict[str, Any]:
-    expressions: list[str] = []
-    if step.operator:
-        options = step.operator.options()
-    else:
-        sources = job.inputs[step.number].sources
-        options = {"from": [str(s) for s in sources], "options": [s.identity() for s in sources]}
+    options = step.operator.options() if step.operator else {}
+    expressions: dict[str, list[str]] = {name: [] for name in options}
+    schema = step.operator.schema if isinstance(step.operator, Write) else step.schema
     return {
         "kind": step.operator.kind if step.operator else "read",
-        "uid": None,
+        "uid": step.uid,
         "stateful": not step.operator or step.operator.is_stateful(),
-        "options": _plain(options, expressions),
-        "expressions": expressions,
+        "options": {name: _plain(value, expressions[name]) for name, value in options.items()},
+        "expressions": {name: texts for name, texts in expressions.items() if texts},
         "inputs": [edge.sender for edge in step.edges],
-        "columns": {name: str(step.schema[name].base_type()) for name in visible(step.schema)},
+        "takes": [edge.columns for edge in step.edges],
+        "columns": {name: str(schema[name].base_type()) for name in visible(schema)},
+        "sources": [] if step.operator else _sources(job.inputs[step.number]),
     }
+
+
+def _sources(bound: BoundInput) -> list[dict[str, Any]]:
+    described = []
+    for index, source in enumerate(bound.sources):
+        names = bound.splits(index) if source.finite else ()
+        described.append(described_source(source) | {"splits": {n: _plain(source.version(n), []) for n in names}})
+    return described
 
 
 def _plain(value: Any, expressions: list[str]) -> Any:

@@ -1,10 +1,10 @@
 """A plan's input, made ready to read: its layouts, its splits and the feeds that deliver it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -29,6 +29,15 @@ class Peek:
     rejects: list = field(default_factory=list)
 
 
+class StoredSource(NamedTuple):
+    """What a checkpoint knows of a source."""
+
+    whole: Layout
+    narrow: Layout
+    spent: bool
+    """It is finite, and every split that it had has been read."""
+
+
 class BoundInput:
     """`split_names` is shared by all of a job's inputs: a split's number is its place there."""
 
@@ -37,7 +46,7 @@ class BoundInput:
         sources: Sequence[Source],
         split_names: list[tuple[int, int, str]],
         number: int,
-        saved: Sequence[tuple[Layout, Layout]] | None,
+        saved: Mapping[int, StoredSource],
         stopped: Callable[[], bool],
     ) -> None:
         self.sources, self._split_names, self._number, self._saved = sources, split_names, number, saved
@@ -47,7 +56,7 @@ class BoundInput:
         """As for a `Split`. The job sets it."""
         self.peeks: dict[tuple[int, str], Peek] = {}
         try:
-            self.whole = [whole for whole, _ in saved] if saved else self._recognise()
+            self.whole = self._recognise()
         except BaseException:
             self.close()
             raise
@@ -67,9 +76,22 @@ class BoundInput:
         for index, (source, whole) in enumerate(zip(self.sources, self.whole, strict=True)):
             # The live clock follows objects, so which rows are late must not depend on whether the job uses the id.
             narrow = layouts.narrowed(whole, wanted if source.finite else {*wanted, whole.roles.get("id", "")})
-            known = self._saved and self._saved[index][1].columns.names() == narrow.columns.names()
-            self.layouts.append(self._saved[index][1] if self._saved and known else source.narrow(narrow))
+            if (saved := self._saved.get(index)) and saved.narrow.columns.names() == narrow.columns.names():
+                self.layouts.append(saved.narrow)
+            else:
+                self.layouts.append(
+                    narrow if saved and saved.spent and not self.splits(index) else source.narrow(narrow)
+                )
         self.schema = self._schema(wanted)
+
+    def splits(self, index: int) -> Sequence[str]:
+        """Those of a source. Files that have been read may be removed."""
+        try:
+            return self.sources[index].splits()
+        except WakelineError:
+            if index in self._saved and self._saved[index].spent:
+                return ()
+            raise
 
     def feeds(self) -> dict[str, list[Split]]:
         """The splits that each feed reads. Live sources are asked again each time, and may have more."""
@@ -78,7 +100,7 @@ class BoundInput:
         for index, (source, layout) in enumerate(zip(self.sources, self.layouts, strict=True)):
             if source.finite:
                 feeds.setdefault(FINITE, [])
-            for name in source.splits():
+            for name in self.splits(index):
                 number = numbers.setdefault((self._number, index, name), len(numbers))
                 if number == len(self._split_names):
                     self._split_names.append((self._number, index, name))
@@ -92,7 +114,10 @@ class BoundInput:
             return OrderedFeed(splits, schema, position, settings.batch_rows, settings.memory, scratch)
         from wakeline.engines.live import LiveFeed
 
-        if peek := self.peeks.pop(self._split_names[splits[0].number][1:], None):
+        peek = self.peeks.pop(self._split_names[splits[0].number][1:], None)
+        if peek and position:
+            peek.reader.close()  # Its options have changed, so it was only opened to be recognised again.
+        elif peek:
             first = Chunk(pl.concat(peek.rows) if peek.rows else pl.DataFrame(), peek.rejects)
             peek.reader.adopt(splits[0].layout)
             return LiveFeed(splits[0], position, peek.reader, first, self._stopped)
@@ -104,8 +129,11 @@ class BoundInput:
 
     def _recognise(self) -> list[Layout]:
         """Feeds with no schema take that of another source, or else of whichever of them speaks first."""
-        samples = {index: sample for index, each in enumerate(self.sources) if (sample := each.sample()) is not None}
-        found = {n: layouts.recognise(self.sources[n], sample) for n, sample in (samples or self._peek()).items()}
+        found = {index: saved.whole for index, saved in self._saved.items()}
+        unknown = (index for index in range(len(self.sources)) if index not in found)
+        samples = {index: sample for index in unknown if (sample := self.sources[index].sample()) is not None}
+        samples = samples if found or samples else self._peek()
+        found |= {index: layouts.recognise(self.sources[index], sample) for index, sample in samples.items()}
         return [found.get(index, found[min(found)]) for index in range(len(self.sources))]
 
     def _peek(self) -> dict[int, pl.DataFrame]:

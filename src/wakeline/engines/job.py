@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ON_REQUEST, ORDER, STAMPS,
 from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Routing
 from wakeline.contracts.sink import Destination, Sink
 from wakeline.contracts.source import Layout, UsesLayout
-from wakeline.engines.inputs import BoundInput
+from wakeline.engines.inputs import BoundInput, StoredSource
 from wakeline.engines.latest import followed_steps
 from wakeline.engines.origins import REJECTS_SCHEMA
 from wakeline.engines.outputs import Sort, Write
@@ -44,6 +44,7 @@ class Step:
     operator: Operator | None
     edges: list[Edge]
     """Into it, by port."""
+    uid: str | None = None
     live: bool = False
     schema: pl.Schema = field(default_factory=pl.Schema)
     """Of its output, stamps included."""
@@ -94,7 +95,7 @@ def blaming(step: Step) -> Iterator[None]:
 class Job:
     """What both engines run. Making one reads samples and zones, and writes nothing.
 
-    `layouts` and `split_names` are those of the checkpoint, if the job resumes. With `rejects`, rows keep all
+    `stored` is what the checkpoint knows of the sources, if the job resumes. With `rejects`, rows keep all
     their columns, so that those set aside can be written whole. With `whole_fixes`, the objects' fixes keep theirs,
     for `follow_objects`.
     """
@@ -106,32 +107,31 @@ class Job:
         rejects: Sink | None = None,
         one_writer: bool = True,
         whole_fixes: bool = False,
-        layouts: Mapping[int, Sequence[tuple[Layout, Layout]]] | None = None,
-        split_names: Sequence[tuple[int, int, str]] = (),
+        stored: Mapping[plan.Input, Mapping[int, StoredSource]] | None = None,
         stopped: Callable[[], bool] = lambda: False,
     ) -> None:
         self.steps: list[Step] = []
         self.inputs: dict[int, BoundInput] = {}
         self.latest: list[Step] = []
-        self.split_names = list(split_names)
+        self.split_names: list[tuple[int, int, str]] = []
         self.rejects = Write(rejects, one_writer=True) if rejects else None
         steps: dict[plan.Node, Step] = {}
-        input_numbers = sorted(layouts or {})
-        stored = ((layouts or {})[number] for number in input_numbers)
         try:
             for node in plan.upstream(node for _, node in outputs):
                 operator = None if isinstance(node, plan.Input) else copy(node.operator)
                 step = steps[node] = self._add(operator, [steps[earlier] for earlier in node.inputs])
                 try:
+                    if isinstance(node, plan.Operation) and node.uid:
+                        if any(each.uid == node.uid for each in self.steps):
+                            raise WakelineError(f"Two steps have the uid '{node.uid}'. Give each its own.")
+                        step.uid = node.uid
                     if isinstance(node, plan.Input):
-                        number, saved = step.number, next(stored, None)
+                        number, saved = step.number, (stored or {}).get(node, {})
                         self.inputs[number] = BoundInput(node.sources, self.split_names, number, saved, stopped)
                     self._bind(step, everything=True)
                 except WakelineError as error:
                     error.node = node
                     raise
-            moved = dict(zip(input_numbers, self.inputs, strict=False))
-            self.split_names[:] = [(moved.get(at, -1), index, name) for at, index, name in split_names]
             for step in self.steps:
                 step.branch = any(len(self.steps[number].consumers) > 1 for number in step.upstream)
             for sink, node in outputs:
@@ -165,15 +165,18 @@ class Job:
                 self._bind(step, everything=True)
         self.stages = self._group_stages()
 
-    def address(self, name: str, run: int, *, checkpointed: bool, resumed: bool) -> None:
-        """Tell the outputs whose they are. `run` rises with each restart, so writers' names sort in time order."""
+    def address(self, name: str, run: int, *, checkpointed: bool, resumed: Container[str] = ()) -> None:
+        """Tell the outputs whose they are. `run` rises with each restart, so writers' names sort in time order.
+
+        `resumed` has the names of those that the job had at its checkpoint.
+        """
         if self.rejects:
             self.rejects.bind([REJECTS_SCHEMA])
         by_name = {step.name: step for step in self.steps}
         for step_name, write in self.writes.items():
             earlier = [self.steps[n] for n in sorted(by_name[step_name].upstream)] if step_name in by_name else []
             outlines = [step.operator.outlines for step in earlier if step.operator]
-            write.destination = Destination(name, write.schema, self.live, checkpointed, resumed, outlines)
+            write.destination = Destination(name, write.schema, self.live, checkpointed, step_name in resumed, outlines)
             write.attempt = f"{run:010d}-{secrets.token_hex(3)}"
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,9 @@ class OrderedFeed:
     No unread row is before that, so it is an exact watermark. Rows wait in sorted runs, which spill past `memory`
     and are then merged as if they were further splits. The position is a time before which everything has been
     delivered, so nothing on disk has to survive a restart. Input with no event time is ordered by row number.
+
+    The position also lists the splits that are wholly `read`. For a split that was added to a job under way, `late`
+    has the time that the job had reached: its earlier rows are set aside.
     """
 
     def __init__(
@@ -41,7 +45,10 @@ class OrderedFeed:
         memory: int,
         scratch: Path,
     ) -> None:
-        position = position or {"before": BEGINNING, "latest": BEGINNING, "rejects": {}}
+        position = {"before": BEGINNING, "latest": BEGINNING, "rejects": {}, "read": [], "late": {}} | (position or {})
+        self._read: list[int] = position["read"]
+        self._late_before: dict[str, int] = position["late"]
+        self._exhausted: list[tuple[int, int]] = []
         self._before: int = position["before"]
         self._latest: int = position["latest"]
         self._resumed_at = self._before
@@ -54,7 +61,8 @@ class OrderedFeed:
         self._memory, self._scratch = memory, scratch
         self._held = pl.Schema({**schema, TIME: pl.Int64()})
         self._waiting = TimeBuffer(self._held)
-        self._splits = [_SplitRun(split, self._timed) for split in splits] if self._before < END else []
+        read = set(self._read)
+        self._splits = [_SplitRun(s, self._timed) for s in splits if self._before < END and s.number not in read]
         self._unread: list[tuple[int, int, _SplitRun | _SpilledRun]] = [
             (run.earliest(), number, run) for number, run in enumerate(self._splits)
         ]
@@ -86,15 +94,18 @@ class OrderedFeed:
             run.close()
 
     def _read_earliest(self) -> list[Rejects]:
-        _, number, run = self._unread[0]
+        earliest, number, run = self._unread[0]
         share = run.share
         chunk = run.poll()
         self._share_read += (run.share - share) / len(self._splits)
         if chunk is None:
             heapq.heappop(self._unread)
             run.close()
+            if isinstance(run, _SplitRun):
+                heapq.heappush(self._exhausted, (run.latest, run.split.number))
             return []
-        heapq.heapreplace(self._unread, (run.earliest(), number, run))
+        # A split with no rows left keeps its place, so that the next poll sees it off.
+        heapq.heapreplace(self._unread, (run.earliest() if run.earliest() < END else earliest, number, run))
         if isinstance(run, _SpilledRun):
             self._waiting.add(chunk.rows)
             return []
@@ -102,6 +113,9 @@ class OrderedFeed:
             self._mended = {**self._mended, str(run.split.number): run.mender.mended}
             self._newly_mended += more
         rows = only(chunk.rows, self._held.names()) if chunk.rows.height else chunk.rows
+        rejects, late_before = list(chunk.rejects), self._late_before.get(str(run.split.number), BEGINNING)
+        if rows.height and late_before > BEGINNING:
+            rejects.append(Rejects("late", chunk.rows.filter(pl.col(TIME) < late_before)))
         if rows.height and self._resumed_at > BEGINNING:
             rows = rows.filter(pl.col(TIME) >= self._resumed_at)
         self._rows_read += rows.height
@@ -110,7 +124,7 @@ class OrderedFeed:
             spilled = _SpilledRun(self._waiting, self._scratch)
             heapq.heappush(self._unread, (spilled.earliest(), self._runs, spilled))
             self._runs += 1
-        return self._undelivered(run, chunk.rejects)
+        return self._undelivered(run, rejects)
 
     def _undelivered(self, run: "_SplitRun", rejects: Sequence[Rejects]) -> list[Rejects]:
         """A restart reads each split again, so skip as many of its rejects as were delivered before."""
@@ -128,6 +142,11 @@ class OrderedFeed:
         if rows is not None and rows.height:
             self._rows_delivered += rows.height
             self._latest = rows[TIME][-1] if self._timed else BEGINNING
+        read = []
+        while self._exhausted and self._exhausted[0][0] < self._before:
+            read.append(heapq.heappop(self._exhausted)[1])
+        self._read = self._read + read if read else self._read
+        position = {"before": self._before, "latest": self._latest, "rejects": self._rejects_delivered}
         # Reading and delivering each count for half, since unordered input is read whole before any of it flows.
         progress = self._share_read * (1 + self._rows_delivered / max(1, self._rows_read)) / 2
         mended, self._newly_mended = self._newly_mended, 0
@@ -135,12 +154,7 @@ class OrderedFeed:
             rows=only(rows, self._columns) if rows is not None and rows.height else None,
             rejects=rejects,
             watermark=self._before if self._timed or self._before == END else BEGINNING,
-            position={
-                "before": self._before,
-                "latest": self._latest,
-                "rejects": self._rejects_delivered,
-                "mended": self._mended,
-            },
+            position=position | {"mended": self._mended, "read": self._read, "late": self._late_before},
             latest=self._latest,
             progress=1.0 if self._before == END else progress,
             mended=mended,
@@ -155,7 +169,7 @@ class _SplitRun:
         self._reader = split.source.open(split.name, None, split.layout)
         self._next_position = 1
         self.mender = TimeMender(split)
-        self.rejects_read = 0
+        self.rejects_read, self.latest = 0, BEGINNING
         self.share = 0.0
         self.end: Position = None
 
@@ -176,8 +190,12 @@ class _SplitRun:
         chunk, self._next_position = stamp_origin(chunk, self.split.number, self._next_position)
         chunk = conform(self.split.layout, chunk)
         if self._timed:
-            return Chunk(self.mender.mend(chunk.rows), chunk.rejects)
-        return Chunk(attach(chunk.rows, pl.Series(TIME, np.arange(first, first + chunk.rows.height))), chunk.rejects)
+            rows = self.mender.mend(chunk.rows)
+        else:
+            rows = attach(chunk.rows, pl.Series(TIME, np.arange(first, first + chunk.rows.height)))
+        if rows.height:
+            self.latest = max(self.latest, cast(int, rows.get_column(TIME).max()))
+        return Chunk(rows, chunk.rejects)
 
     def close(self) -> None:
         self._reader.close()

@@ -1,5 +1,6 @@
 """A job's life on either engine: resume, run rounds, checkpoint, commit."""
 
+import logging
 import secrets
 import time
 from abc import ABC, abstractmethod
@@ -16,7 +17,7 @@ from wakeline.checkpoints.folder import CheckpointFolder
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.operator import Count, Rejects, Tables, Task
 from wakeline.contracts.sink import Sink, Token
-from wakeline.engines.changes import Change, described
+from wakeline.engines.changes import Change, described, stored_sources
 from wakeline.engines.control import Control, close_account, refuse_useless
 from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.job import Job, Step
@@ -24,6 +25,7 @@ from wakeline.engines.notices import Notices
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
 from wakeline.engines.outputs import WRITTEN, Shown
+from wakeline.engines.resuming import resumable
 from wakeline.engines.set_aside import RecentRejects
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import Status, Summary
@@ -61,10 +63,8 @@ class Run(ABC):
         started = time.monotonic()
         with ExitStack() as stack:
             saved = stack.enter_context(self._folder).load() if self._folder else None
-            self._saved = saved = saved and described(saved)
-            self._bind(saved)
-            stack.callback(self.job.close)
-            saved = saved and self._change.carry(saved)
+            change = self._bind(saved and described(saved), stack)
+            saved = change and resumable(change, change.saved)
             self.summary = Summary.from_totals(saved.totals) if saved else Summary()
             self._recent = RecentRejects(self.job.steps, saved.totals.get("recent_rejects") if saved else None)
             self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
@@ -73,8 +73,7 @@ class Run(ABC):
             if saved:
                 self._resume_outputs(saved)
             if not self._already_finished:
-                self._open(saved, stack)
-            del self._saved
+                self._open(saved, change, stack)
             self._closing = stack.pop_all()
         return self
 
@@ -141,7 +140,7 @@ class Run(ABC):
         return CheckpointFolder(path)
 
     @abstractmethod
-    def _start(self, saved: Checkpoint | None, scratch: Path, stack: ExitStack) -> None:
+    def _start(self, saved: Checkpoint | None, change: Change | None, scratch: Path, stack: ExitStack) -> None:
         """Open the tasks and the intake, as they were if the job resumes."""
 
     @property
@@ -165,10 +164,10 @@ class Run(ABC):
     def _ack(self, checkpoint: Checkpoint) -> None:
         """Tell the sources that the last cut is safe. It is called on another thread."""
 
-    def _bind(self, saved: Checkpoint | None) -> None:
-        for node in plan.upstream(end for _, end in self._outputs):
-            for source in node.sources if isinstance(node, plan.Input) else ():
-                source.begin(checkpointed=bool(self._folder))
+    def _bind(self, saved: Checkpoint | None, stack: ExitStack) -> Change | None:
+        inputs = [node for node in plan.upstream(end for _, end in self._outputs) if isinstance(node, plan.Input)]
+        for source in (source for node in inputs for source in node.sources):
+            source.begin(checkpointed=bool(self._folder))
         # The state has the columns that it had, whether or not the job is served this time.
         whole_fixes = saved.fingerprint.get("whole_fixes", False) if saved else bool(self._control.observer)
         self.job = Job(
@@ -176,10 +175,10 @@ class Run(ABC):
             rejects=self._rejects,
             one_writer=self.one_writer,
             whole_fixes=whole_fixes,
-            layouts=saved.layouts if saved else None,
-            split_names=saved.split_names if saved else (),
+            stored=stored_sources(saved, inputs) if saved else None,
             stopped=lambda: self._control.stopping,
         )
+        stack.callback(self.job.close)
         if saved and (engine := "flink" if saved.engine else "local") != self.settings.engine:
             raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
         if self._control.observer:
@@ -188,23 +187,28 @@ class Run(ABC):
             for write in self.job.writes.values():
                 write.observed = write is not self.job.rejects
         self._fingerprint = fingerprint(self.job) | {"whole_fixes": whole_fixes} if self._folder else {}
-        if saved:
-            self._change = Change(saved, self.job, self._fingerprint)
-            self._change.refuse(self.settings.checkpoints)
+        if change := saved and Change(saved, self.job, self._fingerprint):
+            change.refuse(self.settings.checkpoints, self.settings.upgrade)
+            if change.differences:
+                lines = ["Upgrading the job.", *change.differences[:30], *change.effects()]
+                logging.getLogger("wakeline").warning("%s", "\n  ".join(lines))
         self._name, self._number = (saved.job, saved.number) if saved else (secrets.token_hex(6), 0)
-        self.job.address(self._name, self._number, checkpointed=bool(self._folder), resumed=bool(saved))
+        self.job.address(
+            self._name, self._number, checkpointed=bool(self._folder), resumed=change.resumed if change else ()
+        )
+        return change
 
-    def _open(self, saved: Checkpoint | None, stack: ExitStack) -> None:
+    def _open(self, saved: Checkpoint | None, change: Change | None, stack: ExitStack) -> None:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="wakeline-", ignore_cleanup_errors=True)))
         stack.callback(self._abandon_if_failed)
         self._each_sink(lambda sink, destination: sink.start(destination))
         if self.job.rejects:
             self.job.rejects.open(Task(0, 1, self.settings.memory, scratch))
             stack.callback(self.job.rejects.close)
-        self._start(saved, scratch, stack)
+        self._start(saved, change, scratch, stack)
         self._committer = stack.enter_context(ThreadPoolExecutor(1, "wakeline commit"))
-        if self._folder and not saved:
-            # Outputs carry the job's name, so it has to be safe before any is written.
+        if self._folder and (not change or change.differences):
+            # Outputs carry the job's name, so it has to be safe before any is written. An upgrade is made only once.
             self.checkpoint()
             self._await_commit()
 

@@ -28,6 +28,8 @@ class Settings(Options):
     """A folder for checkpoints. Running the same job again resumes from it."""
     checkpoint_every: Seconds = Field("5s", gt=0, validate_default=True)
     """The time between checkpoints, and between commits of the outputs."""
+    upgrade: bool = False
+    """Resume from the checkpoints although the job has changed, keeping the state that still holds."""
     rejects: Any = None
     """Where to write the rows that are set aside, with their reason and origin."""
     serve: StrictInt | str | None = None

@@ -9,6 +9,7 @@ from typing import Any
 from wakeline import sql
 from wakeline.api.stream import Stream
 from wakeline.api.tracks import Tracks
+from wakeline.api.uids import UID
 from wakeline.errors import suggest
 from wakeline.jobfile.document import Part
 
@@ -66,8 +67,10 @@ def take_step(stream: Any, step: Part, streams: Streams) -> Any:
         for option, part in given.mapping(None if any_name else [*fixed, *([rest.name] if rest else [])]).items():
             if rest and option == rest.name and not any_name:
                 positional = [value(each, rest) for each in part.items()]
+            elif option == "uid" and option in fixed and (UID.fullmatch(part.text()) or not any_name):
+                named[option] = part.text()
             else:
-                named[option] = value(part, fixed.get(option))
+                named[option] = value(part, None if option == "uid" else fixed.get(option))
     elif given and given.value() is not None:
         first = parameters[0] if parameters else None
         positional = [value(each, first) for each in (given.items() if first is rest else [given])]

@@ -150,7 +150,7 @@ def test_changed_zones_do_not_resume_a_checkpoint(tmp_path):
 
     job(0.005)
     job(0.005)
-    with pytest.raises(wl.WakelineError, match=r"different job.*zones was 1 zones"):
+    with pytest.raises(wl.WakelineError, match=r"zones was 1 zones"):
         job(0.006)
 
 

@@ -13,6 +13,7 @@ from wakeline import plan
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.operator import Task
 from wakeline.contracts.sink import Sink, Token
+from wakeline.engines.changes import Change
 from wakeline.engines.control import Control
 from wakeline.engines.flink import lowering
 from wakeline.engines.flink.crew import Crew
@@ -26,6 +27,7 @@ from wakeline.engines.job import Stage, Step, blaming
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.outputs import Write
 from wakeline.engines.rescaling import merge_snapshots, share_snapshot
+from wakeline.engines.resuming import resumable
 from wakeline.engines.run import Cut, Run
 from wakeline.engines.settings import Settings
 from wakeline.units import BEGINNING, END
@@ -83,7 +85,7 @@ class FlinkRun(Run):
     def _checkpoint_folder(self, path: Path | str) -> FlinkFolder:
         return folder_at(path)
 
-    def _start(self, saved: Checkpoint | None, scratch: Path, stack: ExitStack) -> None:
+    def _start(self, saved: Checkpoint | None, change: Change | None, scratch: Path, stack: ExitStack) -> None:
         self._relayed = {step.number: write for step in self.job.steps if (write := _relayed(step))}
         for write in self._relayed.values():
             write.open(Task(0, 1, self.settings.memory, scratch))
@@ -93,11 +95,13 @@ class FlinkRun(Run):
         if not self._deployment.job:
             self._submit(saved)
         self._blueprint = self._drawn_up()
+        for bound in self.job.inputs.values():
+            bound.feeds()  # It numbers the splits, which the first checkpoint has to list.
         self._crew = Crew(self._deployment, pack(self._blueprint), self._feeds)
         stack.push(self._dismiss)
         self._crew.gather()
         inputs = {n: OfferedInput(str(bound), bound.live, bound.schema) for n, bound in self.job.inputs.items()}
-        self._crew.conductor.call("begin", inputs, self._resume(saved) if saved else None)
+        self._crew.conductor.call("begin", inputs, saved and change and self._resume(saved, change))
 
     @property
     def _input_over(self) -> bool:
@@ -119,14 +123,15 @@ class FlinkRun(Run):
     def _cut(self, with_state: bool) -> Cut:
         mark = Mark(self._number, with_state)
         self._crew.conductor.tell("mark", mark)
-        settled = dict(self._follow_until(lambda progress: progress.round.mark == mark).watermarks)
+        progress = self._follow_until(lambda progress: progress.round.mark == mark)
+        settled = dict(progress.watermarks)
         settled |= {n: min(each.settled[n] for each in tasks.values()) for n, tasks in self.reports.items()}
         tokens, self._tokens = self._tokens, []
         for number, write in self._relayed.items():
             with blaming(self.job.steps[number]):
                 if (token := write.prepare()) is not None:
                     tokens.append((self.job.steps[number].name, token))
-        return Cut(tokens, [settled[step.number] for step in self.job.steps], intake={}, tables={})
+        return Cut(tokens, [settled[step.number] for step in self.job.steps], progress.positions, tables={})
 
     def _save_and_commit(self, checkpoint: Checkpoint) -> None:
         """The tasks have stored the cut in their state, so Flink is asked to save that first."""
@@ -151,7 +156,8 @@ class FlinkRun(Run):
         options = {}
         if self._folder:
             folder = self._folder.flink_folder
-            options = lowering.keeping_state(folder, f"{folder}/{saved.engine['state']}/_metadata" if saved else None)
+            state = saved and saved.engine["state"]
+            options = lowering.keeping_state(folder, f"{folder}/{state}/_metadata" if state else None)
             if saved:
                 self._deployment.displace(saved.engine["job"], abandoned=self._folder.locked)
         self._deployment.submit(self.job, options, map(int, saved.engine["keys"]) if saved else ())
@@ -171,23 +177,22 @@ class FlinkRun(Run):
         settings = self.settings.model_copy(update={"rejects": None, "serve_token": None})
         return Blueprint(stages, keys, senders, settings, keeps_rejects=bool(self.job.rejects))
 
-    def _resume(self, saved: Checkpoint) -> dict[str, Any]:
+    def _resume(self, saved: Checkpoint, change: Change) -> dict[str, Any]:
         """Have the tasks take up the state that Flink has restored, and give the sources' positions.
 
         Tasks read their own. It passes through this process only if the job, its tasks or the format have changed.
         """
-        assert self._saved
-        earlier = {int(head): keys for head, keys in saved.engine["keys"].items()}
-        moves = self._change.moves_state or earlier != self._blueprint.keys
-        givers = [(head, key) for head, keys in sorted(earlier.items()) for key in keys]
-        stored = self._crew.order(
-            [Order(*giver, "hand_over", (saved.number, moves)) for giver in (givers if moves else givers[:1])]
-        )
-        tables = {
-            was: merge_snapshots(self.job.steps[now], [each.tables[was] for each in stored if was in each.tables])
-            for was, now in self._change.pairs.items()
-        }
-        saved = self._change.carry(replace(self._saved, intake=stored[0].intake, tables=tables))
+        earlier = {int(head): keys for head, keys in sorted(saved.engine["keys"].items()) if saved.engine["state"]}
+        if moves := change.moves_state or earlier != self._blueprint.keys:
+            orders = [Order(head, key, "hand_over", (saved.number,)) for head in earlier for key in earlier[head]]
+            stored = self._crew.order(orders)
+            tables = {
+                was: merge_snapshots(self.job.steps[now], [each.tables[was] for each in stored if was in each.tables])
+                for was, now in change.pairs.items()
+            }
+            # In format 1, one of the tasks had the positions.
+            intake = next((each.intake for each in stored if each.intake), change.saved.intake)
+            saved = resumable(change, replace(change.saved, intake=intake, tables=tables))
         settled = dict(enumerate(saved.settled))
         for head, keys in self._blueprint.keys.items():
             steps = [step.number for step in self._blueprint.stages[head].steps]

@@ -16,7 +16,7 @@ from wakeline import sockets
 from wakeline.engines.feed import Delivery
 from wakeline.engines.flink.feeds import Offer, OfferedInput, RemoteIntake
 from wakeline.engines.flink.link import Link, Peer, Rendezvous, accept_links, in_one_line
-from wakeline.engines.flink.messages import Blueprint, Held, Mark, Order, Progress, Round
+from wakeline.engines.flink.messages import Blueprint, Held, Mark, Progress, Round
 from wakeline.engines.flink.rest import ClusterError
 from wakeline.engines.observer import Question
 
@@ -156,7 +156,6 @@ class Conductor:
             self._unfinished[round.number] = blueprint.tasks
         if mark:
             self._marked = intake.snapshot()
-            self._readers[0].tell("pass_on", Order(*blueprint.first_task, "keep_positions", (self._marked,)))
         batches: list[tuple[int, Any]] = [(number, each.rows) for number, each in deliveries if each.rows is not None]
         for reader, peer in self._readers.items():
             own = [
@@ -166,4 +165,6 @@ class Conductor:
         read = sum(each.read for _, each in deliveries)
         entries = [(number, blueprint.for_client(entry)) for number, each in deliveries for entry in each.entries]
         share = intake.progress if intake.feeds else None
-        self._client.tell("note", Progress(round, read, entries, self._sent, share, self._stopped, intake.splits()))
+        marked = self._marked if mark else {}
+        progress = Progress(round, read, entries, self._sent, share, self._stopped, intake.splits(), marked)
+        self._client.tell("note", progress)

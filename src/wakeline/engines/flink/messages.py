@@ -32,11 +32,6 @@ class Blueprint:
     def tasks(self) -> int:
         return sum(map(len, self.keys.values()))
 
-    @property
-    def first_task(self) -> tuple[int, int]:
-        """The stage and key of the task whose state holds the sources' positions too."""
-        return min(self.keys), self.keys[min(self.keys)][0]
-
     def for_client(self, entry: Rejects | Count) -> Rejects | Count:
         """If rejects are only counted, their origins are enough."""
         if isinstance(entry, Count) or self.keeps_rejects:
@@ -101,6 +96,8 @@ class Progress(NamedTuple):
     share: float | None
     stopped: bool
     splits: Sequence[SplitProgress]
+    positions: dict[str, Any]
+    """The intake's snapshot, if the round is marked."""
 
 
 class Report(NamedTuple):

@@ -24,6 +24,7 @@ from wakeline.engines.flink.shipping import pack
 from wakeline.engines.job import Job, Step
 from wakeline.engines.local.rounds import Rounds
 from wakeline.engines.origins import stamp_origin
+from wakeline.engines.resuming import resumable
 from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError
 from wakeline.formats.layout import conform
@@ -77,7 +78,7 @@ def bind(rows: Any, pipeline: Callable[[Source], plan.Node], options: Mapping[st
     job = Job([(MemorySink(take=print), pipeline(source))])
     if [bound.sources for bound in job.inputs.values()] != [(source,)]:
         raise WakelineError("apply_to_datastream: the pipeline may read nothing but the stream that it is given.")
-    job.address("datastream", 0, checkpointed=False, resumed=False)
+    job.address("datastream", 0, checkpointed=False)
     (output,) = job.writes.values()
     name = job.inputs[0].whole[0].roles.get("id")
     return Bound(pickle.dumps(schema), pack(job), schema.names().index(name) if name else None, row_type(output.schema))
@@ -208,8 +209,9 @@ class Pipeline:
             return
         saved = described(Checkpoint.load(io.BytesIO(stored)))
         change = Change(saved, self._job, fingerprint(self._job))
-        change.refuse("The savepoint")
-        saved = change.carry(saved)
+        # The journal holds rows that the earlier job has answered already, so it cannot be played to another.
+        change.refuse("The savepoint", upgrade=None)
+        saved = resumable(change, saved)
         self._rounds.restore(saved.tables, dict(enumerate(saved.settled)))
         self._place, self._snapshot_bytes = saved.intake, len(stored)
         for entry in self._journal.get() or ():

@@ -4,7 +4,7 @@ import io
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -55,16 +55,14 @@ class StateKeeper:
         if isinstance(message, Envelope):
             return self._take(message, rows)
         answer = getattr(self, message.method)(*message.arguments)
-        if message.method != "keep_positions":
-            self._client.tell("answer", (message.stage, message.key), answer)
+        self._client.tell("answer", (message.stage, message.key), answer)
         return ()
 
-    def hand_over(self, number: int, with_tables: bool) -> Checkpoint:
-        """What is stored under this order's key. With its tables, it is given up, to be shared out among new tasks."""
+    def hand_over(self, number: int) -> Checkpoint:
+        """What is stored under this order's key. It is given up, to be shared out among new tasks."""
         stored = self._stored(number)
-        if with_tables:
-            self._state.clear()
-        return stored if with_tables else replace(stored, tables={})
+        self._state.clear()
+        return stored
 
     def close(self) -> None:
         self._closing.close()
@@ -99,7 +97,6 @@ class FlinkTask(StateKeeper):
         self._settled = dict.fromkeys(origins, BEGINNING)
         self._arrivals: dict[int, _Arrivals] = {}
         self._entries: list[tuple[int, Rejects | Count]] = []
-        self._positions: dict[str, Any] = {}
         self._next, self._ended = 0, False
         self._most_rows = max(_MOST_ROWS_WAITING, 2 * blueprint.settings.batch_rows)
         for step in self._stage.steps:
@@ -127,10 +124,6 @@ class FlinkTask(StateKeeper):
         self._index, self._task = index, StageTask(self._stage, index, count, memory, Path(scratch))
         self._closing.callback(self._task.close)
 
-    def keep_positions(self, positions: dict[str, Any]) -> None:
-        """They are stored with the next mark."""
-        self._positions = positions
-
     def restore(self, number: int, tables: Mapping[int, Tables] | None, settled: Mapping[int, int]) -> None:
         """With no `tables`, this task takes up its own."""
         self._task.restore(self._stored(number).tables if tables is None else tables, settled)
@@ -144,7 +137,7 @@ class FlinkTask(StateKeeper):
     def _store(self, number: int) -> None:
         """Put the tables in Flink's state, in the form of a local checkpoint, which later releases can read."""
         file = io.BytesIO()
-        Checkpoint("", number, {}, (), self._positions, (), {}, (), False, tables=self._task.snapshot()).dump(file)
+        Checkpoint("", number, {}, (), {}, (), {}, (), False, tables=self._task.snapshot()).dump(file)
         file.seek(0)
         self._state.update(list(iter(lambda: file.read(_STATE_PIECE_BYTES), b"")))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from wakeline import plan
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.sink import Sink
+from wakeline.engines.changes import Change
 from wakeline.engines.control import Control
 from wakeline.engines.feed import Delivery
 from wakeline.engines.local.intake import Intake
@@ -39,7 +40,7 @@ class LocalRun(Run):
         steps, tasks = self.job.steps, self.rounds.tasks
         reply({n: [question.put_to(steps[n], t.operators[n], t.opened[n]) for t in tasks[n]] for n in question.steps})
 
-    def _start(self, saved: Checkpoint | None, scratch: Path, stack: ExitStack) -> None:
+    def _start(self, saved: Checkpoint | None, change: Change | None, scratch: Path, stack: ExitStack) -> None:
         self.rounds = Rounds(self.job, self.settings, scratch, self._account)
         stack.callback(self.rounds.close)
         if saved:
