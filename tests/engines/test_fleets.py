@@ -41,9 +41,11 @@ class Fleet:
     clock: str = "right"
     rest: int = 2400
     seed: int = 0
+    by_satellite: bool = False
+    """Every fifth object's reports take 10 to 40 minutes to come."""
 
     def rows(self):
-        """In their order of arrival, which is at most 20 s after the true time."""
+        """In their order of arrival, which is most often within 20 s of the true time."""
         random, parts = np.random.default_rng(self.seed), []
         for id in range(self.objects):
             wrong = id == WRONG and self.clock != "right"
@@ -55,6 +57,8 @@ class Fleet:
                 true = true + self.rest * (true > 1.5 * HOUR)
             stamps = CLOCKS[self.clock](true) if wrong else true
             arrival = true + (0 if wrong else random.uniform(0, 20, len(true)))
+            if self.by_satellite and id % 5 == 1:
+                arrival += random.uniform(600, 2400, len(true))
             # The wrong clock has a split to itself, if there are several.
             split = 0 if wrong or self.splits == 1 else 1 + id % (self.splits - 1)
             place = {"lon": np.arange(len(true)) * 1e-4, "lat": id * 1e-3}
@@ -130,6 +134,13 @@ def test_one_wrong_clock_makes_no_other_late_and_stalls_nothing(fleet, speed, mo
     rows, behind = play(fleet, speed, monkeypatch)
     assert not rows.filter(fleet.right())["late"].any()
     assert behind < 900
+
+
+@pytest.mark.parametrize("splits", [1, 4])
+def test_delayed_reports_are_late_only_until_the_lateness_has_grown(splits, monkeypatch):
+    rows, behind = play(Fleet(20, splits, rest=0, by_satellite=True), 1, monkeypatch)
+    assert rows.head(rows.height // 3)["late"].mean() > 0.01 > 2 * rows.tail(rows.height // 3)["late"].mean()
+    assert behind < 1.5 * HOUR
 
 
 @pytest.mark.parametrize(

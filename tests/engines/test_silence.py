@@ -4,45 +4,22 @@ import time
 
 import polars as pl
 import pytest
+from engines.watching import Watched
 from feeds import Posing
 from harness import EPOCH, fixes, seconds, strip
 
 import wakeline as wl
-from wakeline.connectors.memory import MemorySink
 from wakeline.engines import live, watermarks
-from wakeline.engines.control import Control
-from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.notices import Notices
 from wakeline.engines.observer import SplitProgress
-from wakeline.engines.settings import Settings
 from wakeline.units import SECOND
-
-
-class Watched(LocalRun):
-    def __init__(self, stream):
-        self.batches = []
-        super().__init__([(MemorySink(take=self.batches.append), stream._node)], None, Settings(), Control())
-
-    @property
-    def rows(self):
-        return sum(batch.height for batch in self.batches)
-
-    def until(self, condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline
-            self.round()
-
-    def for_a_while(self):
-        end = time.monotonic() + 0.4
-        self.until(lambda: time.monotonic() > end)
 
 
 def lone_boat(ago):
     """Four fixes in the zone, a second apart, and then nothing."""
     now = round(time.time() - EPOCH.timestamp()) - ago
     rows = fixes(*((now - 3 + step, 0.005, 0) for step in range(4)))
-    return wl.read(Posing(rows=rows, each=4, ends=False, lateness=0, idle=0)).tracks(max_gap="1200ms"), now
+    return wl.read(Posing(rows=rows, each=4, ends=False, lateness=0)).tracks(max_gap="1200ms"), now
 
 
 def test_an_overstay_is_announced_by_the_wall_clock():

@@ -47,7 +47,7 @@ class Pulse(NamedTuple):
     last_word: int
     """The latest time that is believed, should every feed fall idle."""
     silent_until: int
-    """By the wall clock, nothing before this time is on its way. BEGINNING unless it is idle and had kept up."""
+    """By the wall clock, nothing before this time is on its way. BEGINNING unless it had kept up, and is silent."""
     backlog: bool
     """More rows are waiting to be read."""
     fully_read: bool

@@ -17,7 +17,7 @@ from wakeline.engines.origins import stamp_origin
 from wakeline.formats.layout import conform
 from wakeline.kernel import Array, view
 from wakeline.state.keys import hash_rows
-from wakeline.units import BEGINNING, DAY, END, microseconds
+from wakeline.units import BEGINNING, DAY, END, SECOND, microseconds
 
 _BAD_ROWS_WORTH_A_WARNING = 100
 _REVIEW_AFTER = 1.0
@@ -165,15 +165,17 @@ class LiveFeed:
         clock, wall, roles = self._clock, _wall(), self._split.layout.roles
         if "time" not in roles:
             return None
+        fully_read, moment = caught_up and empty, time.monotonic()
+        may_hurry = fully_read and "idle" not in self._given
         last_word, silent_until = clock.watermark, BEGINNING
         if self._split.follows:
             last_word = BEGINNING
-        elif idle:
+        elif idle or (may_hurry and moment - self._heard >= clock.lateness / SECOND + _REVIEW_AFTER):
             believed = clock.last_word("id" in roles)
-            last_word = min(believed, wall - clock.lateness)
             if self._arrived > BEGINNING and (lag := max(0, self._arrived - believed)) <= KEEPING_UP:
                 silent_until = wall - lag - clock.lateness
-        fully_read = caught_up and empty
+            if idle or silent_until > BEGINNING:
+                last_word = min(believed, wall - clock.lateness)
         return Pulse(
             source=self._name,
             clock=clock.now,
@@ -188,7 +190,7 @@ class LiveFeed:
             silent_until=silent_until,
             backlog=not caught_up and not empty,
             fully_read=fully_read,
-            resting=fully_read and "idle" not in self._given and time.monotonic() - self._read >= PATIENCE,
+            resting=may_hurry and moment - self._read >= PATIENCE,
         )
 
     def _position(self) -> Position:

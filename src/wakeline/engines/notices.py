@@ -35,7 +35,9 @@ class Notices:
         for split in splits:
             if split.trailing and split.name not in self._trailing:
                 self._trailing.add(split.name)
-                _log.warning("%s: its only object has a slow or frozen clock, and is not waited for.", split.name)
+                _log.warning(
+                    "%s is not waited for: its only object is behind, as with a slow or frozen clock.", split.name
+                )
         awaited = next((split.name for split in splits if split.awaited), None)
         if awaited is None or self._awaited is None or self._awaited[0] != awaited:
             self._awaited = None if awaited is None else (awaited, moment)

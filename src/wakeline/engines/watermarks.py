@@ -53,7 +53,7 @@ def input_watermarks(feeds: Iterable[FeedTime], earlier: Mapping[int, int]) -> d
     """
     feeds = list(feeds)
     unfinished = [feed for feed in feeds if feed.watermark < END]
-    busy = [feed for feed in unfinished if feed.holds]
+    busy = _busy(unfinished)
     latest = max((feed.last_word for feed in feeds), default=BEGINNING)
     elsewhere = min((feed.settled for feed in busy), default=latest + 1 if latest > BEGINNING else BEGINNING)
     watermarks = {}
@@ -62,6 +62,12 @@ def input_watermarks(feeds: Iterable[FeedTime], earlier: Mapping[int, int]) -> d
         over = not any(feed.input == number for feed in unfinished)
         watermarks[number] = END if over else max(before, min(own, default=elsewhere))
     return watermarks
+
+
+def _busy(feeds: Sequence[FeedTime]) -> list[FeedTime]:
+    """The feeds that are waited for. When all have fallen silent by the wall clock, none need wait to be idle."""
+    busy = [feed for feed in feeds if feed.holds]
+    return [] if all(feed.pulse and feed.pulse.silent_until > BEGINNING for feed in busy) else busy
 
 
 class Silence(NamedTuple):
@@ -78,7 +84,7 @@ def silence(feeds: Sequence[FeedTime], watermarks: Mapping[int, int]) -> Silence
     """It moves in steps, since each change costs a round."""
     pulses = [feed.pulse for feed in feeds if feed.pulse and feed.watermark < END]
     until = max((pulse.silent_until for pulse in pulses), default=BEGINNING)
-    if until == BEGINNING or any(feed.holds for feed in feeds):
+    if until == BEGINNING or _busy(feeds):
         return NO_SILENCE
     return Silence(min(watermarks.values()), until // _SILENCE_STEP * _SILENCE_STEP)
 
