@@ -16,8 +16,9 @@ from wakeline.columns import FINAL_AT, KEY, RETRACTS, TIME
 from wakeline.contracts.operator import Operator, Tables
 from wakeline.contracts.sink import Sink, Token
 from wakeline.contracts.source import Layout, Source
+from wakeline.contracts.state import for_all
 from wakeline.state.keys import hash_rows
-from wakeline.state.values import from_json
+from wakeline.state.values import from_json, to_json
 from wakeline.units import BEGINNING, END
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -202,18 +203,40 @@ def _intake(intake: dict[str, Any], sources: Mapping[int, Source]) -> dict[str, 
 # Zones
 
 _VISITS = "visits", "near", "port_visits", "overstays", "speeding"
+_TRACK_AS_PART = pl.col("track").cast(pl.Int64).alias("wl:part")
 
 
 @tables("geofence", "gates", *_VISITS)
 def _stays(old: OldStep, new: NewStep) -> Tables:
     """A leave margin had a second set of stays, in the widened zones. Those that are part of a visit go on."""
-    inside = old.tables["inside"].with_columns(outside=False)
+    inside, tracks = old.tables["inside"].with_columns(outside=False), old.tables["tracks"]
     if "inside_wider" in old.tables:
         names = [KEY, "track", "zone"]
         visits = old.tables["visits"].filter("inside").select(KEY, "track", pl.col("label").struct.field("zone"))
         in_margin = old.tables["inside_wider"].join(visits, names, "semi").join(inside, names, "anti")
         inside = pl.concat([inside, in_margin.with_columns(outside=True)])
-    return {**old.tables, "inside": inside.with_columns(entered="since", segment=pl.struct("id"))}
+    inside = inside.with_columns(
+        hash_rows(inside, ["zone"]).alias("zone"),
+        _TRACK_AS_PART,
+        entered="since",
+        who=pl.struct("id", "track"),
+        label=pl.struct("^zone(_.*)?$"),
+    )
+    outside = inside.group_by(KEY, "wl:part").agg(pl.any("outside"))
+    tracks = tracks.with_columns(outside=False).update(outside, on=[KEY, "wl:part"])
+    times = {"watermark": old.tables["clock"].item() if "clock" in old.tables else BEGINNING, "upgraded": BEGINNING}
+    shared = {"times": for_all(pl.DataFrame({"json": [to_json(times, "times")]}))}
+    shared |= {"changes": for_all(old.tables["changes"])} if "changes" in old.tables else {}
+    kept = {name: old.tables[name] for name in ("waiting", "visits") if name in old.tables}
+    return {"inside": inside, "inside.keys": tracks, **shared, **kept}
+
+
+@tables(*_VISITS)
+def _visits(old: OldStep, new: NewStep) -> Tables:
+    visits = old.tables["visits"].with_columns(_TRACK_AS_PART, known="end")
+    heard = pl.max_horizontal("end", "after_end_time").max()
+    tracks = visits.group_by(KEY, "wl:part").agg(heard=heard, due=heard + old.options["max_gap"])
+    return {**old.tables, "visits": visits, "visits.keys": tracks}
 
 
 # Journeys
@@ -221,8 +244,9 @@ def _stays(old: OldStep, new: NewStep) -> Tables:
 
 @tables("stops", "trips", "lines", "gaps", "loitering", "resample", "simplify")
 def _queues(old: OldStep, new: NewStep) -> Tables:
-    rest = dict.fromkeys(("rest_due", "rest_lon", "rest_lat", "rest_east", "rest_north", "rest_fixes"), 0)
-    return {**old.tables, "tracks": old.tables["tracks"].with_columns(known=-(2**62), **rest)}
+    """Every track is woken once, since its `due` left out the time at which it is forgotten."""
+    fixes = old.tables["fixes"].select(KEY, _TRACK_AS_PART, "lon", "lat", time=TIME, row=pl.struct(pl.all()))
+    return {"fixes": fixes, "fixes.keys": old.tables["tracks"].with_columns(due=pl.lit(BEGINNING))}
 
 
 # Proximity

@@ -1,13 +1,14 @@
 """What all periods share: their four columns, the ways in which they end, and the columns that they carry."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import TIME, TIMESTAMP, require
 from wakeline.errors import WakelineError
-from wakeline.kernel import Array
+from wakeline.kernel import Array, borrowing_inlined
 
 # The codes of `ended`, for kernels.
 LEFT = 0
@@ -22,6 +23,33 @@ PERIOD: Mapping[str, pl.DataType] = {
 }
 
 _ENDINGS = pl.Series("ended", ["left", "open", "silent"])
+
+
+class Found(NamedTuple):
+    """Where a kernel puts what it reports. What does not fit is only counted, so the caller can make more room."""
+
+    records: Array
+    total: Array
+
+    @classmethod
+    def with_room(cls, room: int, record: np.dtype[Any]) -> "Found":
+        return cls(np.empty(room + 1, record), np.zeros(1, np.int64))
+
+    @property
+    def overflowed(self) -> bool:
+        return bool(self.total[0] >= len(self.records))
+
+    def all(self) -> Array:
+        if self.overflowed:
+            raise OverflowError(f"{self.total[0]} reports were made, with room for {len(self.records) - 1}")
+        return self.records[: self.total[0]]
+
+
+@borrowing_inlined
+def next_place(found: Found) -> int:
+    """Where in `records` the next report goes. The last place takes all that overflow."""
+    found.total[0] += 1
+    return min(found.total[0], len(found.records)) - 1
 
 
 def timestamps(name: str, times: Array) -> pl.Series:

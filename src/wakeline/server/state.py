@@ -80,21 +80,25 @@ class StepState:
         return {name: found for name, keys in self._keys.items() if len(found := np.flatnonzero(keys == key))}
 
     def inside(self, zone: str) -> Array:
-        return np.flatnonzero((self.tables[INSIDE]["zone"] == zone).to_numpy())
+        return np.flatnonzero((self._zones == zone).to_numpy())
 
     @cached_property
     def stays(self) -> pl.DataFrame:
         table = self.tables[INSIDE]
-        return attach(only(table, ["id", "track"]), table["since"].cast(TIMESTAMP))
+        return attach(only(table["who"].struct.unnest(), ["id", "track"]), table["since"].cast(TIMESTAMP))
 
     @cached_property
     def stay_keys(self) -> Array:
         """Within a zone, each stay has its own."""
-        return self._keys[INSIDE] + view(self.tables[INSIDE]["track"])
+        return self._keys[INSIDE] + view(self.stays["track"])
 
     @cached_property
     def occupancy(self) -> Counter[str]:
-        return Counter(dict(self.tables[INSIDE]["zone"].value_counts().iter_rows()) if INSIDE in self.tables else {})
+        return Counter(dict(self._zones.value_counts().iter_rows()) if INSIDE in self.tables else {})
+
+    @cached_property
+    def _zones(self) -> pl.Series:
+        return self.tables[INSIDE]["label"].struct.field("zone")
 
     @cached_property
     def _keys(self) -> dict[str, Array]:

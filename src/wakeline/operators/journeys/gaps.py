@@ -9,9 +9,9 @@ import polars as pl
 
 from wakeline.geometry.geodesy import distance
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, numbers
-from wakeline.operators.periods import LEFT, OPEN, SILENT
-from wakeline.state.queues import drop
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, new_period, numbers
+from wakeline.operators.periods import LEFT, OPEN, SILENT, Found
+from wakeline.state.lists import drop, items_of
 from wakeline.units import END
 
 
@@ -33,9 +33,9 @@ class Gaps(PeriodStep):
     track_fields: ClassVar[Mapping[str, Any]] = {"announced": "?"}
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "end_lon", "end_lat", "distance_m"), "f8")
 
-    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+    def find(self, slots: Array, clock: Clock, found: Found) -> None:
         rule = GapRule(self.longer_than, self.fixes_before, self.lead_up)
-        return _find_gaps(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, self.early, found)
+        _find_gaps(self.queues.rows, self.queues.items, slots, clock, rule, self.early, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)
@@ -43,12 +43,11 @@ class Gaps(PeriodStep):
 
 @borrowing
 def _find_gaps(
-    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: GapRule, early: bool, found: Array
-) -> int:
-    count = 0
+    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: GapRule, early: bool, found: Found
+) -> None:
     for slot in slots:
         track = tracks[slot]
-        fixes = queued[track.first : track.first + track.count]
+        fixes = items_of(track, queued)
         for at in range(track.cursor, len(fixes)):
             fix, heard = fixes[np.uint64(at)], at + 1 < len(fixes)
             until = fixes[np.uint64(at + 1)].time if heard else clock.now
@@ -56,22 +55,21 @@ def _find_gaps(
             if not track.announced and (until - rule.longer_than <= fix.time or not _counts(fixes, at, rule)):
                 continue
             if early and not track.announced:
-                count, track.announced = _report(fix, fix.time + rule.longer_than, OPEN, found, count), True
+                _report(fix, fix.time + rule.longer_than, OPEN, found)
+                track.announced = True
             if until - clock.forget_after > fix.time:
-                count = _report(fix, fix.time + clock.forget_after, SILENT, found, count)
+                _report(fix, fix.time + clock.forget_after, SILENT, found)
             elif heard:
-                count = _report(fix, until, LEFT, found, count)
-                gap, after = found[count - 1], fixes[at + 1]
+                gap, after = _report(fix, until, LEFT, found), fixes[at + 1]
                 gap.row, gap.end_lon, gap.end_lat = after.row, after.lon, after.lat
                 gap.distance_m = distance(fix.lon, fix.lat, after.lon, after.lat)
             elif is_over(track, clock):
-                count = _report(fix, until, OPEN, found, count)
+                _report(fix, until, OPEN, found)
             track.announced &= not heard
         awaited = early and not track.announced and _counts(fixes, len(fixes) - 1, rule)
         track.due, track.holds = track.seen + rule.longer_than if awaited else END, END
         drop(track, max(0, len(fixes) - rule.fixes_before))
         track.cursor = track.count - 1
-    return count
 
 
 @borrowing_inlined
@@ -81,9 +79,8 @@ def _counts(fixes: Array, at: int, rule: GapRule) -> bool:
 
 
 @borrowing_inlined
-def _report(fix: Any, end: int, ended: int, found: Array, count: int) -> int:
-    gap = found[count]
-    gap.start, gap.end, gap.row, gap.ended, gap.lon, gap.lat = fix.time, end, fix.row, ended, fix.lon, fix.lat
+def _report(fix: Any, end: int, ended: int, found: Found) -> Any:
+    gap = new_period(found, fix.time, end, fix.row, ended, end)
+    gap.lon, gap.lat = fix.lon, fix.lat
     gap.end_lon = gap.end_lat = gap.distance_m = np.nan
-    gap.known = end
-    return count + 1
+    return gap

@@ -9,9 +9,9 @@ import polars as pl
 
 from wakeline.geometry.geodesy import distance, lon_step
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, PeriodStep, is_silent, learn, numbers, unseen_end
-from wakeline.operators.periods import LEFT, OPEN, SILENT
-from wakeline.state.queues import drop
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_silent, learn, new_period, numbers, unseen_end
+from wakeline.operators.periods import LEFT, OPEN, SILENT, Found
+from wakeline.state.lists import drop, items_of
 from wakeline.units import END, SECOND
 
 
@@ -42,42 +42,42 @@ class Loitering(PeriodStep):
     }
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "length_m", "speed_mps"), "f8")
 
-    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+    def find(self, slots: Array, clock: Clock, found: Found) -> None:
         rule = LoiteringRule(self.slower_than, self.lasting, self.block, self.early)
-        return _find_loitering(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, found)
+        _find_loitering(self.queues.rows, self.queues.items, slots, clock, rule, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)
 
 
 @borrowing
-def _find_loitering(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: LoiteringRule, found: Array) -> int:
-    count = 0
+def _find_loitering(
+    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: LoiteringRule, found: Found
+) -> None:
     for slot in slots:
         track = tracks[slot]
-        fixes = queued[track.first : track.first + track.count]
+        fixes = items_of(track, queued)
         for at in range(track.cursor + 1, len(fixes)):
             if fixes[np.uint64(at)].time - fixes[np.uint64(at - 1)].time > clock.max_gap:
                 learn(track, fixes[np.uint64(at - 1)].time + clock.max_gap)
-                count = _break_off(track, fixes, at - 1, SILENT, rule, found, count)
+                _break_off(track, fixes, at - 1, SILENT, rule, found)
             else:
                 learn(track, fixes[np.uint64(at)].time)
-                count = _travel(track, fixes, at, rule, found, count)
+                _travel(track, fixes, at, rule, found)
         newest = len(fixes) - 1
         if clock.last or is_silent(track, clock):
             learn(track, min(clock.now, track.seen + clock.max_gap))
-            count = _break_off(track, fixes, newest, unseen_end(track, clock), rule, found, count)
+            _break_off(track, fixes, newest, unseen_end(track, clock), rule, found)
         silent = is_silent(track, clock)
         track.due = END if silent else track.seen + clock.max_gap
         track.holds = END if silent else track.end if track.run_time else track.seen
         done = track.mark if track.run_time else newest
         drop(track, done)
         track.cursor, track.mark = newest - done, 0
-    return count
 
 
 @borrowing_inlined
-def _travel(track: Any, fixes: Array, at: int, rule: LoiteringRule, found: Array, count: int) -> int:
+def _travel(track: Any, fixes: Array, at: int, rule: LoiteringRule, found: Found) -> None:
     """Share a segment among its blocks."""
     before, fix = fixes[np.uint64(at - 1)], fixes[np.uint64(at)]
     metres, east = distance(before.lon, before.lat, fix.lon, fix.lat), lon_step(before.lon, fix.lon)
@@ -92,14 +92,13 @@ def _travel(track: Any, fixes: Array, at: int, rule: LoiteringRule, found: Array
         track.block_north += (before.lat + middle * (fix.lat - before.lat)) * spent
         time += spent
         if time == boundary:
-            count = _close_block(track, fixes, at, time, rule, found, count)
+            _close_block(track, fixes, at, time, rule, found)
     if abs(fix.lon - before.lon) > 180.0:
         track.turns += 1.0 if fix.lon < before.lon else -1.0
-    return count
 
 
 @borrowing
-def _close_block(track: Any, fixes: Array, at: int, time: int, rule: LoiteringRule, found: Array, count: int) -> int:
+def _close_block(track: Any, fixes: Array, at: int, time: int, rule: LoiteringRule, found: Found) -> None:
     if track.block_length * SECOND < rule.slower_than * track.block_time:
         track.end, track.mark = time, at
         track.run_time += track.block_time
@@ -107,33 +106,31 @@ def _close_block(track: Any, fixes: Array, at: int, time: int, rule: LoiteringRu
         track.run_east += track.block_east
         track.run_north += track.block_north
         if rule.early and not track.announced and track.run_time >= rule.lasting:
-            count, track.announced = _report(track, fixes, OPEN, found, count), True
+            _report(track, fixes, OPEN, found)
+            track.announced = True
     elif track.block_time:
-        count = _close_run(track, fixes, LEFT, rule, found, count)
+        _close_run(track, fixes, LEFT, rule, found)
     track.block_time, track.block_length, track.block_east, track.block_north = 0, 0.0, 0.0, 0.0
-    return count
 
 
 @borrowing_inlined
-def _break_off(track: Any, fixes: Array, at: int, ended: int, rule: LoiteringRule, found: Array, count: int) -> int:
+def _break_off(track: Any, fixes: Array, at: int, ended: int, rule: LoiteringRule, found: Found) -> None:
     """Nothing is known after this fix, so its block is judged by the part that was seen."""
-    count, track.turns = _close_block(track, fixes, at, fixes[at].time, rule, found, count), 0.0
-    return _close_run(track, fixes, ended, rule, found, count)
+    _close_block(track, fixes, at, fixes[at].time, rule, found)
+    _close_run(track, fixes, ended, rule, found)
+    track.turns = 0.0
 
 
 @borrowing_inlined
-def _close_run(track: Any, fixes: Array, ended: int, rule: LoiteringRule, found: Array, count: int) -> int:
+def _close_run(track: Any, fixes: Array, ended: int, rule: LoiteringRule, found: Found) -> None:
     if track.run_time >= max(rule.lasting, 1):
-        count = _report(track, fixes, ended, found, count)
+        _report(track, fixes, ended, found)
     track.run_time, track.run_length, track.run_east, track.run_north, track.announced = 0, 0.0, 0.0, 0.0, False
-    return count
 
 
 @borrowing_inlined
-def _report(track: Any, fixes: Array, ended: int, found: Array, count: int) -> int:
-    period, lon = found[count], track.run_east / track.run_time
-    period.start, period.end = track.end - track.run_time, track.end
-    period.row, period.ended, period.known = fixes[track.mark].row, ended, track.known
+def _report(track: Any, fixes: Array, ended: int, found: Found) -> None:
+    period = new_period(found, track.end - track.run_time, track.end, fixes[track.mark].row, ended, track.known)
+    lon = track.run_east / track.run_time
     period.lon, period.lat = lon - 360.0 * np.rint(lon / 360.0), track.run_north / track.run_time
     period.length_m, period.speed_mps = track.run_length, track.run_length * SECOND / track.run_time
-    return count + 1

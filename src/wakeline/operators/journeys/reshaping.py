@@ -3,25 +3,32 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LAT0, LATE, LON0, SEGMENT, TIME, TIME0
+from wakeline.columns import LATE, SEGMENT
 from wakeline.geometry.geodesy import place_along
+from wakeline.geometry.screening import Segments
 from wakeline.geometry.simplification import mark_needed
 from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
-from wakeline.operators.journeys.step import MOST_ROWS, Clock, TrackStep, for_moved_fixes, is_silent
+from wakeline.operators.journeys.step import Clock, TrackStep, for_moved_fixes, is_silent
 from wakeline.operators.periods import timestamps
-from wakeline.state.queues import drop
+from wakeline.operators.segments import SEGMENT_COLUMNS, segment_columns
+from wakeline.state.buffer import PIECE
+from wakeline.state.lists import drop, items_of
 from wakeline.units import BEGINNING, END
 
-_SEGMENT = {TIME0: "i8", LON0: "f8", LAT0: "f8", TIME: "i8", "lon": "f8", "lat": "f8"}
 _LONGEST_PIECE = 512
 
-Made = tuple[Array, ...]
-"""The columns of _SEGMENT, the row that has each fix's other columns, and the row that made it known."""
+
+class Made(NamedTuple):
+    segments: Segments
+    rows: Array
+    """The row that has each new fix's other columns."""
+    evidence: Array
+    """The row that made it known."""
 
 
 @dataclass
@@ -39,7 +46,7 @@ class Reshape(TrackStep):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (self._schema,) = schemas
-        self.carry(self._schema, (name for name in self._schema if name not in (*_SEGMENT, "time")))
+        self.carry(self._schema, (name for name in self._schema if name not in (*SEGMENT_COLUMNS, "time")))
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
@@ -48,12 +55,11 @@ class Reshape(TrackStep):
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
         for made, count in self.make(slots, clock):
             if count:
-                *segments, rows, evidence = (values[:count] for values in made)
-                columns = self.queues.rows.take(rows).to_dict()
-                columns |= {name: pl.Series(name, values) for name, values in zip(_SEGMENT, segments, strict=True)}
-                columns["time"] = timestamps("time", segments[3])
+                segments = Segments(*(values[:count] for values in made.segments))
+                own = *segment_columns(segments), timestamps("time", segments.time)
+                columns = {each.name: each for each in (*self.other_columns(made.rows[:count]), *own)}
                 if LATE in columns:
-                    columns[LATE] |= self.queues.rows.take(evidence)[LATE]
+                    columns[LATE] |= self.other_columns(made.evidence[:count])[LATE]
                 yield pl.DataFrame([columns[name] for name in self._schema])
 
 
@@ -65,11 +71,11 @@ class Resample(Reshape):
         return super().bind([for_moved_fixes(schemas[0])])
 
     def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
-        room = min(2 * self.unread(slots), MOST_ROWS)
+        room = min(2 * self.unread(slots), PIECE)
         while len(slots):
             made = _room_for(room)
-            count, done = _resample(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.every, made)
-            slots, room = slots[done:], min(4 * room, MOST_ROWS)
+            count, done = _resample(self.queues.rows, self.queues.items, slots, clock, self.every, made)
+            slots, room = slots[done:], min(4 * room, PIECE)
             yield made, count
 
 
@@ -81,11 +87,12 @@ class Simplify(Reshape):
 
     def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
         made = _room_for(self.unread(slots))
-        yield made, _simplify(self.queues.tracks.rows, self.queues.fixes, slots, clock, self.tolerance, made)
+        yield made, _simplify(self.queues.rows, self.queues.items, slots, clock, self.tolerance, made)
 
 
 def _room_for(rows: int) -> Made:
-    return tuple(np.empty(rows, kind) for kind in (*_SEGMENT.values(), "i8", "i8"))
+    *segments, others, evidence = (np.empty(rows, kind) for kind in ("i8", "f8", "f8", "i8", "f8", "f8", "i8", "i8"))
+    return Made(Segments(*segments), others, evidence)
 
 
 @borrowing
@@ -94,14 +101,14 @@ def _resample(tracks: Array, queued: Array, slots: Array, clock: Clock, every: i
     count = 0
     for done in range(len(slots)):
         track = tracks[slots[done]]
-        fixes = queued[track.first : track.first + track.count]
+        fixes = items_of(track, queued)
         tick = -(-max(fixes[0].time, track.time + 1 if track.given else BEGINNING) // every) * every
         for at in range(len(fixes)):
             before, fix = fixes[np.uint64(max(at - 1, 0))], fixes[np.uint64(at)]
             if fix.time - before.time > clock.max_gap:
                 tick = max(tick, -(-fix.time // every) * every)
             while tick <= fix.time:
-                if count == len(made[0]):
+                if count == len(made.rows):
                     drop(track, max(at - 1, 0))
                     return count, done
                 share = 1.0 if tick == fix.time else (tick - before.time) / (fix.time - before.time)
@@ -118,7 +125,7 @@ def _simplify(tracks: Array, queued: Array, slots: Array, clock: Clock, toleranc
     count, needed, scratch = 0, np.empty(_LONGEST_PIECE + 1, np.bool_), np.empty((3, _LONGEST_PIECE + 1))
     for slot in slots:
         track = tracks[slot]
-        fixes = queued[track.first : track.first + track.count]
+        fixes = items_of(track, queued)
         first, newest = 0, len(fixes) - 1
         if not track.given:
             count = _give_as_it_is(track, fixes[0], clock, made, count)
@@ -152,7 +159,8 @@ def _give(
     if not track.given or time - track.time > clock.forget_after:
         track.time, track.lon, track.lat, track.given = BEGINNING, lon, lat, True
     at = np.uint64(count)
-    made[0][at], made[1][at], made[2][at] = track.time, track.lon, track.lat
-    made[3][at], made[4][at], made[5][at], made[6][at], made[7][at] = time, lon, lat, row, evidence
+    new = made.segments
+    new.time0[at], new.lon0[at], new.lat0[at] = track.time, track.lon, track.lat
+    new.time[at], new.lon[at], new.lat[at], made.rows[at], made.evidence[at] = time, lon, lat, row, evidence
     track.time, track.lon, track.lat = time, lon, lat
     return count + 1

@@ -4,25 +4,28 @@ Both axes have the same noise, so they share one covariance, and the gains depen
 filter is then the same in any unit of length, and runs on degrees with no projection.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0, attach
+from wakeline.columns import KEY, SEGMENT, attach
 from wakeline.contracts.operator import Output, Task
-from wakeline.kernel import Array, borrowing_inlined, kernel, view
+from wakeline.geometry.screening import Segments
+from wakeline.kernel import Array, borrowing_inlined, kernel
 from wakeline.operators.journeys.step import for_moved_fixes
-from wakeline.operators.per_track import SegmentBySegment
-from wakeline.state.table import StateTable
+from wakeline.operators.per_track import PerTrack
+from wakeline.operators.segments import segment_columns, segments_of
+from wakeline.state.records import Records
 from wakeline.units import BEGINNING, SECOND
 
 _ESTIMATE = ("lon", "lat", "east", "north", "place_variance", "covariance", "velocity_variance")
 
 
 @dataclass
-class Smooth(SegmentBySegment):
+class Smooth(PerTrack):
     noise: float
     drift: float
     initial_speed: float
@@ -32,18 +35,28 @@ class Smooth(SegmentBySegment):
     max_gap: int
     forget_after: int
 
+    def keeps_key(self) -> bool:
+        return True
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (SEGMENT | wanted,)
+
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return for_moved_fixes(schemas[0])
 
     def open(self, task: Task) -> None:
-        self._tracks = StateTable({"time": "i8", **dict.fromkeys(_ESTIMATE, "f8")}, time=BEGINNING)
+        fields = {"time": "i8", **dict.fromkeys(_ESTIMATE, "f8")}
+        tracks = Records(fields, initial={"time": BEGINNING}, forget=("time", self.forget_after))
+        self._tracks = task.declare("tracks", tracks)
+
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return True
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         slots = self._tracks.slots(batch[KEY], batch["track"])
         variances = (self.noise**2, self.drift**2, self.initial_speed**2, self.step_variance)
-        fixes = (view(batch[name]) for name in (TIME0, TIME, "lon", "lat"))
-        places = _filter(self._tracks.rows, slots, variances, self.window, self.max_gap, *fixes)
-        yield attach(batch, *map(pl.Series, (LON0, LAT0, "lon", "lat"), places))
+        smoothed = _filter(self._tracks.rows, slots, variances, self.window, self.max_gap, segments_of(batch))
+        yield attach(batch, *segment_columns(smoothed))
 
 
 @kernel
@@ -53,13 +66,11 @@ def _filter(
     variances: tuple[float, float, float, float],
     window: int,
     max_gap: int,
-    time0: Array,
-    time: Array,
-    lon: Array,
-    lat: Array,
-) -> tuple[Array, Array, Array, Array]:
+    segments: Segments,
+) -> Segments:
     """Each segment's two ends, as estimated."""
     noise, drift, initial, per_step = variances
+    time0, _, _, time, lon, lat = segments
     rows = len(time)
     lon0, lat0, lon1, lat1 = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
     for row in range(rows):
@@ -87,7 +98,7 @@ def _filter(
             track.place_variance, track.covariance = noise * place_gain, noise * velocity_gain
             track.velocity_variance = max(0.0, velocity - velocity_gain * both)
         track.time, lon1[row], lat1[row] = time[row], track.lon, track.lat
-    return lon0, lat0, lon1, lat1
+    return Segments(time0, lon0, lat0, time, lon1, lat1)
 
 
 @borrowing_inlined

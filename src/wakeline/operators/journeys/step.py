@@ -8,17 +8,17 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, SEGMENT, TIME
-from wakeline.contracts.operator import Output, Settled, Tables, Task
-from wakeline.kernel import Array, borrowing_inlined
+from wakeline.columns import KEY, LATE, SEGMENT, TIME
+from wakeline.contracts.operator import Output, Settled, Task
+from wakeline.kernel import Array, borrowing, borrowing_inlined, view
 from wakeline.operators.per_track import PerTrack
-from wakeline.operators.periods import OPEN, SILENT, event_times, kept_columns, period_columns
-from wakeline.state.queues import FIX, FixQueues
+from wakeline.operators.periods import OPEN, SILENT, Found, event_times, kept_columns, next_place, period_columns
+from wakeline.state.lists import Lists
 from wakeline.units import BEGINNING, END, SECOND
 
+_FIX = {"time": "i8", "lon": "f8", "lat": "f8", "row": "i8"}
+"""`row` is the number of the fix's other columns."""
 _PAUSE_PER_TRACK, _LONGEST_PAUSE = 100, 60 * SECOND
-_MOST_PERIODS_PER_FIX = 4
-MOST_ROWS = 250_000
 
 
 class Clock(NamedTuple):
@@ -32,11 +32,12 @@ class Clock(NamedTuple):
 
 @dataclass
 class TrackStep(PerTrack):
-    """A kernel takes each track on from its `cursor`, and sets two times before it leaves.
+    """Each track has a queue of fixes, the newest of which was `seen` at that time.
 
-    It is called again when there are new fixes, when the watermark passes `due`, and before the track is forgotten.
-    The track's next output is no earlier than `holds`, or than a fix that is still to come. Nor is it earlier than
-    `max_gap` before the watermark: see `event_times`.
+    A kernel takes the track on from its `cursor`, drops the fixes that it is through with, and sets two times:
+
+    - `due`: it is called again when the watermark passes this, as it is for new fixes and when the track is forgotten.
+    - `holds`: the track's next output is no earlier than this, or than a fix that is still to come.
     """
 
     max_gap: int
@@ -45,6 +46,7 @@ class TrackStep(PerTrack):
     """The steps before this one hold back first fixes only, so a silence can be told by the stage's watermark."""
 
     track_fields: ClassVar[Mapping[str, Any]] = {}
+    track_scratch: ClassVar[Mapping[str, Any]] = {}
 
     @abstractmethod
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
@@ -55,53 +57,61 @@ class TrackStep(PerTrack):
         self._carried = pl.Schema({name: schema[name] for name in names})
 
     def open(self, task: Task) -> None:
-        fields = {"cursor": "i8", "due": "i8", "holds": "i8", "known": "i8", **self.track_fields}
-        self.queues = FixQueues(self._carried, fields, known=BEGINNING)
-        self._task, self._next_look, self._settled = task, BEGINNING, BEGINNING
+        fields = {**dict.fromkeys(("seen", "cursor", "due", "holds", "known"), "i8"), **self.track_fields}
+        options = {"initial": {"known": BEGINNING}, "timer": "due", "forget_empty": True}
+        queues = Lists(_FIX | {"row": self._carried}, fields, scratch=self.track_scratch, **options)  # type: ignore[arg-type]
+        self.queues = task.declare("fixes", queues)
+        self._task, self._next_look, self._holds = task, BEGINNING, BEGINNING
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        return self.follow(self.queues.add(batch), Clock(BEGINNING, False, self.max_gap, self.forget_after))
+        queues = self.queues
+        slots = queues.slots(batch[KEY], batch["track"])
+        places, touched = queues.extend(slots)
+        _fill(queues.items, places, *(view(batch[name]) for name in (TIME, "lon", "lat")))
+        queues.put_items("row", places, batch)
+        newest = queues.rows["first"][touched] + queues.rows["count"][touched] - 1
+        queues.rows["seen"][touched] = queues.items["time"][newest]
+        return self._follow(touched, BEGINNING, last=False)
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        now = self._task.stage_watermark if self.undelayed else watermark
+        queues, now = self.queues, self._task.stage_watermark if self.undelayed else watermark
         if watermark == END:
-            slots = np.flatnonzero(self.queues.tracks.rows["count"])
-            yield from self._follow_in_pieces(slots, self._task.last_time, last=True)
-            self.queues.tracks.keep(np.zeros(len(self.queues.tracks), np.bool_))
+            yield from self._follow(np.flatnonzero(queues.rows["count"]), self._task.last_time, last=True)
             return
-        if self._next_look <= now < END:
+        now = now if now < END else watermark
+        if len(slots := queues.due(now - 1)):
+            yield from self._follow(slots, now, last=False)
+        if watermark >= self._next_look:
             # The more tracks there are to look through, the less often it is done.
-            self._next_look = now + min(len(self.queues.tracks) * _PAUSE_PER_TRACK, _LONGEST_PAUSE)
-            yield from self._look(now, watermark)
-        yield Settled(self._settled)
+            self._next_look = watermark + min(len(queues) * _PAUSE_PER_TRACK, _LONGEST_PAUSE)
+            self._holds = int(queues.rows["holds"].min(initial=watermark, where=queues.rows["count"] > 0))
+        yield Settled(max(self._holds, watermark - self.max_gap))
 
-    def snapshot(self) -> Tables:
-        return self.queues.snapshot()
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        """The other options only judge what is kept. These two decide what is totalled in it."""
+        return not changed.keys() & {"radius", "block"}
 
-    def restore(self, tables: Tables) -> None:
-        self.queues.restore(tables)
+    def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
+        self.queues.rows["due"][self.queues.rows["count"] > 0] = BEGINNING
+
+    def other_columns(self, rows: Array) -> pl.DataFrame:
+        """Of the fixes with these `row` numbers."""
+        return self.queues.stores["row"].take(rows)
 
     def unread(self, slots: Array) -> int:
         """At least the number of these tracks' fixes from their cursors on."""
-        tracks = self.queues.tracks.rows
-        return int((tracks["count"][slots] - tracks["cursor"][slots] + 1).sum())
+        return int((self.queues.rows["count"][slots] - self.queues.rows["cursor"][slots] + 1).sum())
 
-    def _follow_in_pieces(self, slots: Array, now: int, last: bool) -> Iterator[pl.DataFrame]:
-        pieces = self.queues.tracks.rows["count"][slots].cumsum() // MOST_ROWS
-        for piece in np.split(slots, np.flatnonzero(np.diff(pieces)) + 1):
+    def _follow(self, slots: Array, now: int, last: bool) -> Iterator[pl.DataFrame]:
+        for piece in self.queues.in_pieces(slots):
             yield from self.follow(piece, Clock(now, last, self.max_gap, self.forget_after))
-
-    def _look(self, now: int, watermark: int) -> Iterator[pl.DataFrame]:
-        table, tracks = self.queues.tracks, self.queues.tracks.rows
-        live = tracks["count"] > 0
-        forgotten = live & (tracks["seen"] < now - self.forget_after)
-        if len(slots := np.flatnonzero(forgotten | live & (tracks["due"] < now))):
-            yield from self._follow_in_pieces(slots, now, last=False)
-            tracks[forgotten], live = 0, live & ~forgotten
-            tracks["known"][forgotten] = BEGINNING
-        self._settled = max(int(np.where(live, tracks["holds"], END).min(initial=watermark)), watermark - self.max_gap)
-        if table.sweep_due(now, self.forget_after):
-            table.keep(live)
+        tracks = self.queues.rows
+        forgotten_at = tracks["seen"][slots] + self.forget_after
+        tracks["due"][slots] = np.minimum(tracks["due"][slots], forgotten_at)
+        self.queues.schedule(slots)
+        over = slots[last | (forgotten_at < now)]
+        tracks[over] = 0
+        tracks["known"][over], tracks["due"][over] = BEGINNING, END
 
 
 @dataclass
@@ -114,8 +124,8 @@ class PeriodStep(TrackStep):
     period_fields: ClassVar[Mapping[str, Any]]
 
     @abstractmethod
-    def find(self, slots: Array, clock: Clock, found: Array) -> int:
-        """Run the kernel, and give how many periods it has put in `found`."""
+    def find(self, slots: Array, clock: Clock, found: Found) -> None:
+        """Run the kernel. It changes nothing but the tracks' records and `found`."""
 
     @abstractmethod
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]: ...
@@ -124,7 +134,7 @@ class PeriodStep(TrackStep):
         (schema,) = schemas
         shared = {"start": "i8", "end": "i8", "row": "i8", "ended": "i8", "known": "i8"}
         self._period = np.dtype(list({**shared, **self.period_fields}.items()), align=True)
-        columns = self._columns(np.zeros(0, self._period), np.zeros(0, FIX))
+        columns = self._columns(np.zeros(0, self._period), np.zeros(0, list(_FIX.items())))
         own = {"id": schema["id"], "track": schema["track"], **{column.name: column.dtype for column in columns}}
         rest = kept_columns(schema, self.keep, own, self.kind) | ({LATE: pl.Boolean()} if LATE in schema else {})
         self.carry(schema, ["id", "track", *rest])
@@ -137,11 +147,15 @@ class PeriodStep(TrackStep):
         return ("id", "track", "start_time", "-ended")
 
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
-        found = np.empty(_MOST_PERIODS_PER_FIX * self.unread(slots), self._period)
-        if len(periods := found[: self.find(slots, clock, found)]):
-            ids, tracks, *rest = self.queues.rows.take(periods["row"])
+        before, found = self.queues.rows.take(slots), Found.with_room(self.unread(slots), self._period)
+        self.find(slots, clock, found)
+        if found.overflowed:
+            self.queues.rows[slots], found = before, Found.with_room(found.total[0], self._period)
+            self.find(slots, clock, found)
+        if len(periods := found.all()):
+            ids, tracks, *rest = self.other_columns(periods["row"])
             times = event_times(periods["end"], periods["known"], self.max_gap)
-            yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.fixes), *rest, times])
+            yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.items), *rest, times])
 
     def _columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return [*period_columns(periods["start"], periods["end"], periods["ended"]), *self.own_columns(periods, fixes)]
@@ -155,6 +169,21 @@ def for_moved_fixes(schema: pl.Schema) -> pl.Schema:
 def numbers(records: Array, *names: str) -> list[pl.Series]:
     """Fields as columns, null where they are not a number."""
     return [pl.Series(name, records[name].copy(), nan_to_null=True) for name in names]
+
+
+@borrowing
+def _fill(fixes: Array, places: Array, time: Array, lon: Array, lat: Array) -> None:
+    for row in range(len(places)):
+        fix = fixes[np.uint64(places[row])]
+        fix.time, fix.lon, fix.lat = time[row], lon[row], lat[row]
+
+
+@borrowing_inlined
+def new_period(found: Found, start: int, end: int, row: int, ended: int, known: int) -> Any:
+    """Report a period, and give its record for the step's own fields. `row` has the columns that it carries."""
+    period = found.records[next_place(found)]
+    period.start, period.end, period.row, period.ended, period.known = start, end, row, ended, known
+    return period
 
 
 @borrowing_inlined

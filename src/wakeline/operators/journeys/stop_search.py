@@ -11,7 +11,7 @@ import numpy as np
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, distance, lon_step, wrap_lon
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.journeys.step import Clock, learn
-from wakeline.state.queues import drop
+from wakeline.state.lists import drop
 from wakeline.units import END, SECOND
 
 _WITNESSES = 8
@@ -32,11 +32,12 @@ _WAKING = 4
 SEARCH_FIELDS = {
     **dict.fromkeys(("reach", "members", "start", "unseen"), "i8"),
     **dict.fromkeys(("lon", "lat", "east", "north"), "f8"),
-    **dict.fromkeys(("dropped", "turn"), "i8"),
-    "witnesses": ("u4", _WITNESSES),
 }
-"""`reach` is the furthest fix that has been tried against a start. `east` and `north` total the members' degrees
-from `lon` and `lat`. The `witnesses` are fixes that ruled out recent starts, by their number in the track."""
+"""`reach` is the furthest fix that has been tried against a start. A stop's first fix is at `lon` and `lat`, and
+`east` and `north` total its members' degrees from there."""
+SEARCH_SCRATCH = {"witnesses": ("u4", _WITNESSES), "turn": "i8", "dropped": "i8"}
+"""The `witnesses` are fixes that ruled out recent starts, and the next goes in at `turn`. Each is a place in the queue
+plus the fixes that were `dropped` before."""
 
 
 class StopRule(NamedTuple):

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 import polars as pl
 
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, PeriodStep, numbers, unseen_end
+from wakeline.operators.journeys.step import Clock, PeriodStep, new_period, numbers, unseen_end
 from wakeline.operators.journeys.stop_search import (
     OUT,
     SEARCH_FIELDS,
+    SEARCH_SCRATCH,
     UNDECIDED,
     StopRule,
     begin_stop,
@@ -20,7 +21,8 @@ from wakeline.operators.journeys.stop_search import (
     place_of_stop,
     try_start,
 )
-from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.operators.periods import LEFT, OPEN, SILENT, Found
+from wakeline.state.lists import items_of
 from wakeline.units import END, SECOND
 
 
@@ -31,11 +33,12 @@ class Stops(PeriodStep):
     jitter: float
 
     track_fields: ClassVar[Mapping[str, Any]] = SEARCH_FIELDS
+    track_scratch: ClassVar[Mapping[str, Any]] = SEARCH_SCRATCH
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "unseen_s"), "f8")
 
-    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+    def find(self, slots: Array, clock: Clock, found: Found) -> None:
         rule = StopRule(self.radius, self.lasting, self.jitter > 0)
-        return _find_stops(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, self.early, found)
+        _find_stops(self.queues.rows, self.queues.items, slots, clock, rule, self.early, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)
@@ -43,12 +46,11 @@ class Stops(PeriodStep):
 
 @borrowing
 def _find_stops(
-    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: StopRule, early: bool, found: Array
-) -> int:
-    count = 0
+    tracks: Array, queued: Array, slots: Array, clock: Clock, rule: StopRule, early: bool, found: Found
+) -> None:
     for slot in slots:
         track = tracks[slot]
-        fixes = queued[track.first : track.first + track.count]
+        fixes = items_of(track, queued)
         track.due = END
         while track.cursor < len(fixes):
             if not track.members:
@@ -59,26 +61,24 @@ def _find_stops(
                     track.cursor += 1
                     continue
                 begin_stop(track, fixes, rule, clock)
-                count = _report(track, fixes, OPEN, found, count) if early else count
+                if early:
+                    _report(track, fixes, OPEN, found)
             if not extend_stop(track, fixes, rule, clock):
                 break
             if track.cursor + 1 == len(fixes):
-                count = _report(track, fixes, unseen_end(track, clock), found, count)
+                _report(track, fixes, unseen_end(track, clock), found)
             else:
                 seen = fixes[track.cursor + 1].time - fixes[track.cursor].time <= clock.max_gap
-                count = _report(track, fixes, LEFT if seen else SILENT, found, count)
+                _report(track, fixes, LEFT if seen else SILENT, found)
             end_stop(track)
         # A start that has lasted long enough waits only for its newest fix to be judged, and may end there.
         judging = track.cursor < len(fixes) and track.seen - fixes[track.cursor].time >= rule.lasting
         track.holds = fixes[track.cursor].time if track.members else track.seen if judging else END
         drop_searched(track, track.cursor)
-    return count
 
 
 @borrowing_inlined
-def _report(track: Any, fixes: Array, ended: int, found: Array, count: int) -> int:
-    stop, last = found[count], fixes[track.cursor]
-    stop.start, stop.end, stop.row, stop.ended = track.start, last.time, last.row, ended
+def _report(track: Any, fixes: Array, ended: int, found: Found) -> None:
+    last = fixes[track.cursor]
+    stop = new_period(found, track.start, last.time, last.row, ended, track.known)
     (stop.lon, stop.lat), stop.unseen_s = place_of_stop(track), track.unseen / SECOND
-    stop.known = track.known
-    return count + 1

@@ -12,10 +12,11 @@ from wakeline.columns import TIMESTAMP
 from wakeline.geometry.geodesy import distance
 from wakeline.geometry.lines import linestrings
 from wakeline.kernel import Array, borrowing, borrowing_inlined
-from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, is_silent, numbers, unseen_end
+from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, is_silent, new_period, numbers, unseen_end
 from wakeline.operators.journeys.stop_search import (
     OUT,
     SEARCH_FIELDS,
+    SEARCH_SCRATCH,
     UNDECIDED,
     StopRule,
     begin_stop,
@@ -24,9 +25,10 @@ from wakeline.operators.journeys.stop_search import (
     extend_stop,
     try_start,
 )
-from wakeline.operators.periods import LEFT, OPEN, SILENT
+from wakeline.operators.periods import LEFT, OPEN, SILENT, Found
 from wakeline.operators.rest import REST_FIELDS, set_out, travelled
 from wakeline.state.groups import Ranges, running_total
+from wakeline.state.lists import items_of
 from wakeline.units import END
 
 
@@ -58,12 +60,13 @@ class Trips(PeriodStep):
         **SEARCH_FIELDS,
         **REST_FIELDS,
     }
+    track_scratch: ClassVar[Mapping[str, Any]] = SEARCH_SCRATCH
     period_fields: ClassVar[Mapping[str, Any]] = {"first": "i8", "last": "i8", "length_m": "f8", "departure_seen": "?"}
 
-    def find(self, slots: Array, clock: Clock, found: Array) -> int:
+    def find(self, slots: Array, clock: Clock, found: Found) -> None:
         stop = StopRule(self.radius, self.lasting, self.jitter > 0)
         rule = TripRule(stop, self.radius > 0, self.jitter, self.min_length, self.early)
-        return _find_trips(self.queues.tracks.rows, self.queues.fixes, slots, clock, rule, found)
+        _find_trips(self.queues.rows, self.queues.items, slots, clock, rule, found)
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         columns = numbers(periods, "length_m")
@@ -86,22 +89,21 @@ class Lines(Trips):
 
 
 @borrowing
-def _find_trips(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: TripRule, found: Array) -> int:
-    count = 0
+def _find_trips(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: TripRule, found: Found) -> None:
     for slot in slots:
         track = tracks[slot]
-        fixes = queued[track.first : track.first + track.count]
+        fixes = items_of(track, queued)
         track.due = END
         while rule.has_stops and track.cursor < len(fixes):
             if not track.members:
-                count = _walk(track, fixes, clock, rule, found, count)
+                _walk(track, fixes, clock, rule, found)
                 verdict = try_start(track, fixes, rule.stop, clock)
                 if verdict == UNDECIDED:
                     break
                 if verdict == OUT:
                     track.cursor += 1
                     continue
-                count = _report(track, fixes, LEFT, rule, found, count)
+                _report(track, fixes, LEFT, rule, found)
                 begin_stop(track, fixes, rule.stop, clock)
             leaves = extend_stop(track, fixes, rule.stop, clock)
             _start_trip(track, track.cursor, True)
@@ -110,26 +112,25 @@ def _find_trips(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: 
             end_stop(track)
         if not rule.has_stops:
             track.cursor = len(fixes) - 1
-            count = _walk(track, fixes, clock, rule, found, count)
+            _walk(track, fixes, clock, rule, found)
         # After a gap, the last fixes before it may yet turn out to have been the start of a stop.
         if is_over(track, clock) or (is_silent(track, clock) and not rule.has_stops):
-            count = _report(track, fixes, unseen_end(track, clock), rule, found, count)
+            _report(track, fixes, unseen_end(track, clock), rule, found)
             _start_trip(track, track.walked, False)
         under_way = track.walked > track.origin
         track.due = track.seen + clock.max_gap if under_way and not rule.has_stops else track.due
         track.holds = fixes[track.walked].time if under_way or track.walked + 1 < len(fixes) else END
         drop_searched(track, track.origin)
         track.origin, track.walked = 0, track.walked - track.origin
-    return count
 
 
 @borrowing_inlined
-def _walk(track: Any, fixes: Array, clock: Clock, rule: TripRule, found: Array, count: int) -> int:
+def _walk(track: Any, fixes: Array, clock: Clock, rule: TripRule, found: Found) -> None:
     """Take the trip up to the cursor. No stop starts before that."""
     for at in range(track.walked + 1, min(track.cursor + 1, len(fixes))):
         before, fix = fixes[np.uint64(at - 1)], fixes[np.uint64(at)]
         if fix.time - before.time > clock.max_gap:
-            count = _report(track, fixes, SILENT, rule, found, count)
+            _report(track, fixes, SILENT, rule, found)
             _start_trip(track, at, False)
             continue
         if track.walked == track.origin:
@@ -137,8 +138,8 @@ def _walk(track: Any, fixes: Array, clock: Clock, rule: TripRule, found: Array, 
         step = distance(before.lon, before.lat, fix.lon, fix.lat)
         track.walked, track.length = at, track.length + travelled(track, fix.time, fix.lon, fix.lat, step, rule.jitter)
         if rule.early and not track.announced and track.length >= rule.min_length:
-            count, track.announced = _report(track, fixes, OPEN, rule, found, count), True
-    return count
+            _report(track, fixes, OPEN, rule, found)
+            track.announced = True
 
 
 @borrowing_inlined
@@ -148,11 +149,10 @@ def _start_trip(track: Any, at: int, departure_seen: bool) -> None:
 
 
 @borrowing_inlined
-def _report(track: Any, fixes: Array, ended: int, rule: TripRule, found: Array, count: int) -> int:
+def _report(track: Any, fixes: Array, ended: int, rule: TripRule, found: Found) -> None:
     if track.walked == track.origin or track.length < rule.min_length:
-        return count
-    trip, last = found[count], fixes[track.walked]
-    trip.start, trip.end, trip.row, trip.ended = fixes[track.origin].time, last.time, last.row, ended
+        return
+    last = fixes[track.walked]
+    trip = new_period(found, fixes[track.origin].time, last.time, last.row, ended, track.known)
     trip.first, trip.last = track.first + track.origin, track.first + track.walked
-    trip.length_m, trip.departure_seen, trip.known = track.length, track.departure_seen, track.known
-    return count + 1
+    trip.length_m, trip.departure_seen = track.length, track.departure_seen

@@ -15,7 +15,8 @@ from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.lateness import on_time
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.proximity.records import CEASES, FLAGS, INSTANT
-from wakeline.operators.zones.layer import Layer, ZoneOptions, segments_of
+from wakeline.operators.segments import segments_of
+from wakeline.operators.zones.layer import Layer, ZoneOptions
 from wakeline.state.table import StateTable
 from wakeline.units import BEGINNING, SECOND
 

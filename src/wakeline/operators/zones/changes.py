@@ -8,14 +8,15 @@ import polars as pl
 import shapely
 
 from wakeline.columns import ORDER, TIME, require, stack, visible
-from wakeline.contracts.operator import Rejects
+from wakeline.contracts.operator import Rejects, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.parsing import parse_shapes
 from wakeline.geometry.zones import Zones
 from wakeline.kernel import Array, view
 from wakeline.operators.zones.layer import Layer, ZoneOptions
 from wakeline.state.keys import hash_rows
-from wakeline.units import END
+from wakeline.state.values import Shared
+from wakeline.units import BEGINNING, END
 
 _GEOJSON = ("geometry.type", "geometry.coordinates")
 """The columns that a GeoJSON object in a JSON row is read as."""
@@ -49,13 +50,15 @@ def _geojson_in(batch: pl.DataFrame) -> list[str | None]:
 class Changes:
     """The changes that can still matter, in order. Every task holds the same."""
 
-    def __init__(self, options: ZoneOptions, labels: dict[str, pl.Expr], table: pl.Schema, ids: pl.DataType) -> None:
-        self._options, self._ids = options, ids
+    def __init__(
+        self, task: Task, options: ZoneOptions, labels: dict[str, pl.Expr], table: pl.Schema, ids: pl.DataType
+    ) -> None:
+        self._options, self._ids, self._names = options, ids, table.names()
         fitted = {name: label.cast(table[name], strict=False) for name, label in labels.items()}
         lost = pl.any_horizontal(fitted[name].is_null() & label.is_not_null() for name, label in labels.items())
         self._labels = fitted | {"usable": labels["zone"].is_not_null() & ~lost}
-        self.rows = pl.DataFrame(schema={**table, "geometry": pl.Binary, TIME: pl.Int64, ORDER: pl.Int64})
-        self.unused_from = END
+        empty = pl.DataFrame(schema={**table, "geometry": pl.Binary, TIME: pl.Int64, ORDER: pl.Int64})
+        self._rows, self.unused_from = task.declare("changes", Shared(empty)), BEGINNING
         """The time of the earliest change that `layer` has not yet been given."""
 
     def add(self, batch: pl.DataFrame, watermark: int) -> Iterator[Rejects]:
@@ -68,20 +71,18 @@ class Changes:
         rows = table.with_columns(
             pl.Series("geometry", shapely.to_wkb(shapes).tolist(), pl.Binary), batch[TIME].clip(watermark), batch[ORDER]
         )
-        self.restore(stack([self.rows, rows.filter(good)]), int(view(rows[TIME]).min()))
+        self._rows.value = stack([self._rows.value, rows.filter(good)])
+        self.unused_from = min(self.unused_from, int(view(rows[TIME]).min()))
         yield Rejects("invalid zone", batch.filter(~good))
-
-    def restore(self, rows: pl.DataFrame, earliest: int) -> None:
-        self.rows, self.unused_from = rows, min(self.unused_from, earliest)
 
     def layer(self, first: Layer, horizon: int) -> Layer:
         """The zones, given those that the job began with. Shapes that ended before `horizon` are dropped."""
-        rows = self.rows.sort(TIME, ORDER, maintain_order=True)
+        rows = self._rows.value.sort(TIME, ORDER, maintain_order=True)
         rows = rows.with_columns(until=pl.col(TIME).shift(-1, fill_value=END).over("zone"))
         in_first = pl.col("zone").is_in(first.table["zone"].implode())
         spent = pl.col("geometry").is_null() & (pl.col(TIME) < horizon) & ~in_first
         rows = rows.filter(pl.col("until") >= horizon, ~spent)
-        self.rows, self.unused_from = rows.drop("until"), END
+        self._rows.value, self.unused_from = rows.drop("until"), END
 
         zones = Zones("zone changes", parse_shapes(rows["geometry"].to_list()), rows.select(self._names), checked=True)
         terms, permits = self._options.terms(zones, self._ids)
@@ -89,10 +90,6 @@ class Changes:
         terms["until"] = np.minimum(terms["until"], view(rows["until"]))
         replaced = self._first_changes(first.terms["zone"], rows)
         return first.followed_by(Layer.of(zones, self._options.reach, terms, permits), replaced)
-
-    @property
-    def _names(self) -> list[str]:
-        return self.rows.columns[:-3]
 
     def _first_changes(self, zones: Array, rows: pl.DataFrame) -> Array:
         changed, first = np.unique(view(hash_rows(rows, ["zone"])), return_index=True)

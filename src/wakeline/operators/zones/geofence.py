@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LAT0, LON0, TIME, TIME0, TIMESTAMP
+from wakeline.columns import TIMESTAMP
 from wakeline.geometry.geodesy import is_short, long_step, place_along, short_step
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel
 from wakeline.operators.periods import event_times, timestamps
-from wakeline.operators.zones.layer import segments_of
-from wakeline.operators.zones.presence import ENTRY, EXIT, Passages
+from wakeline.operators.segments import SEGMENT_COLUMNS, segments_of
+from wakeline.operators.zones.stays import ENTRY, EXIT, Passages
 from wakeline.operators.zones.step import ZoneStep
 
 _MOMENT = {"time": TIMESTAMP, "lon": pl.Float64, "lat": pl.Float64}
@@ -33,12 +33,12 @@ class _Crossings(ZoneStep):
     def own_columns(self, passages: Passages, segments: Segments) -> list[pl.Series]: ...
 
     def remembered(self) -> Sequence[str]:
-        return [*self.carried, TIME0, LON0, LAT0, TIME, "lon", "lat"]
+        return [*self.carried, *SEGMENT_COLUMNS]
 
     def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         return self._report(self.presence.follow(batch, segments_of(batch)))
 
-    def wait(self, exits: Passages, time: int, last: bool) -> Iterator[pl.DataFrame]:
+    def wait(self, exits: Passages, watermark: int, time: int) -> Iterator[pl.DataFrame]:
         return self._report(exits)
 
     def moment(self, passages: Passages, segments: Segments, times: Array) -> list[pl.Series]:
@@ -49,7 +49,7 @@ class _Crossings(ZoneStep):
 
     def _report(self, passages: Passages) -> Iterator[pl.DataFrame]:
         if len((passages := passages.where(self.chosen(passages))).row):
-            rows, labels = self.presence.segments(passages.who), self.presence.labels(passages.label)
+            rows, labels = self.presence.segments(passages), self.presence.labels(passages)
             yield self.rows(rows, labels, self.own_columns(passages, segments_of(rows)))
 
 

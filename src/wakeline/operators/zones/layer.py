@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0
+from wakeline.columns import KEY
 from wakeline.geometry.crossings import DEEPEST_STACK, SPAN, trace
 from wakeline.geometry.edges import boxes_meet
 from wakeline.geometry.margins import MARGIN
@@ -18,6 +18,7 @@ from wakeline.geometry.screening import WANTED, Segments, screen
 from wakeline.geometry.zone_index import edge_at
 from wakeline.geometry.zones import IndexedZones, Reach, Zones
 from wakeline.kernel import Array, borrowing, view
+from wakeline.operators.segments import segments_of
 from wakeline.operators.zones.excursions import Borders
 from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING, END
@@ -95,6 +96,16 @@ class Layer:
         table = self.table.vstack(later.table)
         return replace(self, indexes=indexes, table=table, terms=terms, permits=permits)
 
+    def added_at(self, time: int) -> pl.DataFrame:
+        """A table for `starting`: each `zone`, by its hash, with this time as its `since`."""
+        return pl.DataFrame({"zone": self.terms["zone"].copy(), "since": np.full(len(self.terms), time)})
+
+    def starting(self, added: pl.DataFrame) -> "Layer":
+        """The same, with no zone holding before it was added."""
+        terms, starts = self.terms.copy(), self.added_at(BEGINNING).update(added, on="zone")
+        terms["since"] = np.maximum(terms["since"], view(starts["since"]))
+        return replace(self, terms=terms)
+
     def spans(
         self, batch: pl.DataFrame, max_gap: int, wanted: Array, segments: Segments | None = None
     ) -> tuple[Array, Array]:
@@ -146,10 +157,6 @@ class Layer:
     def _permitted(self, batch: pl.DataFrame, spans: Array) -> Array:
         permits = _permit(view(batch[KEY])[spans["row"]], spans["shape"])
         return self.permits.searchsorted(permits, "left") != self.permits.searchsorted(permits, "right")
-
-
-def segments_of(batch: pl.DataFrame) -> Segments:
-    return Segments(*(view(batch.get_column(name)) for name in (TIME0, LON0, LAT0, TIME, "lon", "lat")))
 
 
 @cache

@@ -1,336 +1,319 @@
-"""Visits, followed fix by fix: how long, how far and how fast each track is in each zone."""
+"""The kernel behind `Presence`: it compares where each segment is with the stays that its track already has.
+
+A stay is one track's time in one zone. Entries and exits come only from this comparison, so they alternate whatever
+the rounding.
+
+An exit is in doubt while the object is within `jitter` of the zone. It counts once the object is further out, has
+been outside for `max_gap`, or is not heard of for that long. If the object comes back first, the stay goes on.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.geometry.geodesy import distance
+from wakeline.geometry.crossings import sort_rows
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
-from wakeline.operators.periods import LEFT, OPEN, SILENT
-from wakeline.operators.rest import REST_FIELDS, travelled
-from wakeline.operators.zones.presence import DOUBTFUL_EXIT, ENTRY, RETURN, Passages
-from wakeline.state.chains import link, unlink
-from wakeline.units import BEGINNING, END, SECOND
+from wakeline.operators.periods import Found, next_place
+from wakeline.operators.zones.excursions import Borders, Way, first_beyond
+from wakeline.state.lists import items_of, push
+from wakeline.units import BEGINNING, END
 
-FIXES = ("before_start", "after_start", "before_end", "after_end")
-VISIT = {
-    **dict.fromkeys(("inside", "doubtful", "announced", "alerted", "slow", "arrival_seen", "departure_seen"), "?"),
-    "ended": "u1",
-    "confidence": "u1",
-    **dict.fromkeys(("zone", "who", "start", "end"), "i8"),
-    "distance": "f8",
-    **{f"{fix}_{name}": kind for fix in FIXES[::-1] for name, kind in (("time", "i8"), ("lon", "f8"), ("lat", "f8"))},
-    **dict.fromkeys(("label", "unseen", "stopped", "silence", "alert_time", "run_start", "run_evidence"), "i8"),
-    **dict.fromkeys(("heard", "known"), "i8"),
-    **dict.fromkeys(("run_distance", "speed", "outside_distance", "step"), "f8"),
-    **REST_FIELDS,
+STAY = {
+    "zone": "i8",  # The hash of its name.
+    "since": "i8",
+    "entered": "i8",  # When the object last came in. That is after `since` if it has strayed out and back.
+    "until": "i8",  # The time up to which the stay is known to go on.
+    "turn": "i4",  # On a line: the crossings to its left, less those to its right.
+    "arrived": "?",  # The way in was seen, and there has been no gap since.
+    "crosses": "?",  # If the stay ended at `until`, that would be a crossing that was seen.
+    "outside": "?",  # The latest fix is outside the zone, but within its leave margin or its jitter.
+    "doubtful": "?",  # It has an exit at `until` that does not count yet.
 }
-"""`end` is the last moment known to be inside. A visit that is not `inside` waits to see if the absence is short.
-`who` and `label` number the rows that name its object and its zone. `silence` is the longest between two fixes.
-The `run` is the stretch over which speed is being averaged. While its exit is `doubtful`, the object was last `heard`
-of at that time, and has gone `outside_distance`. What is reported became `known` at that moment."""
+STAY_SCRATCH = {"over": "?"}
+TRACK = {"time": "i8", "due": "i8", "outside": "?"}
+"""The `time` of its latest fix that was looked at, when its doubtful exits are `due`, and if any stay is `outside`."""
+TRACK_SCRATCH = {"next_outside": "i4"}
 
-# What `Rules.report` can be.
-VISITS = 0
-OVERSTAYS = 1
-SPEEDING = 2
+# The kinds of passage, in the order that they take at one moment.
+EXIT = 0
+ENTRY = 1
+DOUBTFUL_EXIT = 2
+"""An EXIT or a RETURN follows, in a later row or when the track falls silent."""
+RETURN = 3
 
-_KNOT = 1852 / 3600
-_STOP_BELOW, _STOP_UNTIL = 0.2 * _KNOT, 0.5 * _KNOT
-_PORT_GAP = 4 * 3600 * SECOND
+NEW = -2
+"""A stay's `who` and `label` are numbers of stored rows. One that is not stored yet is NEW less its row or shape."""
+HINTS = 1 << 14
 
 
-class Rules(NamedTuple):
-    report: int
+class Passages(NamedTuple):
+    """Entries and exits, by row, then by time, then by kind."""
+
+    time: Array
+    kind: Array
+    zone: Array
+    row: Array
+    """The row that made it known."""
+    known: Array
+    """The moment at which it became known."""
+    slot: Array
+    who: Array
+    """The row on whose segment it lies."""
+    label: Array
+    crossed: Array
+    entered: Array
+    turn: Array
+    """At an exit from a line: the stay's, if both the way on and the way off were seen."""
+
+    def where(self, wanted: Array) -> "Passages":
+        return self if wanted.all() else Passages(*(values[wanted] for values in self))
+
+
+class ExitRule(NamedTuple):
     max_gap: int
-    forget_after: int
     jitter: float
-    min_absence: int
-    lasting: int
-    """The shortest visit, the longest allowed stay, or the time over which speed is averaged."""
-    speed_limit: float
-    early: bool
-    confidence: int = 1
-    """The lowest that is reported."""
+    margin: float
+    """A stay ends only this far outside the zone, and is dated there."""
+    upgraded: int = BEGINNING
+    """The latest upgrade of the job. Stays from before it may have been in other zones than today's."""
 
 
-class Move(NamedTuple):
-    time0: int
-    lon0: float
-    lat0: float
-    time: int
-    lon: float
-    lat: float
-    metres: float
-    known: bool
+class Watch(NamedTuple):
+    """Finds the rows of the tracks that are just outside a zone, since the screen passes over most of those.
 
-
-@borrowing
-def follow_visits(
-    state: tuple[Array, Array],
-    cursors: Array,
-    segments: Segments,
-    slots: Array,
-    passages: Passages,
-    first_numbers: tuple[int, int],
-    rules: Rules,
-    found: Array,
-) -> int:
-    """Copy to `found` what there is to report, and give its length. Stops early if it could fill up.
-
-    `cursors` are the next row, the next passage and the records used. Rows and passages are numbered, for `who` and
-    `label`, from `first_numbers`.
+    It is a small hash table of such tracks alone, so any other row costs one look at `buckets`.
     """
-    (tracks, visits), count = state, ZERO
-    row, passage, used = cursors[0], cursors[1], cursors[2]
-    while row < len(slots):
-        slot, last_passage, at = slots[np.uint64(row)], passage, np.uint64(row)
-        track = tracks[np.uint64(slot)]
-        while last_passage < len(passages.row) and passages.row[np.uint64(last_passage)] == row:
-            last_passage += 1
-        if track.head < 0 and last_passage == passage:
-            row += 1
-            continue
-        number, concerned = track.head, last_passage - passage
-        while number >= 0:
-            number, concerned = visits[np.uint64(number)].next, concerned + 1
-        if count + 4 * concerned > len(found):
-            break
-        time0, lon0, lat0 = segments.time0[at], segments.lon0[at], segments.lat0[at]
-        time, lon, lat, who = segments.time[at], segments.lon[at], segments.lat[at], first_numbers[0] + row
-        move = Move(time0, lon0, lat0, time, lon, lat, distance(lon0, lat0, lon, lat), time - time0 <= rules.max_gap)
-        number = track.head
-        while number >= 0:
-            if not move.known:
-                count = _wait(visits, number, END if time0 == BEGINNING else time, rules, False, found, count)
-            _measure(visits[np.uint64(number)], move, rules)
-            number = visits[number].next
 
-        for each in range(passage, last_passage):
-            number, moment = track.head, passages.time[each]
-            while number >= 0 and (visits[number].zone != passages.zone[each] or visits[number].owner < 0):
-                number = visits[number].next
-            if passages.kind[each] != ENTRY:
-                if number >= 0 and passages.kind[each] == RETURN:
-                    count = _return(visits, number, move, moment, rules, found, count)
-                elif number >= 0 and (visits[number].inside or visits[number].doubtful):
-                    if visits[number].inside:
-                        count = _leave(visits, number, move, moment, passages.crossed[each], who, rules, found, count)
-                    visits[number].doubtful, visits[number].known = passages.kind[each] == DOUBTFUL_EXIT, time
-                continue
-            if number >= 0 and not visits[number].inside and moment - visits[number].end >= rules.min_absence:
-                count, number = _close_absent(visits, number, time, rules, found, count), -1
-            if number < 0:
-                number, used = used, used + 1
-                link(tracks, slot, visits, number)
-                _begin(visits[number], move, moment, passages.zone[each], passages.crossed[each])
-                _measure(visits[number], move, rules)
-                visits[number].label = first_numbers[1] + each
-            if not visits[number].inside:
-                _resume(visits[number], moment)
+    buckets: Array
+    track_keys: Array
+    track_numbers: Array
+    row_keys: Array
+    row_numbers: Array
 
-        number, dropped = track.head, False
-        while number >= 0:
-            visit = visits[np.uint64(number)]
-            if visit.owner >= 0 and visit.inside:
-                visit.who = who
-                count = _travel(visits, number, move, time, rules, found, count)
-                visit.before_end_time, visit.before_end_lon, visit.before_end_lat = time, lon, lat
-                count = _announce(visits, number, rules, found, count)
-            elif visit.owner >= 0 and visit.doubtful:
-                visit.heard, visit.outside_distance = time, visit.outside_distance + visit.step
-            elif visit.owner >= 0 and time - visit.end >= rules.min_absence:
-                count = _close_absent(visits, number, time, rules, found, count)
-            number, dropped = visit.next, dropped | (visit.owner < 0)
-        if dropped:
-            unlink(track, visits)
-        row, passage = row + 1, last_passage
-    cursors[0], cursors[1], cursors[2] = row, passage, used
-    return count
+
+class _Fix(NamedTuple):
+    """What a passage is known by."""
+
+    slot: int
+    row: int
+    time: int
 
 
 @borrowing
-def wait_for_visits(state: tuple[Array, Array], used: int, time: int, rules: Rules, last: bool, found: Array) -> int:
-    """Report what follows from there being no fix before `time`, or none ever again if it is the `last`."""
-    (tracks, visits), count = state, ZERO
-    for number in range(used):
-        slot = visits[number].owner
-        if slot >= 0:
-            count = _wait(visits, number, time, rules, last, found, count)
-            if visits[number].owner < 0:
-                unlink(tracks[slot], visits)
-    return count
+def compare(
+    state: tuple[Array, Array, Array, Array],
+    watch: Watch,
+    segments: Segments,
+    traced: tuple[Array, Array, Array],
+    borders: Borders,
+    rule: ExitRule,
+    found: Found,
+) -> None:
+    """Follow the `traced` rows, which come with their slots and spans, and the rows of tracks that are just outside."""
+    (tracks, items, used, hints), (rows, slots, spans) = state, traced
+    next_traced, next_span, row = ZERO, ZERO, ZERO - 1
+    for slot in range(len(tracks)):
+        if tracks[slot].outside:
+            _set_outside(watch, tracks, slot, True)
+    while True:
+        traced_row = rows[next_traced] if next_traced < len(rows) else len(watch.row_keys)
+        row, slot = _next_outside(watch, tracks, row + 1, traced_row)
+        if row == len(watch.row_keys):
+            return
+        if row == traced_row:
+            slot, next_traced = np.int64(slots[next_traced]), next_traced + 1  # type: ignore[assignment]
+        track, time0, time, first_passage = tracks[slot], segments.time0[row], segments.time[row], found.total[0]
+        key, lon, lat, fix = watch.row_keys[row], segments.lon[row], segments.lat[row], _Fix(slot, row, time)
+        if time - time0 <= rule.max_gap:
+            way = Way(key, time0, segments.lon0[row], segments.lat0[row], time, lon, lat)
+        else:
+            way = Way(key, time, lon, lat, time, lon, lat)
+            _confirm_exits(track, items, _Fix(slot, row, track.time + rule.max_gap), found)
+        track.time, track.count = time, 0 if time0 == BEGINNING else track.count
+
+        for place, stay in enumerate(items_of(track, items)):
+            hints[stay.zone & (HINTS - 1)] = place
+            _begin_row(stay, way, row == traced_row, rule)
+        while next_span < len(spans) and spans[next_span].row == row:
+            _take_span(track, (items, used, hints), spans[next_span], borders, rule, way, fix, found)
+            next_span += 1
+        outside = _end_row(track, items, borders, rule, way, fix, found)
+        if outside != track.outside:
+            _set_outside(watch, tracks, slot, outside)
+        sort_rows(found.records, first_passage, min(found.total[0], len(found.records)))
 
 
 @borrowing
-def announce_overstays(visits: Array, used: int, time: int, rules: Rules, found: Array) -> int:
-    """Report the overstays of objects that seem to be silent until `time`. No visit ends, since fixes may yet come."""
-    count = ZERO
-    for number in range(used):
-        visit = visits[number]
-        if visit.owner >= 0 and visit.inside:
-            count = _overstay_in_silence(visits, number, time, rules, found, count)
-    return count
+def confirm_silent(tracks: Array, items: Array, slots: Array, time: int, found: Found) -> None:
+    """These tracks have no fix before `time`, which is after they were due, or else the end of the input."""
+    for slot in slots:
+        _confirm_exits(tracks[slot], items, _Fix(slot, ZERO, min(time, tracks[slot].due)), found)
+
+
+@borrowing
+def _confirm_exits(track: Any, items: Array, fix: _Fix, found: Found) -> None:
+    for stay in items_of(track, items):
+        if stay.doubtful:
+            _leave(stay, fix, found)
+    _drop_ended(track, items)
+    track.due = END
 
 
 @borrowing_inlined
-def _overstay_in_silence(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
-    visit = visits[number]
-    if time - visit.end <= rules.max_gap:
-        return count
-    visit.known = visit.end + rules.max_gap
-    return _overstay(visits, number, min(time, visit.end + rules.forget_after + 1), rules, found, count)
+def _begin_row(stay: Any, way: Way, traced: bool, rule: ExitRule) -> None:
+    """A stay ends at the start of the segment, unless a span carries it on."""
+    if stay.doubtful:
+        return
+    seen = way.time0 < way.time
+    stay.until, stay.crosses, stay.arrived = max(way.time0, stay.entered + 1), seen, stay.arrived & seen
+    if not (traced or stay.outside):
+        stay.until = way.time + 1  # The row is in the same zones from end to end.
+    elif _spans_upgrade(way, rule) and not stay.outside:
+        stay.until, stay.crosses = rule.upgraded, False  # Unless it turns out that its zone still holds the start.
 
 
 @borrowing_inlined
-def _wait(visits: Array, number: int, time: int, rules: Rules, last: bool, found: Array, count: int) -> int:
-    visit = visits[number]
-    silence = min(time - visit.end, rules.forget_after + 1)
-    if visit.doubtful and (last or time - visit.heard > rules.max_gap):
-        visit.doubtful, visit.known = False, min(time, visit.heard + rules.max_gap)
-    if not visit.inside:
-        over = not visit.doubtful and (last or time - visit.end - rules.max_gap >= rules.min_absence)
-        return _close_absent(visits, number, time, rules, found, count) if over else count
-    count = _overstay_in_silence(visits, number, time, rules, found, count)
-    if last or silence > rules.forget_after:
-        visit.ended, visit.silence = OPEN if silence <= rules.max_gap else SILENT, max(visit.silence, silence)
-        visit.known = min(time, visit.end + rules.forget_after)
-        count = _close(visits, number, rules, found, count)
-    return count
+def _take_span(
+    track: Any, state: tuple[Array, ...], span: Any, borders: Borders, rule: ExitRule, way: Way, fix: _Fix, found: Found
+) -> None:
+    """Begin or carry on a stay. None is shorter than a microsecond, so its exit never sorts before its entry."""
+    (items, used, hints), shape, time = state, borders.terms[span.shape], way.time
+    start = way.time0 + round(span.first * (time - way.time0))
+    end = time + 1 if span.last == 1.0 else way.time0 + round(span.last * (time - way.time0))
+    place, since = _stay_in(shape.zone, items_of(track, items), hints), shape.since
+    stay = items[track.first + max(place, 0)]
+    if span.first == 0.0 and since <= start < shape.until and _spans_upgrade(way, rule):
+        if place < 0:
+            since = rule.upgraded  # The zone has been redrawn round the object.
+        elif not stay.outside:
+            stay.until, stay.crosses = max(start, stay.entered + 1), True
+    if since > min(end, time) or shape.until <= max(start, since):
+        return
+    arrives, leaves = way.time0 < time and start >= since, end <= shape.until
+    start, end = max(start, since), min(end, shape.until)
+    start = start if end > time else min(start, time - 1)
+
+    if place >= 0 and (stay.until < start or stay.doubtful):
+        if _is_over(stay, borders, rule, way, start - 1):
+            _leave(stay, fix, found)
+        else:
+            if stay.doubtful:
+                _note(stay, RETURN, start, arrives, NEW - fix.row, fix, found)
+            stay.entered, stay.until, stay.crosses, stay.doubtful = start, start + 1, leaves, False
+    if place < 0 or stay.over:
+        hints[shape.zone & (HINTS - 1)], stay = track.count, push(track, items, used)
+        stay.zone, stay.label, stay.who, stay.turn = shape.zone, NEW - span.shape, NEW - fix.row, 0
+        stay.since, stay.entered, stay.until, stay.arrived, stay.crosses = start, start, start + 1, arrives, leaves
+        stay.outside = stay.doubtful = stay.over = False
+        _note(stay, ENTRY, start, arrives, stay.who, fix, found)
+    stay.turn += span.turn
+    if end >= stay.until:
+        stay.until, stay.crosses = end, leaves
 
 
 @borrowing_inlined
-def _begin(visit: Any, move: Move, moment: int, zone: int, crossed: bool) -> None:
-    """Records that are new are zero."""
-    visit.zone, visit.start, visit.arrival_seen = zone, moment, crossed
-    visit.before_start_time, visit.before_start_lon, visit.before_start_lat = move.time0, move.lon0, move.lat0
-    visit.after_start_time, visit.after_start_lon, visit.after_start_lat = move.time, move.lon, move.lat
+def _end_row(track: Any, items: Array, borders: Borders, rule: ExitRule, way: Way, fix: _Fix, found: Found) -> bool:
+    """Judge the stays that do not reach the fix. Gives whether any of those goes on."""
+    outside, track.due = False, END
+    for stay in items_of(track, items):
+        stay.outside = not stay.over and stay.until <= way.time
+        if stay.outside and _is_over(stay, borders, rule, way, way.time):
+            _leave(stay, fix, found)
+        elif stay.outside:
+            if stay.until <= way.time and not stay.doubtful:
+                stay.doubtful, stay.who = True, NEW - fix.row
+                _note(stay, DOUBTFUL_EXIT, stay.until, stay.crosses, stay.who, fix, found)
+            outside, track.due = True, way.time + rule.max_gap if stay.doubtful else track.due
+    _drop_ended(track, items)
+    return outside
+
+
+@borrowing
+def _is_over(stay: Any, borders: Borders, rule: ExitRule, way: Way, end: int) -> bool:
+    """Whether a stay has ended, given that the object is outside its zone from the stay's `until` to `end`.
+
+    The stay is carried on for as long as the object is within the leave margin.
+    """
+    start = max(stay.until, way.time0)
+    if rule.margin and not stay.doubtful:
+        beyond, moved = first_beyond(borders, stay.zone, rule.margin, way, start, end)
+        if beyond > start:
+            stay.until, stay.crosses, start = min(beyond, end + 1), moved and way.time0 < way.time, beyond
+        if beyond == END:
+            return False
+    if rule.jitter <= rule.margin or end - stay.until >= rule.max_gap:
+        return True
+    # Most objects are well clear by the end, and then there is no need to walk there.
+    return start <= end and (
+        first_beyond(borders, stay.zone, rule.jitter, way, end, end)[0] < END
+        or first_beyond(borders, stay.zone, rule.jitter, way, start, end)[0] < END
+    )
 
 
 @borrowing_inlined
-def _resume(visit: Any, moment: int) -> None:
-    visit.inside, visit.end, visit.departure_seen, visit.after_end_time = True, moment, False, BEGINNING
-    visit.run_start, visit.run_evidence, visit.run_distance = moment, 0, 0.0
+def _spans_upgrade(way: Way, rule: ExitRule) -> bool:
+    return way.time0 < min(way.time, rule.upgraded)
 
 
 @borrowing_inlined
-def _leave(
-    visits: Array, number: int, move: Move, moment: int, crossed: bool, who: int, rules: Rules, found: Array, count: int
-) -> int:
-    """Across a gap, the visit ends where it was last seen."""
-    visit = visits[number]
-    visit.known, visit.outside_distance = move.time, -_metres_until(visit, move, moment) if move.known else 0.0
-    if move.known:
-        visit.who = who
-        count = _travel(visits, number, move, moment, rules, found, count)
-    visit.before_end_time, visit.before_end_lon, visit.before_end_lat = move.time0, move.lon0, move.lat0
-    count = _announce(visits, number, rules, found, count)
-    visit.after_end_time, visit.after_end_lon, visit.after_end_lat = move.time, move.lon, move.lat
-    visit.inside, visit.departure_seen, visit.ended = False, crossed, LEFT if move.known else SILENT
-    visit.silence = max(visit.silence, move.time - move.time0)
-    return count
+def _stay_in(zone: int, stays: Array, hints: Array) -> int:
+    """The place of the stay in a zone, or -1. Each stay has left a hint, unless another took its place."""
+    hinted = hints[zone & (HINTS - 1)]
+    if hinted < len(stays) and stays[hinted].zone == zone and not stays[hinted].over:
+        return hinted
+    place = len(stays) - 1
+    while place >= 0 and (stays[place].zone != zone or stays[place].over):
+        place -= 1
+    return place
 
 
 @borrowing_inlined
-def _return(visits: Array, number: int, move: Move, moment: int, rules: Rules, found: Array, count: int) -> int:
-    """The exit was only jitter, so what has happened since belongs to the visit."""
-    visit = visits[number]
-    metres, visit.known = visit.outside_distance + _metres_until(visit, move, moment), move.time
-    count = _overstay(visits, number, moment, rules, found, count)
-    run = visit.run_start, visit.run_evidence + move.time0 - visit.after_end_time, visit.run_distance + metres
-    visit.doubtful, visit.distance = False, visit.distance + metres
-    visit.unseen += visit.after_end_time - visit.end if visit.ended == SILENT else 0
-    _resume(visit, moment)
-    if visit.ended != SILENT:
-        visit.run_start, visit.run_evidence, visit.run_distance = run
-    return count
+def _drop_ended(track: Any, items: Array) -> None:
+    stays, track.count = items_of(track, items), 0
+    for place in range(len(stays)):
+        if not stays[place].over:
+            stays[track.count] = stays[place]
+            track.count += 1
 
 
 @borrowing_inlined
-def _measure(visit: Any, move: Move, rules: Rules) -> None:
-    """Set the `step`: the metres that count of this segment. Speeds are judged on all of them."""
-    jitter = rules.jitter if rules.report == VISITS else 0.0
-    visit.step = travelled(visit, move.time, move.lon, move.lat, move.metres, jitter)
+def _leave(stay: Any, fix: _Fix, found: Found) -> None:
+    stay.over = True
+    _note(stay, EXIT, stay.until, stay.crosses, stay.who if stay.doubtful else NEW - fix.row, fix, found)
 
 
 @borrowing_inlined
-def _metres_until(visit: Any, move: Move, moment: int) -> float:
-    return visit.step * ((moment - move.time0) / (move.time - move.time0))
+def _note(stay: Any, kind: int, time: int, crossed: bool, who: int, fix: _Fix, found: Found) -> None:
+    """Write a row of `Passages`."""
+    to, turn = found.records[next_place(found)], stay.turn * (stay.arrived & crossed)
+    to[0], to[1], to[2], to[3], to[4], to[5] = time, kind, stay.zone, fix.row, fix.time, fix.slot
+    to[6], to[7], to[8], to[9], to[10] = who, stay.label, crossed, stay.entered, turn
 
 
 @borrowing_inlined
-def _travel(visits: Array, number: int, move: Move, until: int, rules: Rules, found: Array, count: int) -> int:
-    """Carry a visit along a segment, from its `end` to `until`."""
-    visit = visits[np.uint64(number)]
-    length, spent, visit.known = move.time - move.time0, until - visit.end, move.time
-    if rules.report == OVERSTAYS:
-        seen = (move.time, move.lon, move.lat) if visit.end == move.time else (move.time0, move.lon0, move.lat0)
-        visit.before_end_time, visit.before_end_lon, visit.before_end_lat = seen
-        count = _overstay(visits, number, until, rules, found, count)
-    if not spent:
-        return count
-    metres = visit.step * (spent / length)
-    visit.end, visit.distance, visit.silence = until, visit.distance + metres, max(visit.silence, length)
-    if not move.known:
-        visit.unseen += spent
-        _resume(visit, until)
-    elif rules.report == VISITS:
-        visit.slow = min(move.metres, visit.step) * SECOND < (_STOP_UNTIL if visit.slow else _STOP_BELOW) * length
-        visit.stopped += spent * visit.slow
-    elif rules.report == SPEEDING:
-        visit.run_distance, visit.run_evidence = visit.run_distance + metres, visit.run_evidence + length
-        if visit.run_evidence >= rules.lasting:
-            visit.speed, visit.alert_time = visit.run_distance * SECOND / (until - visit.run_start), visit.run_start
-            visit.before_end_time, visit.before_end_lon, visit.before_end_lat = move.time, move.lon, move.lat
-            if visit.speed > rules.speed_limit and not visit.alerted:
-                found[count], count = visit, count + 1
-            visit.alerted = visit.speed > rules.speed_limit
-            _resume(visit, until)
-    return count
+def _next_outside(watch: Watch, tracks: Array, first: int, end: int) -> tuple[int, int]:
+    """The first of these rows whose track is just outside a zone, and its slot. Gives `end` if there is none."""
+    for row in range(np.uint64(first), np.uint64(end)):
+        key = watch.row_keys[row]
+        slot = watch.buckets[np.uint64(key & (len(watch.buckets) - 1))]
+        while slot >= 0:
+            if watch.track_keys[slot] == key and watch.track_numbers[slot] == watch.row_numbers[row]:
+                return np.int64(row), np.int64(slot)  # type: ignore[return-value]
+            slot = tracks[slot].next_outside
+    return end, -1
 
 
 @borrowing_inlined
-def _overstay(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
-    visit = visits[np.uint64(number)]
-    if rules.report != OVERSTAYS or visit.alerted or time - visit.start <= rules.lasting:
-        return count
-    visit.alerted, visit.alert_time = True, max(visit.start + rules.lasting, visit.end)
-    found[count] = visit
-    return count + 1
-
-
-@borrowing_inlined
-def _qualifies(visit: Any, rules: Rules) -> bool:
-    """Confidence is Global Fishing Watch's: a stop or a long silence, and then an entry and an exit."""
-    ends = int(visit.before_start_time != BEGINNING) + int(visit.after_end_time != BEGINNING)
-    visit.confidence = 2 + ends if visit.stopped > 0 or visit.silence > _PORT_GAP else 1
-    return visit.end - visit.start >= rules.lasting and visit.confidence >= rules.confidence
-
-
-@borrowing_inlined
-def _announce(visits: Array, number: int, rules: Rules, found: Array, count: int) -> int:
-    visit = visits[np.uint64(number)]
-    if not rules.early or visit.announced or not _qualifies(visit, rules):
-        return count
-    visit.announced, visit.ended = True, OPEN
-    found[count] = visit
-    return count + 1
-
-
-@borrowing_inlined
-def _close_absent(visits: Array, number: int, time: int, rules: Rules, found: Array, count: int) -> int:
-    """Without a fix, the absence is known to be long enough once no segment can lead back in time."""
-    visit = visits[number]
-    visit.known = max(visit.known, min(time, visit.end + rules.max_gap + rules.min_absence))
-    return _close(visits, number, rules, found, count)
-
-
-@borrowing_inlined
-def _close(visits: Array, number: int, rules: Rules, found: Array, count: int) -> int:
-    visit = visits[number]
-    visit.owner = -1
-    if rules.report != VISITS or not _qualifies(visit, rules):
-        return count
-    found[count] = visit
-    return count + 1
+def _set_outside(watch: Watch, tracks: Array, slot: int, outside: bool) -> None:
+    """Put a track at the front of its bucket's list, or take it out."""
+    bucket, track = watch.track_keys[slot] & (len(watch.buckets) - 1), tracks[slot]
+    track.outside, before = outside, watch.buckets[bucket]
+    if outside:
+        track.next_outside, watch.buckets[bucket] = before, slot
+    elif before == slot:
+        watch.buckets[bucket] = track.next_outside
+    else:
+        while tracks[before].next_outside != slot:
+            before = tracks[before].next_outside
+        tracks[before].next_outside = track.next_outside

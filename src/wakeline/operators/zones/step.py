@@ -15,11 +15,11 @@ from wakeline.geometry.zones import Zones
 from wakeline.operators.periods import kept_columns
 from wakeline.operators.zones.changes import Changes, labels_of_changes
 from wakeline.operators.zones.layer import Layer, ZoneOptions
-from wakeline.operators.zones.presence import ExitRule, Passages, Presence
-from wakeline.state.buffer import TimeBuffer
-from wakeline.units import BEGINNING, END, SECOND
-
-_PAUSE_PER_STAY, _LONGEST_PAUSE = 100, 60 * SECOND
+from wakeline.operators.zones.presence import Presence
+from wakeline.operators.zones.stays import ExitRule, Passages
+from wakeline.state.values import Shared
+from wakeline.state.waiting import Waiting
+from wakeline.units import BEGINNING, END
 
 
 @dataclass
@@ -46,15 +46,15 @@ class ZoneStep(Operator):
         """Take segments for which the zones are known."""
 
     @abstractmethod
-    def wait(self, exits: Passages, time: int, last: bool) -> Iterable[pl.DataFrame]:
-        """No fix from before `time` will come, or none at all if it is the `last`. That has confirmed these exits."""
+    def wait(self, exits: Passages, watermark: int, time: int) -> Iterable[pl.DataFrame]:
+        """Silence until `time` has confirmed these exits. That is the watermark or, at its END, the input's last."""
 
     def exit_rule(self) -> ExitRule:
         return ExitRule(self.max_gap, self.jitter, 0.0)
 
     def remembered(self) -> Sequence[str]:
         """The columns that the step wants of `Presence.segments`."""
-        return ["id"]
+        return ["id", "track"]
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey(("id",)), Broadcast()) if self.zones.changing else (ByKey(("id",)),)
@@ -91,55 +91,55 @@ class ZoneStep(Operator):
     def outlines(self) -> pl.DataFrame:
         return self._zones.outlines(self.zones.reach)
 
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        """Who is in which zone, and since when, stays true under any options."""
+        return True
+
     def open(self, task: Task) -> None:
-        self.task, self._watermark = task, BEGINNING
-        self._next_look, self._settled = BEGINNING, BEGINNING
-        kept = pl.Schema({name: self._input[name] for name in self.remembered()})
-        self.presence = Presence(self._layer, kept, self.exit_rule(), self.forget_after)
-        self._changes = self._change_labels and Changes(self.zones, self._change_labels, self.label_schema, self._ids)
-        self._waiting = TimeBuffer(self._input)
+        self.task, who = task, pl.Schema({name: self._input[name] for name in self.remembered()})
+        self.presence = Presence(task, self._layer, who, self.exit_rule(), self.forget_after)
+        self._times = task.declare("times", Shared({"watermark": BEGINNING, "upgraded": BEGINNING}))
+        # The zones that the job has been given, each with the upgrade that brought it.
+        self._added = task.declare("zones", Shared(self._layer.added_at(BEGINNING)))
+        if self.zones.changing:
+            self._changes = Changes(task, self.zones, self._change_labels, self.label_schema, self._ids)
+            self._waiting = task.declare("waiting", Waiting(self._input))
+
+    def restore(self, tables: Tables) -> None:
+        self._layer = self._layer.starting(self._added.value)
+        self.presence.use(self._layer)
+        self.presence.rule = self.exit_rule()._replace(upgraded=self._times.value["upgraded"])
+
+    def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
+        """A new zone holds from `time`. So does a redrawing or a removal, for the objects that it lets in or out."""
+        self._times.value["upgraded"] = time
+        self._added.value = self._layer.added_at(time).update(self._added.value, on="zone")
+        self.restore({})
 
     @property
     def label_schema(self) -> pl.Schema:
         return self._zones.table.schema
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if not self._changes:
+        if not self.zones.changing:
             return self.follow(batch)
         if port == 0:
             self._waiting.add(batch)
             return ()
-        rejects = list(self._changes.add(batch, self._watermark))
+        rejects = list(self._changes.add(batch, self._times.value["watermark"]))
         return rejects if self.task.index == 0 else ()
 
     def advance(self, watermark: int) -> Iterator[Output]:
-        if self._changes and (ready := self._waiting.release(watermark)).height:
-            if self._changes.unused_from < watermark:
-                self.presence.use(self._changes.layer(self._layer, self._watermark - self.max_gap))
-            yield from self.follow(ready)
-        self._watermark = watermark
-        if watermark >= self._next_look:
-            # The more stays there are to look through, the less often it is done.
-            self._next_look = watermark + min(len(self.presence) * _PAUSE_PER_STAY, _LONGEST_PAUSE)
-            time, last = (self.task.last_time, True) if watermark == END else (watermark, False)
-            yield from self.wait(self.presence.wait(time, last), time, last)
-            # A crossing lies before the fix that reveals it.
-            self._settled = max(watermark - self.max_gap, BEGINNING)
-        yield Settled(self._settled)
-
-    def snapshot(self) -> Tables:
-        tables = dict(self.presence.snapshot())
-        if self._changes:
-            clock = pl.DataFrame({"watermark": [self._watermark]})
-            tables |= {"changes": self._changes.rows, "waiting": self._waiting.snapshot(), "clock": clock}
-        return tables
-
-    def restore(self, tables: Tables) -> None:
-        self.presence.restore(tables)
-        if self._changes:
-            self._watermark = tables["clock"].item()
-            self._changes.restore(tables["changes"], BEGINNING)
-            self._waiting.restore(tables["waiting"])
+        if self.zones.changing:
+            for ready in self._waiting.pieces(watermark):
+                if self._changes.unused_from < watermark:
+                    self.presence.use(self._changes.layer(self._layer, self._times.value["watermark"] - self.max_gap))
+                yield from self.follow(ready)
+            self._times.value["watermark"] = watermark
+        time = self.task.last_time if watermark == END else watermark
+        yield from self.wait(self.presence.wait(watermark, time), watermark, time)
+        # A crossing lies before the fix that reveals it.
+        yield Settled(max(watermark - self.max_gap, BEGINNING))
 
     def rows(self, objects: pl.DataFrame, labels: pl.DataFrame, own: Iterable[pl.Series]) -> pl.DataFrame:
         """Output, from the `carried` columns, rows of the zone table, and the step's own columns."""

@@ -8,26 +8,16 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, only
-from wakeline.contracts.operator import Output, Tables, Task
-from wakeline.kernel import Array, view
-from wakeline.operators.periods import event_times, period_columns, timestamps
-from wakeline.operators.zones.layer import segments_of
-from wakeline.operators.zones.presence import ENTRY, ExitRule, Passages
-from wakeline.operators.zones.stays import (
-    FIXES,
-    OVERSTAYS,
-    SPEEDING,
-    VISIT,
-    VISITS,
-    Rules,
-    announce_overstays,
-    follow_visits,
-    wait_for_visits,
-)
+from wakeline.contracts.operator import Output, Task
+from wakeline.kernel import Array
+from wakeline.operators.periods import Found, event_times, period_columns, timestamps
+from wakeline.operators.segments import segments_of
+from wakeline.operators.zones import visiting
+from wakeline.operators.zones.stays import ExitRule, Passages
 from wakeline.operators.zones.step import ZoneStep
-from wakeline.state.chains import Chains
-from wakeline.state.rows import RowStore
-from wakeline.units import BEGINNING, SECOND
+from wakeline.operators.zones.visiting import FIXES, OVERSTAYS, SPEEDING, VISIT, VISIT_SCRATCH, VISITS, Rules
+from wakeline.state.lists import Lists
+from wakeline.units import BEGINNING, END, SECOND
 
 
 @dataclass
@@ -42,7 +32,7 @@ class Visits(ZoneStep):
 
     def rules(self) -> Rules:
         limits = self.max_gap, self.forget_after, self.jitter, self.min_absence
-        return Rules(VISITS, *limits, self.lasting, 0.0, self.early)
+        return Rules(VISITS, *limits, self.lasting, self.early)
 
     def own_columns(self, visits: Array) -> list[pl.Series]:
         return [
@@ -54,7 +44,7 @@ class Visits(ZoneStep):
         ]
 
     def columns(self) -> Mapping[str, Any]:
-        return pl.DataFrame(self.own_columns(np.zeros(0, list(VISIT.items())))).schema
+        return pl.DataFrame(self.own_columns(np.zeros(0, list((VISIT | VISIT_SCRATCH).items())))).schema
 
     def ties(self) -> Sequence[str]:
         return ("id", "track", "zone", "start_time", "-ended")
@@ -62,54 +52,45 @@ class Visits(ZoneStep):
     def exit_rule(self) -> ExitRule:
         return ExitRule(self.max_gap, self.jitter, self.leave_margin)
 
-    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        output = super().bind(schemas)
-        self._object_schema = pl.Schema({name: schemas[0][name] for name in self.carried})
-        return output
-
     def open(self, task: Task) -> None:
         super().open(task)
-        self._visits = Chains(VISIT)
-        self._stores = {"who": RowStore(self._object_schema), "label": RowStore(self.label_schema)}
+        rows = {"who": pl.Schema({name: self._input[name] for name in self.carried}), "label": self.label_schema}
+        track = {"heard": "i8", "due": "i8"}
+        visits = Lists(VISIT | rows, track, item_scratch=VISIT_SCRATCH, forget_empty=True, timer="due")
+        self._visits = task.declare("visits", visits)
+
+    def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
+        super().upgraded(changed, time)
+        self._visits.rows["due"] = self._visits.rows["heard"] + self.max_gap
 
     def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         segments, visits = segments_of(batch), self._visits
-        passages = self.presence.follow(batch, segments)
-        labels = self.presence.labels(np.where(entries := passages.kind == ENTRY, passages.label, -1))
-        firsts = self._stores["who"].add(only(batch, self.carried)), self._stores["label"].add(labels)
-        slots = visits.tracks.slots(batch[KEY], batch["track"])
-        visits.reserve(int(entries.sum()))
-        cursors, state = np.array([0, 0, visits.used]), (visits.tracks.rows, visits.records)
-        room = len(passages.row) + 256
-        while cursors[0] < batch.height:
-            found, room = np.empty(room, visits.records.dtype), 2 * room
-            count = follow_visits(state, cursors, segments, slots, passages, firsts, self.rules(), found)
-            visits.used = int(cursors[2])
-            yield from self._report(found[:count])
-        for field, store in self._stores.items():
-            visits.compact(store, field)
+        passages, slots = self.presence.follow(batch, segments), visits.slots(batch[KEY], batch["track"])
+        who = visits.stores["who"].add(only(batch, self.carried))
+        numbers = who, visits.stores["label"].add(self.presence.labels(passages))
+        visits.reserve(len(passages.row))
+        state = visits.rows, visits.items, visits.used, np.zeros(1, visits.items.dtype)
+        row, room = 0, len(passages.row) + 256
+        while row < batch.height:
+            found, room = Found.with_room(room, visits.items.dtype), 2 * room
+            row = visiting.follow_visits(state, row, segments, slots, passages, numbers, self.rules(), found)
+            yield from self._report(found.all())
+        visits.schedule(slots if len(slots) < len(visits) else np.arange(len(visits)))
 
-    def wait(self, exits: Passages, time: int, last: bool) -> Iterator[pl.DataFrame]:
-        visits = self._visits
-        state, found = (visits.tracks.rows, visits.records), np.empty(visits.used, visits.records.dtype)
-        yield from self._report(found[: wait_for_visits(state, visits.used, time, self.rules(), last, found)])
-        if visits.tracks.sweep_due(time, self.forget_after):
-            visits.keep(visits.tracks.rows["head"] >= 0)
+    def wait(self, exits: Passages, watermark: int, time: int) -> Iterator[pl.DataFrame]:
+        state, slots, found = self._due(END if watermark == END else watermark - 1)
+        visiting.wait_for_visits(state, slots, time, watermark == END, self.rules(), found)
+        return self._report(found.all())
 
-    def snapshot(self) -> Tables:
-        visits = self._visits.snapshot()
-        names = {field: store.take(view(visits[field])).to_struct() for field, store in self._stores.items()}
-        return {**super().snapshot(), "visits": visits.with_columns(**names)}
-
-    def restore(self, tables: Tables) -> None:
-        super().restore(tables)
-        visits = tables["visits"]
-        numbers = {field: store.restore(visits[field].struct.unnest()) for field, store in self._stores.items()}
-        self._visits.restore(visits.with_columns(**numbers))
+    def _due(self, time: int) -> tuple[tuple[Array, Array], Array, Found]:
+        """The state, the slots of the tracks that are due, and room for a report of each of their visits."""
+        visits, slots = self._visits, self._visits.due(time)
+        room = int(visits.rows["count"][slots].sum())
+        return (visits.rows, visits.items), slots, Found.with_room(room, visits.items.dtype)
 
     def _report(self, visits: Array) -> Iterator[pl.DataFrame]:
         if len(visits):
-            objects, labels = (store.take(visits[field]) for field, store in self._stores.items())
+            objects, labels = (self._visits.stores[field].take(visits[field]) for field in ("who", "label"))
             times = event_times(visits[self.dated_by], visits["known"], self.max_gap)
             yield self.rows(objects, labels, [*self.own_columns(visits), times])
 
@@ -129,7 +110,7 @@ class PortVisits(Visits):
         return super().rules()._replace(confidence=self.confidence)
 
     def own_columns(self, visits: Array) -> list[pl.Series]:
-        confidence = pl.Series("confidence", visits["confidence"].astype(np.int32))
+        confidence = pl.Series("confidence", visits["confidence"].copy())
         return [*super().own_columns(visits), pl.Series("stopped_s", visits["stopped"] / SECOND), confidence]
 
 
@@ -148,11 +129,9 @@ class Overstays(Visits):
 
     def advance(self, watermark: int) -> Iterator[Output]:
         if (until := self.task.silent_until) > watermark:
-            visits = self._visits
-            found = np.empty(visits.used, visits.records.dtype)
-            yield from self._report(
-                found[: announce_overstays(visits.records, visits.used, until, self.rules(), found)]
-            )
+            state, slots, found = self._due(until - 1)
+            visiting.announce_overstays(state, slots, until, self.rules(), found)
+            yield from self._report(found.all())
         yield from super().advance(watermark)
 
 
