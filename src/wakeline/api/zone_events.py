@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from wakeline.api.base import Names, as_names
-from wakeline.api.zone_options import WithZones, ZoneSource, reach_of, stay_rules, with_zone_options
+from wakeline.api.zone_options import Carried, Shared, WithRadius, WithZones, ZoneSource, stay_rules, with_zone_options
 from wakeline.errors import WakelineError
-from wakeline.units import (
-    Distance,
-    Duration,
-    Speed,
-    metres,
-    metres_per_second,
-    microseconds,
-    positive_metres,
-)
+from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds, positive_metres
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
@@ -23,33 +15,15 @@ if TYPE_CHECKING:
 
 class ZoneEvents(WithZones):
     @with_zone_options
-    def geofence(
-        self,
-        zones: ZoneSource | Stream,
-        *,
-        radius: Distance | None = None,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Stream | str | None = None,
-    ) -> Stream:
+    def geofence(self, zones: ZoneSource | Stream, **options: Unpack[WithRadius]) -> Stream:
         """Each entry to a zone and each exit, at the moment of crossing, even with no fix inside.
-
-        Args:
-            {zones}
-            {radius}
-            {shared}
 
         >>> harbour.tracks().geofence(zones).collect().columns
         ['id', 'track', 'zone', 'event', 'time', 'lon', 'lat', 'crossed']
         """
         from wakeline.operators.zones.geofence import Geofence
 
-        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        return self._in_zones(Geofence, zones, reach_of(radius), shared)
+        return self._in_zones(Geofence, zones, options)
 
     @with_zone_options
     def visits(
@@ -60,37 +34,23 @@ class ZoneEvents(WithZones):
         min_absence: Duration = 0,
         leave_margin: Distance = 0,
         early: bool = False,
-        radius: Distance | None = None,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Stream | str | None = None,
+        **options: Unpack[WithRadius],
     ) -> Stream:
         """Periods in a zone, with the distance travelled there and the fixes that bear out each end.
 
         Args:
-            {zones}
             lasting: The minimum stay. Shorter visits are left out.
             min_absence: A shorter absence does not end a visit.
             leave_margin: A visit ends only when the object is this far outside the zone.
             early: Also give each visit, as `open`, as soon as it has lasted long enough.
-            {radius}
-            {shared}
 
         >>> harbour.tracks().visits(zones, lasting="5min").collect().columns[2:8]
         ['zone', 'start_time', 'end_time', 'duration_s', 'ended', 'distance_m']
         """
         from wakeline.operators.zones.visits import Visits
 
-        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        rules = stay_rules(lasting, min_absence) | {
-            "leave_margin": metres(leave_margin, "leave_margin"),
-            "early": early,
-        }
-        return self._in_zones(Visits, zones, reach_of(radius), shared, **rules)
+        rules = stay_rules(lasting, min_absence) | {"leave_margin": metres(leave_margin, "leave_margin")}
+        return self._in_zones(Visits, zones, options, **rules, early=early)
 
     @with_zone_options
     def near(
@@ -101,23 +61,15 @@ class ZoneEvents(WithZones):
         lasting: Duration = 0,
         min_absence: Duration = 0,
         early: bool = False,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Stream | str | None = None,
+        **options: Unpack[Shared],
     ) -> Stream:
         """Periods within a distance of points, lines or polygons. The columns are those of `visits`.
 
         Args:
-            {zones}
             within: The distance from a shape. Inside a polygon, it is zero.
             lasting: Shorter periods are left out.
             min_absence: A shorter absence does not end a period.
             early: Also give each period, as `open`, as soon as it has lasted long enough.
-            {shared}
 
         >>> harbour.tracks().near(zones, "200m").collect()["zone"].n_unique()
         8
@@ -125,9 +77,8 @@ class ZoneEvents(WithZones):
         from wakeline.geometry.zones import Reach
         from wakeline.operators.zones.visits import Near
 
-        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
         reach = Reach(within=positive_metres(within, "within"))
-        return self._in_zones(Near, zones, reach, shared, **stay_rules(lasting, min_absence), early=early)
+        return self._in_zones(Near, zones, options, reach, **stay_rules(lasting, min_absence), early=early)
 
     @with_zone_options
     def overstays(
@@ -136,86 +87,45 @@ class ZoneEvents(WithZones):
         longer_than: Duration,
         *,
         min_absence: Duration = 0,
-        radius: Distance | None = None,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Stream | str | None = None,
+        **options: Unpack[WithRadius],
     ) -> Stream:
         """An alert when a visit passes a time limit, even in silence, with when and where the object was last seen.
 
         Args:
-            {zones}
             longer_than: The longest stay that is allowed.
             min_absence: A shorter absence does not restart the clock.
-            {radius}
-            {shared}
 
         >>> harbour.tracks().overstays(zones, "1h").collect().columns[3:]
         ['time', 'start_time', 'last_seen', 'lon', 'lat']
         """
         from wakeline.operators.zones.visits import Overstays
 
-        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        return self._in_zones(
-            Overstays, zones, reach_of(radius), shared, **stay_rules(longer_than, min_absence, "longer_than")
-        )
+        return self._in_zones(Overstays, zones, options, **stay_rules(longer_than, min_absence, "longer_than"))
 
     @with_zone_options
     def speeding(
-        self,
-        zones: ZoneSource | Stream,
-        faster_than: Speed,
-        *,
-        over: Duration = "30s",
-        radius: Distance | None = None,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Stream | str | None = None,
+        self, zones: ZoneSource | Stream, faster_than: Speed, *, over: Duration = "30s", **options: Unpack[WithRadius]
     ) -> Stream:
         """An alert each time that an object starts to exceed a speed limit in a zone.
 
         Args:
-            {zones}
             faster_than: The speed limit.
             over: Speed is averaged over fixes at least this far apart, since the time of each is rounded.
-            {radius}
-            {shared}
 
         >>> harbour.tracks().speeding(zones, "20kn").collect().columns[3:]
         ['time', 'start_time', 'last_seen', 'lon', 'lat', 'speed_mps']
         """
         from wakeline.operators.zones.visits import Speeding
 
-        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
         rules = stay_rules(over, 0, "over") | {"faster_than": metres_per_second(faster_than, "faster_than")}
-        return self._in_zones(Speeding, zones, reach_of(radius), shared, **rules)
+        return self._in_zones(Speeding, zones, options, **rules)
 
     @with_zone_options
-    def gates(
-        self,
-        zones: ZoneSource | Stream,
-        *,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
-        valid_from: str | None = None,
-        valid_until: str | None = None,
-        valid_for: str | None = None,
-        changes: Stream | str | None = None,
-    ) -> Stream:
+    def gates(self, zones: ZoneSource | Stream, **options: Unpack[Shared]) -> Stream:
         """Each crossing of a line: to its `left` or its `right`, as seen along it from its first point.
 
         Args:
             zones: The lines, from any source of zones. A polygon counts as its outline.
-            {shared}
 
         >>> narrows = {"Narrows": "LINESTRING (-74.06 40.6, -74.03 40.61)"}
         >>> harbour.tracks().gates(narrows).collect()["direction"].unique().sort().to_list()
@@ -224,8 +134,7 @@ class ZoneEvents(WithZones):
         from wakeline.geometry.zones import Reach
         from wakeline.operators.zones.geofence import Gates
 
-        shared = keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes
-        return self._in_zones(Gates, zones, Reach(filled=False), shared)
+        return self._in_zones(Gates, zones, options, Reach(filled=False))
 
     @with_zone_options
     def port_visits(
@@ -235,9 +144,7 @@ class ZoneEvents(WithZones):
         confidence: int = 2,
         lasting: Duration = 0,
         early: bool = False,
-        keep: Names | None = None,
-        zone_name: str | None = None,
-        zone_keep: Names | None = None,
+        **options: Unpack[Carried],
     ) -> Stream:
         """Global Fishing Watch's port visits: from within 3 km of an anchorage until more than 4 km from it.
 
@@ -247,9 +154,6 @@ class ZoneEvents(WithZones):
                 entry or an exit; 4 has both.
             lasting: Shorter visits are left out.
             early: Also give each visit, as `open`, as soon as it has lasted long enough with enough confidence.
-            keep: Input columns to carry, each with its latest value that is not null.
-            zone_name: The attribute that names each port, if it is not `name`.
-            zone_keep: Attributes of the ports to carry.
 
         >>> harbour.tracks().port_visits({"St. George": "POINT (-74.073 40.644)"}).collect()["confidence"].max()
         4
@@ -259,9 +163,8 @@ class ZoneEvents(WithZones):
 
         if confidence not in (1, 2, 3, 4):
             raise WakelineError(f"port_visits: confidence cannot be {confidence!r:.40}. Give 1, 2, 3 or 4.")
-        shared = keep, zone_name, zone_keep, None, None, None, None
         rules = stay_rules(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
-        return self._in_zones(PortVisits, zones, Reach(within=3000.0), shared, **rules)
+        return self._in_zones(PortVisits, zones, options, Reach(within=3000.0), **rules)
 
     def density(
         self,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+import re
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from inspect import Parameter, getdoc, signature
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, cast
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.errors import WakelineError
@@ -18,58 +20,93 @@ if TYPE_CHECKING:
 ZoneSource: TypeAlias = Any
 """A path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or Shapely shapes: one, a list, or a dict by name."""
 
-Shared: TypeAlias = tuple[Names | None, str | None, Names | None, str | None, str | None, str | None, Any]
-"""The options from `keep` to `changes`."""
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_ZONES = "zones: GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection; or WKT."
-_RADIUS = "radius: Makes zones of points and lines. If there are only polygons, it widens those."
-_SHARED = """keep: Input columns to carry, each with its latest value that is not null.
-            zone_name: The attribute that names each zone, if it is not `name`.
-            zone_keep: Attributes of the zones to carry.
-            valid_from: The attribute with the time from which each zone holds.
-            valid_until: The attribute with the time at which each zone stops holding.
-            valid_for: The attribute with the ids for which each zone holds. Where it is empty, it holds for all.
-            changes: A stream with `zone`, `geometry` and a time. Each row adds or redraws a zone, or removes it."""
+_HELP = {
+    "zones": "GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection; or WKT.",
+    "radius": "Makes zones of points and lines. If there are only polygons, it widens those.",
+    "keep": "Input columns to carry, each with its latest value that is not null.",
+    "zone_name": "The attribute that names each zone, if it is not `name`.",
+    "zone_keep": "Attributes of the zones to carry.",
+    "valid_from": "The attribute with the time from which each zone holds.",
+    "valid_until": "The attribute with the time at which each zone stops holding.",
+    "valid_for": "The attribute with the ids for which each zone holds. Where it is empty, it holds for all.",
+    "changes": "A stream with `zone`, `geometry` and a time. Each row adds or redraws a zone, or removes it.",
+}
+
+
+class Carried(TypedDict, total=False):
+    keep: Names | None
+    zone_name: str | None
+    zone_keep: Names | None
+
+
+class Shared(Carried, total=False):
+    valid_from: str | None
+    valid_until: str | None
+    valid_for: str | None
+    changes: Stream | str | None
+
+
+class WithRadius(Shared, total=False):
+    radius: Distance | None
+
+
+_OPTIONS = {f"Unpack[{each.__name__}]": each for each in (Carried, Shared, WithRadius)}
 
 
 def with_zone_options(method: Method) -> Method:
-    """Fill in the docstring's lines that these methods share, however this Python indents docstrings."""
-    lines = []
-    for line in (method.__doc__ or "").splitlines():
-        shared = {"{zones}": _ZONES, "{radius}": _RADIUS, "{shared}": _SHARED}.get(line.strip())
-        indent = line.removesuffix(line.lstrip())
-        lines += [indent + each.strip() for each in shared.splitlines()] if shared else [line]
-    method.__doc__ = "\n".join(lines)
-    return method
+    """Spell out a method's `**options` in its signature and docstring, from which commands and job files are made."""
+    *own, options = signature(method).parameters.values()
+    types = _OPTIONS[options.annotation].__annotations__
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=types[name].__forward_arg__)
+        for name in _HELP
+        if name in types
+    ]
+    spelled_out = signature(method).replace(parameters=[*own, *shared])
+
+    @wraps(method)
+    def checked(*positional: Any, **named: Any) -> Any:
+        if unknown := named.keys() - spelled_out.parameters.keys():
+            raise TypeError(f"{method.__name__}() got an unexpected keyword argument '{min(unknown)}'")
+        return method(*positional, **named)
+
+    text, prompt, example = (getdoc(method) or "").partition("\n>>>")
+    summary, _, arguments = text.partition("\nArgs:\n")
+    helps = _HELP | dict(re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
+    lines = "".join(f"    {name}: {helps.get(name)}\n" for name in spelled_out.parameters if name != "self")
+    checked.__doc__, checked.__signature__ = f"{summary}\nArgs:\n{lines}{prompt}{example}", spelled_out  # type: ignore[attr-defined]
+    return cast(Method, checked)
 
 
 class WithZones(TracksBase):
     def _in_zones(
-        self, step: Callable[..., ZoneStep], zones: Any, reach: Reach, shared: Shared, **rules: Any
+        self,
+        step: Callable[..., ZoneStep],
+        zones: Any,
+        options: Mapping[str, Any],
+        reach: Reach | None = None,
+        **rules: Any,
     ) -> Stream:
         from wakeline.api.stream import read
         from wakeline.connectors.zone_sources import read_zones
+        from wakeline.geometry.zones import Reach
         from wakeline.operators.zones.layer import ZoneOptions
 
-        keep, zone_name, zone_keep, valid_from, valid_until, valid_for, changes = shared
+        radius, keep, changes = map(options.get, ("radius", "keep", "changes"))
         if isinstance(zones, StreamBase) and changes is not None:
             raise WakelineError(
                 "The zones are a stream already, so there can be no `changes`. Make one of the two streams."
             )
         load, changes = (None, zones) if isinstance(zones, StreamBase) else (partial(read_zones, zones), changes)
         streams = [] if changes is None else [changes if isinstance(changes, StreamBase) else read(changes)]
-        options = ZoneOptions(
-            load, reach, zone_name, as_names(zone_keep), valid_from, valid_until, valid_for, bool(streams)
-        )
-        operator = step(options, as_names(keep), self._max_gap, self._forget_after, self._jitter, **rules)
+        reach = reach or Reach(radius=None if radius is None else positive_metres(radius, "radius"))
+        names = options.get("zone_name"), as_names(options.get("zone_keep"))
+        limits = {name: options.get(name) for name in ("valid_from", "valid_until", "valid_for")}
+        taken = ZoneOptions(load, reach, *names, **limits, changing=bool(streams))
+        operator = step(taken, as_names(keep), self._max_gap, self._forget_after, self._jitter, **rules)
         return self._carrying(keep)._then(operator, *streams)
-
-
-def reach_of(radius: Distance | None) -> Reach:
-    from wakeline.geometry.zones import Reach
-
-    return Reach(radius=None if radius is None else positive_metres(radius, "radius"))
 
 
 def stay_rules(lasting: Duration, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:
