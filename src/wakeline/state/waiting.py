@@ -46,6 +46,10 @@ class Waiting(TimeBuffer, State):
         if self.tidy() > self._task.memory:
             self.spill()
 
+    def discard(self, before: int) -> None:
+        """Drop the rows before a time."""
+        self._take(before, None)
+
     def by_key(self, before: int) -> Iterator[pl.DataFrame]:
         """`release`, in pieces that each have all the rows of some keys, in time order. No piece is empty.
 

@@ -69,9 +69,9 @@ class Window(Windowed):
     def _keep(self, rows: pl.DataFrame) -> None:
         """Hold on to those of these rows, which are in time order, that some window still needs."""
         start = self.grid.start(self.grid.first(self._watermark - self._grace))
-        self._closed.release(start)
+        self._closed.discard(start)
         if rows.height and rows[TIME][-1] >= start:
-            self._closed.add(rows.slice(rows[TIME].search_sorted(start, "left")))
+            self._closed.add(rows.slice(int(view(rows[TIME]).searchsorted(start))))
 
     def _close_by_key(self, end: int) -> Iterator[pl.DataFrame]:
         """All rows before `end`, a few keys at a time."""
@@ -110,10 +110,10 @@ class Window(Windowed):
         """For each key, the first window to report. All that have ended then count as reported."""
         if self.grid.size <= self.grid.every and not self._grace:
             return np.full(len(keys.starts), first)
-        slots = self._reported.slots(rows[KEY].gather(keys.starts))
+        slots = self._reported.slots(pl.Series(view(rows[KEY].head(keys.starts[-1] + 1))[keys.starts]))
         before = self._reported.rows["watermark"][slots]
         oldest = self.grid.start(self.grid.first(self._watermark - self._grace) - 1)
-        recent = view(rows[TIME].gather(keys.ends - 1)) >= oldest  # Other keys have no rows left, and are forgotten.
+        recent = view(rows[TIME])[keys.ends - 1] >= oldest  # Other keys have no rows left, and are forgotten.
         self._reported.rows["watermark"][slots] = np.where(recent, np.maximum(before, self._watermark), BEGINNING)
         return np.maximum(first, self.grid.first(before))
 
