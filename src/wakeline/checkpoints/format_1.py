@@ -274,7 +274,7 @@ def _wide_keys(old: OldStep, new: NewStep) -> Tables:
 @tables("revised_window", "aggregate", "fold")
 def _final_rows(old: OldStep, new: NewStep) -> Tables:
     """Revisions did not replace rows, so none that is held can be taken back."""
-    final = {FINAL_AT: pl.lit(BEGINNING, pl.Int64), RETRACTS: False} if RETRACTS in new.schemas[0] else {}
+    final = {FINAL_AT: pl.lit(BEGINNING, pl.Int64), RETRACTS: pl.lit(False)} if RETRACTS in new.schemas[0] else {}
     return {name: table.with_columns(**final) if TIME in table else table for name, table in old.tables.items()}
 
 

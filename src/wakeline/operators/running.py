@@ -75,8 +75,8 @@ class Fold(InOrder):
     def _fold(self, rows: pl.DataFrame) -> Iterable[Output]:
         rows, lifted = yield from self._evaluate(self.aggregation.lift, rows, self.aggregation.row_expressions)
         earlier, _ = self._held.take(self._held.slots(rows[KEY].unique()))
-        numbers = pl.Series(_ROW, np.arange(-earlier.height, rows.height))
-        held = without_retracted(attach(stack([earlier, attach(lifted, *revision_marks(rows))]), numbers))
+        held = stack([earlier, attach(lifted, *revision_marks(rows))])
+        held = without_retracted(attach(held, pl.Series(_ROW, np.arange(-earlier.height, rows.height))))
         if not held.height:
             return
         held, keys = grouped(held)

@@ -24,7 +24,8 @@ _UNMARKED = {LATE: False, WATERMARK: BEGINNING, FINAL_AT: BEGINNING, RETRACTS: F
 class Union(Operator):
     """Rows of two inputs may have the same TIME and ORDER: if they come from one row, or if ORDER is a hash.
 
-    Adding each input's tag to their ORDER keeps that tie from being broken by whichever arrives first.
+    Each input has a number, its tag, which goes into the high bits of ORDER. So the tie is broken by input, and not by
+    whichever row arrives first.
     """
 
     tags: Sequence[int] = field(repr=False)

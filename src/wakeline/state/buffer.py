@@ -60,8 +60,8 @@ class TimeBuffer:
 
     def between(self, start: int, end: int = END) -> pl.DataFrame:
         """The rows in memory from `start` up to `end`, in order. They stay here."""
-        bounds = ((run, *view(run.get_column(TIME)).searchsorted([start, end]).tolist()) for run in self._runs)
-        return self._joined([run.slice(first, last - first) for run, first, last in bounds if first < last], None)
+        bounds = ((run, view(run[TIME]).searchsorted([start, end]).tolist()) for run in self._runs)
+        return self._joined([run.slice(first, last - first) for run, (first, last) in bounds if first < last], None)
 
     def pieces(self, before: int, rows: int = PIECE) -> Iterator[pl.DataFrame]:
         """`release`, about so many rows at a time. No piece is empty."""

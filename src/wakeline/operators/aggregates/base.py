@@ -15,7 +15,7 @@ Parts = Sequence[pl.Series]
 
 
 class Combinable(ABC):
-    """An aggregate whose state, the partial, is a few columns. One row of them stands for any number of rows.
+    """An aggregate that can be computed in parts. A part's result, a partial, is one row of a few columns.
 
     `value` is the expression that it aggregates, and `dtype` the type of its result.
     """
@@ -41,7 +41,7 @@ class Combinable(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """An aggregate that is no Polars expression. It is made once the type of its values is known."""
+    """An aggregate of our own, such as `wl.distinct`. `make` builds it once the type of its values is known."""
 
     make: Callable[..., Combinable]
     value: pl.Expr

@@ -80,7 +80,7 @@ class FirstOrLast(Combinable):
 
 
 class Previous(FirstOrLast):
-    """The last value but for the range's own last row. Only running state uses it, where that is a single row."""
+    """The value before a range's last row. It serves only `previous`, where that last row is never a merged one."""
 
     def __init__(self, value: pl.Expr, dtype: pl.DataType) -> None:
         super().__init__(value, dtype, last=True)

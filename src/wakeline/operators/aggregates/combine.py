@@ -13,7 +13,7 @@ _TRIALS = 16
 
 
 class Combine(Combinable):
-    """A range is the tail of one block and the head of the next, as in `sweep`. Both come from a parallel scan."""
+    """Ranges are split into a tail and a head, as in `sweep`. A parallel scan makes those in few calls of Polars."""
 
     commutes = False
 
@@ -78,7 +78,7 @@ def _alike(left: pl.Series, right: pl.Series, operand: pl.Series | None = None) 
 
 
 class _Pool:
-    """Values, and every combination made of them so far, known by number."""
+    """The input values and every combination made so far, in one column. Others refer to them by row number."""
 
     def __init__(self, values: pl.Series, pair: pl.Expr) -> None:
         self.values, self._pair = values.alias(""), pair

@@ -186,7 +186,7 @@ def _leading(
             for row in rows:
                 count[slots[row]] += step * counts[row]
                 lead[slots[row]] += step * leads[row]
-        # Unless the bar has dropped, only the items found last time and those just added can be over it.
+        # Unless less is needed than before, only the last range's items and those just added can qualify.
         again = lengths[at - 1] if at and needed[at] >= needed[at - 1] else -1
         first, fresh = used, starts[at] if again < 0 else coming.start
         for candidate in range(-max(again, 0), ends[at] - fresh):

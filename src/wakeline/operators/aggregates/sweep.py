@@ -1,7 +1,8 @@
 """Sums, moments and extremes of overlapping ranges, in time that does not depend on how much they overlap.
 
-Each range is the tail of one block of rows and the head of the next: the two-stack method. Nothing is ever
-subtracted, so a huge value or a NaN does not outlast its window.
+This is the two-stack method. Rows are cut into blocks so that each range is the end of one block, its tail, and the
+start of the next, its head. A block's tails come from one pass backwards, and the head grows row by row. Nothing is
+ever subtracted, so a huge value or a NaN does not outlast its window.
 """
 
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ import numpy as np
 from wakeline.kernel import Array, inlined, kernel
 from wakeline.state.groups import Ranges
 
-# A partial is three words, floats among them by their bits, and all zero for no rows.
+# So that one kernel serves all, a partial is three 64-bit words, with a float as its bits. Zeros stand for no rows.
 SUM = 0  # A float total.
 MOMENTS = 1  # A count, the float mean, and the float sum of squared deviations.
 LEAST = 2  # Two words to order by, and a row's number plus one. The earlier wins a tie.

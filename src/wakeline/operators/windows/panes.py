@@ -49,8 +49,8 @@ class Panes(Waiting):
         before = END if self._summary.commutes else self.watermark
         for rows in map(without_retracted, self.by_key(before)) if self._summary.combinable else ():
             # Merging stops at the first row that a revision may yet replace.
-            revisable = view(rows[FINAL_AT]) > self.watermark if FINAL_AT in rows else []
-            final = int(np.argmax(revisable)) if np.any(revisable) else rows.height
+            revisable = view(rows[FINAL_AT]) > self.watermark if FINAL_AT in rows else np.zeros(0, bool)
+            final = int(revisable.argmax()) if revisable.any() else rows.height
             super().add(self.merged(rows[:final]))
             super().add(rows[final:])
         self._limit = max(_FEW_ROWS, 2 * len(self))

@@ -22,6 +22,7 @@ from wakeline.units import BEGINNING, END
 
 _NEW = "wl:new"
 _MARKS = {LATE: pl.Boolean(), WATERMARK: pl.Int64(), **REVISION_MARKS}
+"""The hidden columns of its output on a live stream. Only those that a later step wants are made."""
 
 
 @dataclass
@@ -73,6 +74,7 @@ class RevisedWindow(Window):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         if len(self._late):
+            # A row that has lost its WATERMARK on the way is judged by this step's own.
             late, now = self._late.release(END), watermark if self._watermark == BEGINNING else self._watermark
             read_at = np.maximum(view(late[WATERMARK].fill_null(now)), self._watermark)
             self._late.add(where(late, read_at > watermark))
@@ -112,6 +114,7 @@ class RevisedWindow(Window):
         return [*super()._labels(windows), pl.Series("revision", revisions), *own]
 
     def _revise(self, late: pl.DataFrame, oldest: int) -> Iterator[pl.DataFrame]:
+        """Report again each ended window, from `oldest` on, that holds one of the late rows."""
         times = view(late[TIME])
         first = max(oldest, self.grid.first(int(times.min())))
         last = min(self.grid.first(self._watermark) - 1, self.grid.last(int(times.max())))
