@@ -12,7 +12,7 @@ _HOLDS = {"accuracy": "metres", "hdop": "numbers", "valid": "true and false, or 
 
 def recognise(source: Source, sample: pl.DataFrame) -> dict[str, str]:
     """The column for each of these roles that has one, and is not turned off."""
-    found = {}
+    found: dict[str, str] = {}
     for role in roles.QUALITY:
         named = getattr(source, role)
         if named is None:
