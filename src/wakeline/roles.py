@@ -43,6 +43,7 @@ _USUAL = {
         "time",
         "endtime",
         "timestamp",
+        "timestampms",
         "basedatetime",
         "datetime",
         "eventtime",

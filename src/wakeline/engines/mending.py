@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -52,8 +52,11 @@ class TimeMender:
     def mend(self, rows: pl.DataFrame) -> pl.DataFrame:
         if not rows.height or TIME not in rows:
             return rows
+        suspect = self._may_have_rolled_over(rows[TIME])
+        if not suspect and AIS_SECOND not in rows:
+            return rows
         given = view(rows[TIME])
-        times = self._without_rollover(rows, given)
+        times = self._without_rollover(rows, given) if suspect else given
         if AIS_SECOND in rows:
             times = self._at_own_second(rows, times)
             rows = rows.drop(AIS_SECOND)
@@ -81,19 +84,22 @@ class TimeMender:
         slots = self._vessels.slots(hash_rows(rows, [self._roles["id"]]))
         return _refined(stamps, view(rows[AIS_SECOND].fill_null(60.0)), slots, self._vessels.rows)
 
-    def _without_rollover(self, rows: pl.DataFrame, times: Array) -> Array:
-        """Only the split's latest time is followed, so input that spans under 19 years costs next to nothing.
+    def _may_have_rolled_over(self, times: pl.Series) -> bool:
+        """Only the split's latest time is followed, so input that spans under 19 years costs next to nothing."""
+        latest = max(int(self._latest[0]), cast(int, times.max()))
+        if latest > _tomorrow() or cast(int, times.min()) + _ROLLOVER <= latest + _NEAR:
+            return True
+        self._latest[0] = latest
+        return False
 
-        On a live feed that time stands for every object's. A file may hold old and new tracks together, so at the
-        first sign of a rollover it is read once more, object by object.
+    def _without_rollover(self, rows: pl.DataFrame, times: Array) -> Array:
+        """On a live feed, the split's latest time stands for every object's.
+
+        A file may hold old and new tracks together, so at the first sign of a rollover it is read object by object.
         """
-        tomorrow, latest = time.time_ns() // 1000 + DAY, max(int(self._latest[0]), int(times.max()))
-        if latest <= tomorrow and times.min() + _ROLLOVER > latest + _NEAR:
-            self._latest[0] = latest
-            return times
         by_object = self._split.source.finite and "id" in self._split.layout.notes.get("roles", ())
         behind = END // 2 if by_object else _NEAR
-        rolled = _rolled_over(times, np.zeros(len(times), np.uint32), self._latest, behind, tomorrow)
+        rolled = _rolled_over(times, np.zeros(len(times), np.uint32), self._latest, behind, _tomorrow())
         if by_object and rolled.any():
             places = np.searchsorted(self._rolled_origins, origins := view(rows[ORDER]))
             rolled = self._rolled_origins[places] == origins
@@ -106,15 +112,18 @@ class TimeMender:
         columns = pl.Schema({id: pl.String(), **split.layout.columns})  # the job itself may have no use for the id
         layout = replace(split.layout, columns=columns, roles={**self._roles, "id": id})
         objects, found, position = StateTable({"latest": np.int64}, latest=BEGINNING), [np.array([END])], 1
-        tomorrow = time.time_ns() // 1000 + DAY
         with closing(split.source.open(split.name, None, layout)) as reader:
             while (chunk := reader.poll()) is not None:
                 chunk, position = stamp_origin(chunk, split.number, position)
                 rows = conform(layout, chunk).rows
                 slots = objects.slots(hash_rows(rows, [id]))
-                rolled = _rolled_over(view(rows[TIME]), slots, objects.rows["latest"], _NEAR, tomorrow)
+                rolled = _rolled_over(view(rows[TIME]), slots, objects.rows["latest"], _NEAR, _tomorrow())
                 found.append(view(rows[ORDER])[rolled])
         return np.sort(np.concatenate(found))
+
+
+def _tomorrow() -> int:
+    return time.time_ns() // 1000 + DAY
 
 
 @kernel

@@ -91,7 +91,8 @@ def as_coordinate(values: pl.Series) -> pl.Series:
 def from_degrees_and_minutes(numbers: pl.Series) -> pl.Series:
     """Degrees for NMEA's numbers, in which 3218.6 is 32 degrees and 18.6 minutes."""
     minutes = numbers.abs() % 100
-    return (numbers.sign() * (numbers.abs() // 100 + minutes / 60)).set((minutes >= 60).fill_null(False), None)
+    degrees = (numbers.abs() // 100 + minutes / 60).round(10)
+    return (numbers.sign() * degrees).set((minutes >= 60).fill_null(False), None)
 
 
 def _from_text(text: pl.Series, kind: pl.DataType, coordinate: bool) -> pl.Series:

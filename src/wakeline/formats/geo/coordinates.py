@@ -65,7 +65,8 @@ def in_degrees(
     """Longitude and latitude in WGS 84, under the same names. They are null where there is no such place."""
     if crs and (steps := _STEPS_PER_DEGREE.get(crs.upper())):
         # Some exports take the 32 bits for unsigned, so that negative values come out 2^32 too high.
-        return (x - (x >= 2**31).cast(pl.Float64) * 2**32) / steps, (y - (y >= 2**31).cast(pl.Float64) * 2**32) / steps
+        lon, lat = (((axis - (axis >= 2**31).cast(pl.Float64) * 2**32) / steps).round(9) for axis in (x, y))
+        return lon, lat
     if crs and crs.upper() != "DDMM":
         return _unprojected(x, y, crs)
     # Where the first rows could not show the notation, each row's own values do.

@@ -42,12 +42,12 @@ class JsonDecoder(RecordDecoder):
         if any(map(_RENAMED.search, self._columns())):
             lines = Lines(_UNUSABLE_KEY.sub(rb"\1_", lines.data), lines.positions)
         if (values := self._parse(lines)) is None:
-            values = self._parse(lines := _objects_only(lines, rejects))
+            values = self._parse(lines := _objects_only(lines, rejects), checked=True)
         if values is None:
             return Chunk(rejects=rejects + lines.set_aside("not JSON", np.arange(len(lines))))
         return self._typed(values, lines, np.arange(len(lines)), rejects)
 
-    def _parse(self, lines: Lines) -> dict[str, pl.Series] | None:
+    def _parse(self, lines: Lines, checked: bool = False) -> dict[str, pl.Series] | None:
         """Each column, or None unless every line is an object. Values of another type than expected come as text."""
         kinds = self._columns()
         if not len(lines) or not lines.data.lstrip().startswith(b"{") or not (kinds or self.layout):
@@ -59,7 +59,7 @@ class JsonDecoder(RecordDecoder):
         typed = {name: kind if kind in (pl.Float64, pl.Boolean) else pl.String() for name, kind in kinds.items()}
         table = _read(lines, typed, strict=True)
         # Any value can be read as text. Polars then also takes a line that is no object, so that is checked here.
-        if table is None and lines.texts().str.contains(r"^\s*\{").all():
+        if table is None and (checked or (np.frombuffer(lines.data, np.uint8)[lines.starts[:-1]] == ord("{")).all()):
             table = _read(lines, dict.fromkeys(kinds, pl.String()), strict=False)
         return None if table is None or table.height != len(lines) else {name: _field(table, name) for name in kinds}
 
