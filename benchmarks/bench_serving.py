@@ -64,9 +64,9 @@ def write_fleet(bench):
 
 def seconds_at_full_speed(stream, **options):
     """From the first round to the last, which leaves out starting and stopping the server."""
+    from wakeline.api.launch import launch
     from wakeline.connectors.memory import MemorySink
     from wakeline.engines.control import Control
-    from wakeline.engines.launch import launch
     from wakeline.engines.settings import Settings
 
     rounds = []

@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 
 import wakeline as wl
 from wakeline import plan
+from wakeline.api.launch import launch
 from wakeline.connectors.memory import MemorySink
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from wakeline import roles
+from wakeline.api.launch import launch
 from wakeline.api.stream import read
 from wakeline.columns import ORDER, TIME, TIME0, only
 from wakeline.connectors import source_for
@@ -17,7 +18,6 @@ from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.operator import Operator, Output
 from wakeline.contracts.source import Layout, Source
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.settings import Settings
 from wakeline.engines.summary import rows_text
 from wakeline.errors import WakelineError

@@ -19,9 +19,9 @@ from connectors.servers import Missing
 from feeds import Posing
 
 import wakeline as wl
+from wakeline.api.launch import launch
 from wakeline.connectors import sink_for
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings
 

@@ -11,12 +11,12 @@ from harness import EPOCH, fixes, seconds, strip, timeline
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.api.launch import launch
 from wakeline.cli import main
 from wakeline.columns import KEY
 from wakeline.connectors import sink_for
 from wakeline.contracts.operator import ByKey
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.settings import Settings
 
 WIDE, WEST, EAST = strip(0.0105, 0.0805), strip(0.0205, 0.0305), strip(0.0605, 0.0705)

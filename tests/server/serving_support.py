@@ -13,10 +13,10 @@ from feeds import free_port
 from harness import fixes, strip
 
 import wakeline as wl
+from wakeline.api.launch import launch
 from wakeline.connectors import sink_for
 from wakeline.connectors.memory import MemorySink
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.settings import Settings
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> é/&?#%"

@@ -1,1 +1,1 @@
-"""What users call. It builds a plan and runs nothing, and imports heavy modules only inside its methods."""
+"""What users call. It builds a plan, which `launch` hands to an engine. Heavy modules are imported inside methods."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from wakeline.api.tracks import Tracks
     from wakeline.contracts.operator import Operator
     from wakeline.engines.summary import Summary
-    from wakeline.server.report import Plot
+    from wakeline.pages.report import Plot
 
 _CLEANED: WeakValueDictionary[tuple[object, ...], Operation] = WeakValueDictionary()
 """Streams that clean one input alike share the work, so a spike is also counted once."""
@@ -71,7 +71,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         >>> harbour.select("mmsi").collect().width
         1
         """
-        from wakeline.engines.launch import collect
+        from wakeline.api.launch import collect
         from wakeline.engines.settings import Settings
 
         return collect(self._node, Settings.checked(**options))
@@ -82,8 +82,8 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         >>> harbour.tracks().write("fixes.parquet").status
         'finished'
         """
+        from wakeline.api.launch import launch
         from wakeline.connectors import sink_for
-        from wakeline.engines.launch import launch
         from wakeline.engines.settings import Settings
 
         settings = {name: options.pop(name) for name in Settings.model_fields if name in options}
@@ -99,7 +99,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         from pathlib import Path
         from tempfile import TemporaryDirectory
 
-        from wakeline.server.report import Plot
+        from wakeline.pages.report import Plot
 
         last_step = self._node.operator.kind if isinstance(self._node, Operation) else "rows"
         with TemporaryDirectory(prefix="wakeline-") as scratch:
@@ -111,7 +111,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
 
     def batches(self, **options: Any) -> Iterator[pl.DataFrame]:
         """Run the job and yield its result as it comes, as `for batch in stream` does, with the options of `wl.run`."""
-        from wakeline.engines.launch import iterate
+        from wakeline.api.launch import iterate
         from wakeline.engines.settings import Settings
 
         return iterate(self._node, Settings.checked(**options))
@@ -165,8 +165,8 @@ def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
     >>> sorted(wl.run({"crossings.csv": tracks.geofence(zones), "motion.csv": tracks.motion()}).written)
     ['crossings.csv', 'motion.csv']
     """
+    from wakeline.api.launch import launch
     from wakeline.connectors import sink_for
-    from wakeline.engines.launch import launch
     from wakeline.engines.settings import Settings
 
     if not isinstance(outputs, Mapping) or not outputs or not all(isinstance(s, Stream) for s in outputs.values()):

@@ -19,9 +19,9 @@ def run_showing_progress(outputs: Sequence[tuple[Sink, Node]], options: Mapping[
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+    from wakeline.api.launch import launch
     from wakeline.connectors.terminal import OutputClosed
     from wakeline.engines.control import Control
-    from wakeline.engines.launch import launch
     from wakeline.engines.settings import Settings
 
     settings = Settings.checked(**options)

@@ -13,7 +13,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Literal
 
@@ -261,11 +260,13 @@ class FileSink(Located, Sink):
         store.move(rows, f"{staging}/{_WHOLE}")
 
     def _report(self, rows: str, destination: Destination) -> str:
+        from wakeline.pages.report import write_report
+
         page = f"{posixpath.dirname(rows)}/report{_PREPARED}"
         with TemporaryDirectory() as folder, self.store.read(rows) as stored:
             drawn = Path(folder, posixpath.basename(self.path))
             table = pl.scan_parquet(self.store.local(rows) or stored.read(), glob=False, hive_partitioning=False)
-            resolve_name("wakeline.server.report:write_report")(table, drawn, destination)
+            write_report(table, drawn, destination)
             with drawn.open("rb") as text, self.store.write(page) as file:
                 shutil.copyfileobj(text, file)
         return page

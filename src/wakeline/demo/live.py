@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import polars as pl
 
+from wakeline.api.launch import launch
 from wakeline.api.stream import read
 from wakeline.columns import only, visible
 from wakeline.connectors import source_for
@@ -14,7 +15,6 @@ from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.demo import CREDIT, HARBOUR, ZONES
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.pacing import paced, recording
 from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError

@@ -116,7 +116,7 @@ class Change:
         for number, bound in self.job.inputs.items():
             if number in self.ended and (missing := [self._label(s) for s in empty if number in s.upstream]):
                 lines.append(f"{bound} has been read to its end, so none of its rows reach {', '.join(missing)}")
-        return lines
+        return lines + [f"the job was killed, so its last rows may never reach {to}" for to in self._uncommitted]
 
     def _compare_input(self, number: int, was: int | None, earlier: Mapping[int, int]) -> None:
         before = self.old_steps[was]["sources"] if was is not None else []
@@ -208,10 +208,7 @@ class Change:
         if (rejects := self.saved.fingerprint["rejects"]) != self._now["rejects"] and not self.keeps_rejects:
             self.differences.append(_was("rejects", rejects, self._now["rejects"]))
             dropped["rejects"] = rejects
-        for output in dict.fromkeys(dropped[name] for name, _ in self.saved.tokens if name in dropped):
-            self._obstacles.append(
-                f"the job was cut short, and rows for {output} may not be committed. Run it as it was, and stop it"
-            )
+        self._uncommitted = sorted({dropped[name] for name, _ in self.saved.tokens if name in dropped})
         if self.saved.finished and not self._grown:
             self._obstacles.append("it has finished, and has no new input")
         elif self.saved.finished and not self.saved.intake:

@@ -39,7 +39,7 @@ def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
         intake=_intake(change, saved, settled) if "feeds" in saved.intake else saved.intake,
         settled=settled,
         totals=saved.totals | {"counts": counts} | ({"recent_rejects": None} if change.moves_state else {}),
-        tokens=[(names[name], token) for name, token in saved.tokens],
+        tokens=[(names[name], token) for name, token in saved.tokens if name in names],
         finished=saved.finished and not change.differences,
         tables={n: _fitted(change, n, saved.tables.get(change.earlier[n], {})) for n in change.kept},
     )

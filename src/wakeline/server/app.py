@@ -10,10 +10,10 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from wakeline.engines.outputs import MOST_ROWS_SHOWN
 from wakeline.errors import WakelineError, suggest
+from wakeline.pages.page import map_page, page
 from wakeline.server.copies import NotReadyError
 from wakeline.server.health import Health
 from wakeline.server.metrics import Metrics
-from wakeline.server.page import map_page, page
 from wakeline.server.queries import state_routes
 from wakeline.server.watch import Watch
 

@@ -11,11 +11,11 @@ from wakeline.contracts.operator import Operator
 from wakeline.engines.job import Job, Step
 from wakeline.engines.latest import Latest
 from wakeline.engines.observer import Answers, Observed, Question
+from wakeline.pages.shapes import drawn_zones
 from wakeline.server.copies import NotReadyError, Subject
 from wakeline.server.health import Health, examine
 from wakeline.server.objects import Objects
 from wakeline.server.results import Results
-from wakeline.server.shapes import drawn_zones
 from wakeline.server.state import StepState, keyed_tables, size_in_bytes
 from wakeline.server.trails import Trails
 

@@ -10,9 +10,9 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.api.launch import launch
 from wakeline.connectors import sink_for
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.settings import Settings
 
 

@@ -12,8 +12,8 @@ import polars.selectors as cs
 from wakeline import roles
 from wakeline.contracts.sink import Destination
 from wakeline.formats.writing import flat, json_lines
-from wakeline.server.page import map_page
-from wakeline.server.shapes import drawn, drawn_zones
+from wakeline.pages.page import map_page
+from wakeline.pages.shapes import drawn, drawn_zones
 from wakeline.units import SECOND
 
 _MOST_ROWS, _MOST_CELLS, _LONGEST_TEXT = 50_000, 500_000, 120

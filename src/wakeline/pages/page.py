@@ -11,7 +11,7 @@ from string import Template
 from typing import Any
 from urllib.parse import urlsplit
 
-_OURS, _LEAFLET = files("wakeline.server") / "pages", files("xstatic.pkg.leaflet") / "data"
+_OURS, _LEAFLET = files("wakeline.pages") / "templates", files("xstatic.pkg.leaflet") / "data"
 _OPEN_STREET_MAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 
 

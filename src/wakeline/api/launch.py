@@ -92,7 +92,11 @@ def iterate(node: plan.Node, settings: Settings) -> Iterator[pl.DataFrame]:
 def _serving(settings: Settings) -> AbstractContextManager[Observer | None]:
     if settings.serve is None:
         return nullcontext()
-    return import_extra("wakeline.server.serving", "server").serving(settings)
+    for library in ("uvicorn", "fastapi", "prometheus_client"):
+        import_extra(library, "server")
+    from wakeline.server.serving import serving
+
+    return serving(settings)
 
 
 def _refuse_clashes(sinks: Sequence[Sink], ends: Sequence[plan.Node]) -> None:
