@@ -63,7 +63,6 @@ def new_state() -> Array:
     state = np.zeros(1, STATE)
     for name, value in _SPLIT_FIELDS.items():
         state[name] = value
-    state["time"] = BEGINNING
     return state
 
 
@@ -75,8 +74,9 @@ def hear(states: Array, ids: Array, times: Array, start: int, wall: int, adapts:
         voter, time = ids[row], times[row]
         met[row] = state.watermark
         seat = -1
-        for each in range(SEATS):
-            seat = max(seat, each if (state.id[each] == voter) & (state.time[each] != BEGINNING) else -1)
+        # Given a constant bound, the compiler would unroll these scans instead of vectorising them.
+        for each in range(min(state.seated, SEATS)):
+            seat = max(seat, each if state.id[np.uint64(each)] == voter else -1)
         if adapts:
             _adapt(state, voter, state.now - time, seat >= 0 and time < state.time[seat])
         if seat < 0:
@@ -165,8 +165,8 @@ def _majority(state: np.record) -> int:
     time, voters = state.now, min(state.seated, SEATS)
     while True:
         beyond, following = 0, -BEGINNING
-        for each in range(SEATS):
-            vote = state.time[each]
+        for each in range(voters):
+            vote = state.time[np.uint64(each)]
             beyond += vote > time
             following = min(following, vote if vote > time else -BEGINNING)
         if 2 * beyond <= voters:
