@@ -1,11 +1,12 @@
 """What a live job does, and says, when feeds fall silent or behind. These run on the real clock."""
 
+import threading
 import time
 
 import polars as pl
 import pytest
 from engines.watching import Watched
-from feeds import Posing
+from feeds import Posing, serving
 from harness import EPOCH, fixes, seconds, strip
 
 import wakeline as wl
@@ -20,6 +21,32 @@ def lone_boat(ago):
     now = round(time.time() - EPOCH.timestamp()) - ago
     rows = fixes(*((now - 3 + step, 0.005, 0) for step in range(4)))
     return wl.read(Posing(rows=rows, each=4, ends=False, lateness=0)).tracks(max_gap="1200ms"), now
+
+
+def test_a_gap_is_announced_by_the_wall_clock_and_that_makes_no_row_late():
+    announced, last = threading.Event(), round(time.time() - EPOCH.timestamp()) - 1
+
+    def send(client):
+        client.sendall(fixes((last - 1, 0, 0), (last, 0, 0)).write_csv().encode())
+        announced.wait(120)
+        client.sendall(fixes((last + 0.5, 0, 0)).write_csv(include_header=False).encode())
+
+    with serving(send) as address:
+        rows = wl.read(f"{address}?format=csv&reconnect=false", lateness=0, idle="100ms")
+        with Watched(rows.tracks().gaps("1s")) as job:
+            job.until(lambda: job.rows)
+            assert job.intake.watermarks[0] < (EPOCH.timestamp() + last + 0.5) * SECOND
+            announced.set()
+            assert not job.complete().set_aside
+    assert pl.concat(job.batches).select("ended", "duration_s").rows() == [("open", 1), ("left", 0.5)]
+
+
+def test_a_recording_that_falls_silent_announces_nothing():
+    recording = Posing(rows=fixes((0, 0, 0), (1, 0, 0)), each=2, ends=False, lateness=0, idle=0)
+    with Watched(wl.read(recording).tracks().gaps("10ms")) as job:
+        job.until(lambda: job.splits()[0].idle)
+        job.for_a_while()
+        assert seconds(pl.concat(job.batches)["start_time"]) == [0, 0]
 
 
 def test_an_overstay_is_announced_by_the_wall_clock():

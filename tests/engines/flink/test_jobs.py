@@ -1,12 +1,14 @@
 """Jobs on the shared cluster, each held against the local engine."""
 
 import threading
+import time
+from contextlib import closing
 
 import polars as pl
 import pytest
 from engines.flink.flink_support import Dawdle, Spool, assert_same_rows, last_job, spool, watched
 from feeds import serving
-from harness import fixes, seconds
+from harness import EPOCH, fixes, seconds
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
@@ -87,6 +89,19 @@ def test_a_live_feed_of_unknown_columns_emits_while_it_runs_and_loses_no_row(fli
             heard.set()
     expected = wl.read(table).tracks().geofence(ZONES).collect()
     assert_same_rows(pl.concat(batches), expected.cast({"id": batches[0].schema["id"]}))
+
+
+def test_the_silence_of_the_only_tracker_is_announced(flink):
+    last = round(time.time() - EPOCH.timestamp())
+
+    def send(client):
+        client.sendall(fixes((last - 1, 0, 0), (last, 0, 0)).write_csv().encode())
+        client.recv(1)
+
+    with serving(send) as address:
+        gaps = wl.read(f"{address}?format=csv", lateness="1s").tracks().gaps("3s")
+        with closing(gaps.batches(**flink)) as batches:
+            assert seconds(next(batches)["end_time"]) == [last + 3]
 
 
 def test_stopping_a_live_job_without_checkpoints_ends_its_input(flink):

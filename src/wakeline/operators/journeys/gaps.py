@@ -1,12 +1,13 @@
 """Silences, announced when they pass their limit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from wakeline.contracts.operator import Output
 from wakeline.geometry.geodesy import distance
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.journeys.step import Clock, PeriodStep, is_over, new_period, numbers
@@ -39,6 +40,22 @@ class Gaps(PeriodStep):
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)
+
+    def advance(self, watermark: int) -> Iterator[Output]:
+        task = self._task
+        if self.early and task.silent_until > watermark and (self.undelayed or watermark >= task.stage_watermark):
+            yield from self._announce(task.silent_until)
+        yield from super().advance(watermark)
+
+    def _announce(self, until: int) -> Iterator[pl.DataFrame]:
+        """By the wall clock. Fixes may yet come, so no gap is closed and no track is forgotten."""
+        tracks = self.queues.rows
+        overdue = (tracks["count"] > 0) & ~tracks["announced"] & (tracks["seen"] < until - self.longer_than)
+        if len(slots := np.flatnonzero(overdue)):
+            due = tracks["due"][slots]
+            for piece in self.queues.in_pieces(slots):
+                yield from self.follow(piece, Clock(until, False, self.max_gap, forget_after=END))
+            self.queues.rows["due"][slots] = due
 
 
 @borrowing
