@@ -211,7 +211,7 @@ def test_files_may_come_and_go_and_rows_from_before_the_upgrade_are_late():
     os.remove("in/1.parquet")
     pl.concat([voyage(0, 5, "b"), voyage(70, 100)]).write_parquet("in/3.parquet")
     outputs = {"out/": wl.read("in/*.parquet").tracks().motion()}
-    assert [line for line in refusal(outputs) if "in/" in line] == ["the input in/3.parquet is new"] and reached < 70
+    assert [line for line in refusal(outputs) if "input" in line] == ["the input in/3.parquet is new"] and reached < 70
     suspend(outputs, 80, upgrade=True)
     summary = wl.run(outputs, checkpoints="state")
     assert (summary.read, summary.set_aside) == (105, {"late": 5})

@@ -107,6 +107,8 @@ class Operator(ABC):
 
     stamps_time: ClassVar[bool] = True
     """False if an output without TIME is to stay without event time, whatever its columns are called."""
+    outlasts_input: ClassVar[bool] = False
+    """True if its state is still right after `advance(END)`, so that it is kept when a finished job gets more input."""
     amending_ports: ClassVar[tuple[int, ...]] = ()
     """The inputs whose rare rows only amend the step's rules. A live one holds nothing back once it is fully read."""
 

@@ -10,26 +10,26 @@ from wakeline.checkpoints import format_1
 from wakeline.checkpoints.stored import FORMAT, Checkpoint
 from wakeline.columns import KEY, LATE, ORDER
 from wakeline.contracts.operator import Operator, Tables
-from wakeline.engines.changes import Change, splits_read
+from wakeline.engines.changes import Change
+from wakeline.engines.input_changes import splits_read
 from wakeline.engines.inputs import FINITE
 from wakeline.engines.job import Job, Step
+from wakeline.engines.latest import Latest
 from wakeline.engines.outputs import Sort
 from wakeline.units import BEGINNING, END
 
 
 def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
     """`saved` is the change's checkpoint, with its tables. The job's steps and splits are told of the change too."""
-    job, pairs = change.job, change.pairs
-    job.split_names[:] = [*change.split_names, *job.split_names[len(change.split_names) :]]
-    names = {change.old_name(was): job.steps[now].name for was, now in pairs.items()}
-    names |= {"rejects": "rejects"} if change.keeps_rejects else {}
+    job, names = change.job, change.names
+    job.split_names[: len(change.inputs.split_names)] = change.inputs.split_names
     if saved.format < FORMAT:
         kept = {change.earlier[number]: job.steps[number] for number in change.kept}
         steps = {was: format_1.NewStep(step.operator, _given(step, job)) for was, step in kept.items() if step.operator}
         sources = {n: job.inputs[at].sources[index] for n, (at, index, _) in enumerate(job.split_names) if at >= 0}
         sinks = {was: job.writes[now].sink for was, now in names.items() if now in job.writes}
         saved = format_1.translate(saved, steps, sources, sinks)
-    settled = _settled(change)
+    settled = _settled(change, saved)
     for number, changed in change.kept.items():
         marks = (settled[each] for each in job.steps[number].upstream if each in job.inputs)
         job.steps[number].upgrade = (changed, min(marks)) if changed else None
@@ -45,23 +45,34 @@ def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
     )
 
 
-def _settled(change: Change) -> list[int]:
+def _settled(change: Change, saved: Checkpoint) -> list[int]:
     """What is new starts at the watermark that the steps after it have been told, since time never goes back."""
-    before, steps = change.saved.settled, change.job.steps
-    settled = [BEGINNING] * len(steps)
+    steps = change.job.steps
+    settled, told = [BEGINNING] * len(steps), [BEGINNING] * len(steps)
     for step in reversed(steps):
         number, was = step.number, change.earlier.get(step.number)
-        told = settled[number]
+        goes_on = number in change.kept or not step.operator or not change.differences
         if number in change.ended:
             settled[number] = END
-        elif was is not None and (number in change.kept or not step.operator or not change.differences):
-            settled[number] = before[was] if before[was] < END else told
-            marks = [before[sender] for sender in change.old_steps[was]["inputs"]]
-            # Rows that come too late to be sorted do no harm.
-            told = told if isinstance(step.operator, Sort) or not marks else min(marks)
+            continue
+        if was is not None and goes_on and saved.settled[was] < END:
+            settled[number] = saved.settled[was]
+        elif told[number] < END:
+            settled[number] = told[number]
+        elif not step.operator:
+            settled[number] = _latest(saved, was)
+        # Rows from the past do no harm to the engine's own steps.
+        if was is not None and number in change.kept and not isinstance(step.operator, Sort | Latest):
+            told[number] = min(saved.settled[sender] for sender in change.old_steps[was]["inputs"])
         for edge in step.edges:
-            settled[edge.sender] = max(settled[edge.sender], told if told < END else BEGINNING)
+            told[edge.sender] = max(told[edge.sender], told[number])
     return settled
+
+
+def _latest(saved: Checkpoint, was: int | None) -> int:
+    """Where an input that had ended goes on from: its last event time, or for a new one, the job's."""
+    feeds = saved.intake.get("feeds", {}).items()
+    return max((feed["latest"] for name, feed in feeds if was is None or name.startswith(f"{was}/")), default=BEGINNING)
 
 
 def _intake(change: Change, saved: Checkpoint, settled: list[int]) -> dict[str, Any]:
@@ -72,7 +83,7 @@ def _intake(change: Change, saved: Checkpoint, settled: list[int]) -> dict[str, 
         return {f"{change.pairs[int(n)]}{slash}{rest}": v for n, slash, rest, v in parts if int(n) in change.pairs}
 
     intake = {name: moved(part) if isinstance(part, dict) else part for name, part in saved.intake.items()}
-    for number, new in change.new_splits.items():
+    for number, new in change.inputs.new_splits.items():
         intake["watermarks"][str(number)] = settled[number]
         if new:
             feed = intake["feeds"].get(f"{number}/{FINITE}", {"latest": BEGINNING})

@@ -17,9 +17,10 @@ from wakeline.checkpoints.folder import CheckpointFolder
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.operator import Count, Rejects, Tables, Task
 from wakeline.contracts.sink import Sink, Token
-from wakeline.engines.changes import Change, described, stored_sources
+from wakeline.engines.changes import Change, described
 from wakeline.engines.control import Control, close_account, refuse_useless
 from wakeline.engines.fingerprint import fingerprint
+from wakeline.engines.input_changes import stored_sources
 from wakeline.engines.job import Job, Step
 from wakeline.engines.notices import Notices
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
@@ -157,7 +158,7 @@ class Run(ABC):
         """Stop reading, and run what has been read."""
 
     @abstractmethod
-    def _cut(self, with_state: bool) -> Cut:
+    def _cut(self, finished: bool) -> Cut:
         """Prepare the outputs, for the checkpoint numbered `_number`. The summary is then of the same moment."""
 
     @abstractmethod
@@ -190,11 +191,10 @@ class Run(ABC):
         if change := saved and Change(saved, self.job, self._fingerprint):
             change.refuse(self.settings.checkpoints, self.settings.upgrade)
             if change.differences:
-                lines = ["Upgrading the job.", *change.differences[:30], *change.effects()]
-                logging.getLogger("wakeline").warning("%s", "\n  ".join(lines))
+                logging.getLogger("wakeline").warning("%s", change.notice())
         self._name, self._number = (saved.job, saved.number) if saved else (secrets.token_hex(6), 0)
         self.job.address(
-            self._name, self._number, checkpointed=bool(self._folder), resumed=change.resumed if change else ()
+            self._name, self._number, checkpointed=bool(self._folder), resumed=change.names.values() if change else ()
         )
         return change
 
@@ -254,7 +254,7 @@ class Run(ABC):
 
     def _snapshot(self, finished: bool) -> Checkpoint:
         self._number += 1
-        tokens, settled, intake, tables = self._cut(with_state=bool(self._folder) and not finished)
+        tokens, settled, intake, tables = self._cut(finished)
         if self.job.rejects and (token := self.job.rejects.prepare()) is not None:
             tokens.append(("rejects", token))
         return Checkpoint(

@@ -100,7 +100,8 @@ class StageTask:
         tables = {}
         for number, operator in self.operators.items():
             with blaming(self._steps[number]):
-                tables[number] = declared.snapshot(operator, self.opened[number])
+                of_use = self.settled[number] < END or operator.outlasts_input
+                tables[number] = declared.snapshot(operator, self.opened[number]) if of_use else {}
         return tables
 
     def restore(self, tables: Mapping[int, Tables], settled: Mapping[int, int]) -> None:

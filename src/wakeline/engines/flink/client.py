@@ -120,8 +120,8 @@ class FlinkRun(Run):
         self._follow_until(lambda progress: progress.stopped)
         self._suspending = True
 
-    def _cut(self, with_state: bool) -> Cut:
-        mark = Mark(self._number, with_state)
+    def _cut(self, finished: bool) -> Cut:
+        mark = Mark(self._number, with_state=bool(self._folder) and not finished)
         self._crew.conductor.tell("mark", mark)
         progress = self._follow_until(lambda progress: progress.round.mark == mark)
         settled = dict(progress.watermarks)

@@ -59,9 +59,9 @@ class LocalRun(Run):
     def _stop(self, end_input: bool) -> None:
         self._deliver(self.intake.stop(end_input))
 
-    def _cut(self, with_state: bool) -> Cut:
+    def _cut(self, finished: bool) -> Cut:
         tokens, settled = self.rounds.prepare(), list(self.rounds.settled.values())
-        return Cut(tokens, settled, self.intake.snapshot(), self.rounds.snapshot() if with_state else {})
+        return Cut(tokens, settled, self.intake.snapshot(), self.rounds.snapshot() if self._folder else {})
 
     def _ack(self, checkpoint: Checkpoint) -> None:
         self.intake.ack(checkpoint.intake)
