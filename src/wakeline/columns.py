@@ -30,6 +30,8 @@ KEY = "wl:key"
 """Int64. The stable hash of the columns that the batch was routed by."""
 AIS_SECOND = "wl:second"
 """A number, from a reader only. The second of the minute at which an AIS report says that it was made."""
+SPLIT_NAME = "wl:split"
+"""String, in rejects only. The file that a row came from, if ORDER names only its folder."""
 RAW = "wl:raw"
 """String, in rejects only. The text of a row that did not parse."""
 

@@ -43,3 +43,19 @@ def test_geoparquet_points_in_a_projection(tmp_path, encoding):
     rows = wl.read(tmp_path / "a.parquet").collect()
     assert rows["lon"].to_list() + rows["lat"].to_list() == pytest.approx([11.25, -0.5, 12, 55.5, 51.25, 56])
     assert "geometry" not in rows.columns
+
+
+def test_many_small_files_are_read_together_and_keep_their_own_columns_labels_and_origins(tmp_path, run):
+    for n in range(70):
+        rows = pl.DataFrame({"time": [2 * 10**9 - n, None if n == 40 else 2 * 10**9 + n + 1], "n": n})
+        (folder := tmp_path / "in" / f"half={n // 35}").mkdir(parents=True, exist_ok=True)
+        rows = rows.with_columns(extra=1) if n == 50 else rows.clear() if n in (0, 9) else rows
+        rows.write_parquet(folder / f"{n:02}.parquet")
+    source = source_for(tmp_path / "in")
+    assert list(map(len, source.bundles(source.splits()))) == [50, 1, 19]
+    expected = [
+        (str(n // 35), n, 1 if n == 50 else None) for n in range(70) if n not in (0, 9) for _ in range(2 - (n == 40))
+    ]
+    assert sorted(run(wl.read(source)).select("half", "n", "extra").rows()) == expected
+    wl.read(source).collect(rejects=tmp_path / "bad.csv")
+    assert pl.read_csv(tmp_path / "bad.csv").select("source", "position").rows() == [(f"{folder}/40.parquet", 2)]

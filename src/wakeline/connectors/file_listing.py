@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -11,7 +12,7 @@ from wakeline.connectors.storage import Store
 from wakeline.errors import WakelineError
 from wakeline.formats.sniffing import EXTENSIONS
 
-_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[cs]e)[^/]*$|(^|/)checkpoint\.zip$", re.IGNORECASE)
+_NOT_DATA = re.compile(r"/(?:[._]|(?:readme|licen[cs]e)[^/]*$|checkpoint\.zip$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,8 @@ class Listing:
         with reading(self.path):
             if self.store.stamp(self.path):
                 return [self.path]
-            folder = self.path.rstrip("/") + "/"
-            inside, local = self.store.files_under(folder), self.store.local(self.path)
-            if found := [
-                folder + name for name in inside if _is_data(name) or (_is_zip(name) and not _NOT_DATA.search(name))
-            ]:
+            inside, local = self.store.files_under(self.path.rstrip("/") + "/"), self.store.local(self.path)
+            if found := self._data_among(inside):
                 return found
             if inside or (local and os.path.isdir(local)):
                 raise WakelineError("there are no data files in this folder. Check the path, or end it with /*.")
@@ -39,9 +37,19 @@ class Listing:
                 raise WakelineError("no file matches. Check the pattern.")
             return found
 
-    def splits(self) -> list[str]:
+    def files_so_far(self) -> list[str]:
+        """For a folder or a pattern that is followed, where there need be none yet."""
+        with reading(self.path):
+            local = self.store.local(self.path)
+            if self.store.stamp(self.path):
+                raise WakelineError("it is a single file, and `follow` waits for new ones. Name a folder or a pattern.")
+            if re.search(r"[*?[]", self.path) and not (local and os.path.isdir(local)):
+                return self.store.matching(self.path)
+            return self._data_among(self.store.files_under(self.path.rstrip("/") + "/"))
+
+    def splits(self, files: Iterable[str]) -> list[str]:
         """The files, with those in a zip in its place."""
-        return [split for path in self.files() for split in (self._members(path) if _is_zip(path) else [path])]
+        return [split for path in files for split in (self._members(path) if _is_zip(path) else [path])]
 
     def name_of(self, split: str) -> str:
         """What sets a file apart from the others, without its extension."""
@@ -51,6 +59,12 @@ class Listing:
         """Folders named as in `mmsi=219000734/` give a column."""
         folders = (folder.partition("=") for folder in self._below_root(split).split("/")[:-1])
         return {name: unquote(value) for name, equals, value in folders if name and equals}
+
+    def _data_among(self, names: list[str]) -> list[str]:
+        folder = self.path.rstrip("/") + "/"
+        return [
+            folder + name for name in names if _is_data(name) or (_is_zip(name) and not _NOT_DATA.search(f"/{name}"))
+        ]
 
     def _members(self, path: str) -> list[str]:
         with reading(path):
@@ -67,11 +81,12 @@ class Listing:
 
 
 def extension(name: str) -> str:
-    return posixpath.splitext(bare_name(name))[1][1:].lower()
+    stem, _, last = bare_name(name).rpartition("/")[2].rpartition(".")
+    return last.lower() if stem else ""
 
 
 def _is_data(name: str) -> bool:
-    return (extension(name) in EXTENSIONS or bare_name(name) != name) and not _NOT_DATA.search(name)
+    return (extension(name) in EXTENSIONS or bare_name(name) != name) and not _NOT_DATA.search(f"/{name}")
 
 
 def _is_zip(name: str) -> bool:

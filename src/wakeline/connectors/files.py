@@ -1,69 +1,41 @@
 """Files as a source: one, a pattern or a folder, on this machine or in S3."""
 
-import codecs
+import os
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from itertools import chain, groupby
+from typing import Any
 
+import numpy as np
 import polars as pl
-from pydantic import field_validator
+from pydantic import PrivateAttr
 
 from wakeline import roles
-from wakeline.columns import ORDER, TIMESTAMP, attach
+from wakeline.columns import ORDER, POSITION_BITS, TIMESTAMP, attach
+from wakeline.connectors.arrivals import is_complete
 from wakeline.connectors.file_listing import Listing, extension
-from wakeline.connectors.packing import Packed, reading
-from wakeline.connectors.parquet import ParquetFile
+from wakeline.connectors.file_options import FileOptions
+from wakeline.connectors.packing import INSIDE, Packed, reading
+from wakeline.connectors.parquet import ParquetFile, outline
 from wakeline.connectors.pieces import Piece, PieceReader, StreamReader
-from wakeline.connectors.storage import Located, explained
+from wakeline.connectors.storage import explained
 from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
 from wakeline.connectors.text_files import TextFile
-from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 from wakeline.formats.sniffing import EXTENSIONS, format_of
-from wakeline.units import SECOND
+from wakeline.units import BEGINNING, SECOND
+
+_SMALL, _MANY, _BUNDLE = 2**16, 64, 500
+"""Among so many files, opening a Parquet file of fewer bytes than this costs more than reading it."""
 
 
-class FileSource(Located, Source):
+class FileSource(FileOptions):
     """Each file is a split, as is each file in a zip."""
 
-    format: Literal["parquet", "csv", "json", "gpx", "excel", "nmea", "gtfs", "text"] | None = None
-    """The format, if neither the extension nor the first bytes tell it. `text` gives each line as `line`."""
-    separator: str | None = None
-    """CSV: the character between cells, if it is not a comma, a semicolon, a tab or a bar."""
-    encoding: str | None = None
-    """The encoding of text, if it is not UTF-8, UTF-16 or Windows-1252."""
-    sheet: str | None = None
-    """Excel: the sheet to read. The default is the one with the most rows."""
-    row_interval: Seconds | None = None
-    """For a file with no times: take its lines to be this far apart, counting from 1970."""
-
-    @field_validator("format", mode="before")
-    @classmethod
-    def _by_extension(cls, format: Any) -> Any:
-        return EXTENSIONS.get(format) or format if isinstance(format, str) else format
-
-    @field_validator("separator")
-    @classmethod
-    def _one_character(cls, separator: str | None) -> str | None:
-        separator = "\t" if separator in ("tab", "\\t") else separator
-        if separator is not None and not re.fullmatch(r"[\t !#-/:-@\[-`{-~]", separator):
-            raise ValueError("give one punctuation mark, a space or 'tab'")
-        return separator
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str | None) -> str | None:
-        try:
-            "".encode(encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"'{encoding}' is unknown. Give one such as cp1251 or latin-1") from None
-        return encoding and codecs.lookup(encoding).name
-
-    @property
-    def finite(self) -> bool:
-        return True
+    _chosen: Sequence[str] | None = PrivateAttr(None)
 
     @property
     def _listing(self) -> Listing:
@@ -74,21 +46,69 @@ class FileSource(Located, Source):
         return self._listing.files()
 
     def splits(self) -> Sequence[str]:
-        return self._listing.splits()
+        if self._chosen is not None:
+            return self._chosen
+        return [str(self)] if self.follow else self._listing.splits(self.files())
+
+    def arrived(self, known: Mapping[str, Any]) -> dict[str, Any]:
+        store, listing, there = self.store, self._listing, dict[str, Any]()
+        by_file: dict[str, list[str]] = {}
+        for split in known:
+            by_file.setdefault(split.partition(INSIDE)[0], []).append(split)
+        for path in listing.files_so_far():
+            with explained(path, "read"):
+                stamp, splits = store.stamp(path), by_file.get(path, [])
+            changed = stamp and not (splits and known[splits[-1]] == list(stamp))
+            there |= {split: known[split] for split in splits}
+            if stamp and changed and is_complete(store, path, stamp, self.settle):
+                try:
+                    splits = listing.splits([path])
+                except WakelineError:
+                    splits = [path]  # Reading it says what is wrong with the zip.
+                there |= {split: list(stamp) for split in splits}
+        return there
+
+    def only(self, splits: Sequence[str]) -> Source:
+        finite = self.model_copy(update={"follow": False})
+        finite._chosen = splits
+        return finite
+
+    def bundles(self, splits: Sequence[str]) -> Iterator[Sequence[str]]:
+        """Small Parquet files on this machine that follow one another, and have the same columns."""
+        store, bundled = self.store, len(splits) >= _MANY and not self.row_interval
+
+        def columns(split: str) -> object:
+            if bundled and self._named_format(split) == "parquet" and (path := store.local(split)):
+                stamp = store.stamp(split)
+                with suppress(OSError, ValueError):  # Opened alone, it says what is wrong with it.
+                    return outline(path, stamp).columns if stamp and stamp[0] < _SMALL else None
+            return None
+
+        for shared, group in groupby(splits, columns):
+            alike, size = list(group), 1 if shared is None else _BUNDLE
+            yield from (alike[first : first + size] for first in range(0, len(alike), size))
 
     def version(self, split: str) -> Any:
         with explained(split, "read"):
             return list(self.store.stamp(Packed.named(self.store, split).path) or ())
 
-    def sample(self) -> pl.DataFrame:
+    def sample(self) -> pl.DataFrame | None:
         """The first rows of each file whose columns may differ from those before it."""
+        if self.follow:
+            if (
+                (local := self.store.local(self.path))
+                and not re.search(r"[*?[]", self.path)
+                and not os.path.exists(local)
+            ):
+                raise WakelineError(f"{self}: there is no such folder. Check the path, or make it.")
+            return super().sample()
         samples, seen = list[pl.DataFrame](), set[object]()
-        for split in self.splits():
+        for split, *others in self.bundles(self.splits()):
             with reading(split):
                 file = self._file(split)
                 if (signature := file.signature()) in seen:
                     continue
-                rows = file.sample() if isinstance(file, TextFile) else typed_as_declared(file.sample(), self)
+                rows = file.sample() if isinstance(file, TextFile) else self._parquet_sample(file, others)
                 seen |= {signature} if signature and rows.height else set()
                 if rows.width:
                     if self.row_interval and (time := roles.find(rows.columns, "time", self.time)):
@@ -108,6 +128,8 @@ class FileSource(Located, Source):
         kinds = {**layout.columns, **{name: pl.Null() for name in layout.notes.get("empty", ())}}
         kinds = {name: kinds[name] for name in layout.columns if name not in fixed and kinds[name] != pl.String}
         for split in self.splits() if kinds else ():
+            if self._named_format(split) == "parquet":
+                continue
             with reading(split):
                 if isinstance(file := self._file(split), TextFile):
                     kinds = file.widened(layout, kinds)
@@ -116,10 +138,7 @@ class FileSource(Located, Source):
 
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         assert layout is not None
-        labels = self._listing.folder_labels(split)
-        if layout.roles.get("id") == "id":
-            labels.setdefault("id", self._listing.name_of(split))
-        labels = {name: label for name, label in labels.items() if name in layout.columns}
+        labels = self._labels(split, layout)
         if self.row_interval:
             layout = replace(layout, columns=pl.Schema({n: kind for n, kind in layout.columns.items() if n != "time"}))
         with reading(split):
@@ -138,6 +157,39 @@ class FileSource(Located, Source):
 
         return PieceReader(pieces, read, position)
 
+    def open_bundle(self, splits: Sequence[str], layout: Layout) -> Reader:
+        def read(_: Piece) -> pl.DataFrame:
+            with reading(f"{splits[0]} to {splits[-1]}"):
+                file = ParquetFile(Packed(self.store, splits[0]))
+                own = roles.matched(layout.columns, file.names(), layout.roles)
+                rows, heights = file.rows_of_all(self._local(splits), list(own.values()))
+            places = np.repeat(np.arange(len(splits)), heights)
+            positions = np.arange(1, rows.height + 1) - np.repeat(heights.cumsum() - heights, heights)
+            columns = [rows[there].alias(name) for name, there in own.items()]
+            if len(own) < len(layout.columns):
+                labels = [self._labels(split, layout) for split in splits]
+                for name in layout.columns.keys() - own.keys():
+                    columns.append(pl.Series(name, [each.get(name) for each in labels], pl.String).gather(places))
+            return pl.DataFrame([*columns, pl.Series(ORDER, places << POSITION_BITS | positions)])
+
+        return PieceReader([Piece(0, 0, BEGINNING)], read, None)
+
+    def _local(self, splits: Sequence[str]) -> list[str]:
+        return list(filter(None, map(self.store.local, splits)))
+
+    def _parquet_sample(self, file: ParquetFile, others: list[str]) -> pl.DataFrame:
+        """The rows of the bundle's first file that has any."""
+        files = (ParquetFile(Packed(self.store, each)) for each in others)
+        samples = (each.sample() for each in chain([file], files))
+        rows = next((rows for rows in samples if rows.height), None)
+        return typed_as_declared(file.sample() if rows is None else rows, self)
+
+    def _labels(self, split: str, layout: Layout) -> dict[str, str]:
+        labels = self._listing.folder_labels(split)
+        if layout.roles.get("id") == "id":
+            labels.setdefault("id", self._listing.name_of(split))
+        return {name: label for name, label in labels.items() if name in layout.columns}
+
     def _text_chunks(self, split: str, file: TextFile, layout: Layout, labels: dict[str, str]) -> Generator[Chunk]:
         with reading(split):
             absent = [name for name in labels if file.lacks(name)]
@@ -151,9 +203,12 @@ class FileSource(Located, Source):
         lines = rows[ORDER] if ORDER in rows else pl.int_range(first, first + rows.height, eager=True)
         return attach(rows, ((lines - 1) * round(self.row_interval * SECOND)).cast(TIMESTAMP).alias("time"))
 
+    def _named_format(self, split: str) -> str | None:
+        return self.format or EXTENSIONS.get(extension(split))
+
     def _file(self, split: str, packed: Packed | None = None) -> ParquetFile | TextFile:
         packed = packed or Packed.named(self.store, split)
-        format = self.format or EXTENSIONS.get(extension(split)) or format_of(packed.head(2**16))
+        format = self._named_format(split) or format_of(packed.head(2**16))
         return ParquetFile(packed) if format == "parquet" else TextFile(packed, format, self)
 
     def _as_in_first(self, first: pl.DataFrame, rows: pl.DataFrame) -> dict[str, str]:

@@ -2,11 +2,13 @@
 
 import io
 import json
+import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from wakeline import roles
@@ -18,6 +20,7 @@ from wakeline.contracts.source import Layout
 from wakeline.formats.geo import coordinates
 from wakeline.formats.layout import time_reading
 from wakeline.formats.times import lower_bound
+from wakeline.kernel import Array
 from wakeline.units import BEGINNING
 
 _NARROW = 16  # a file is read in larger pieces if fewer columns than this are used
@@ -90,9 +93,7 @@ class ParquetFile:
         return str(self._stored)
 
     def rows(self, start: int, count: int, names: Sequence[str]) -> pl.DataFrame:
-        stored = [name for name in names if name in self._stored]
-        points = self._points if len(stored) < len(names) else None
-        stored = list(dict.fromkeys([*stored, *(points[:1] if points else [])])) or self._stored.names()[:1]
+        stored = self._needed(names)
         if self._path:
             rows = self._scan.slice(start, count).select(pl.selectors.by_name(stored)).collect()
         else:
@@ -101,6 +102,29 @@ class ParquetFile:
             with self._arrow() as file:
                 table = file.read_row_groups(groups, stored)
             rows = pl.DataFrame(table.slice(start - starts[groups[0]] if groups else 0, count))
+        return self._as_delivered(rows, names)
+
+    def rows_of_all(self, paths: Sequence[str], names: Sequence[str]) -> tuple[pl.DataFrame, Array]:
+        """The rows of small files on this machine that have this one's columns, and how many each has."""
+        contents, heights = [], []
+        for path in paths:
+            with open(path, "rb", buffering=0) as file:
+                status = os.fstat(file.fileno())
+                heights.append(outline(path, (status.st_size, status.st_mtime_ns)).rows)
+                contents.append(file.read())
+        # Polars takes half as long again if it opens the files itself.
+        rows = pl.scan_parquet(contents).select(pl.selectors.by_name(self._needed(names))).collect()
+        if rows.height != sum(heights):  # An output's last part has grown meanwhile.
+            heights = [pl.scan_parquet(content).select(pl.len()).collect().item() for content in contents]
+        return self._as_delivered(rows.rechunk(), names), np.array(heights)
+
+    def _needed(self, names: Sequence[str]) -> list[str]:
+        stored = [name for name in names if name in self._stored]
+        points = self._points if len(stored) < len(names) else None
+        return list(dict.fromkeys([*stored, *(points[:1] if points else [])])) or self._stored.names()[:1]
+
+    def _as_delivered(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        points = None if all(name in self._stored for name in names) else self._points
         rows = pl.DataFrame([each.ext.storage() if isinstance(each.dtype, pl.BaseExtension) else each for each in rows])
         if points:
             rows = rows.hstack(list(coordinates.of_points(rows[points[0]], points[1])))
@@ -148,4 +172,27 @@ class ParquetFile:
         return lower_bound(least, greatest, time_reading(layout))
 
 
+class Outline(NamedTuple):
+    columns: tuple[int, int]
+    """Files have the same numbers here if they have the same columns."""
+    rows: int
+
+
+@lru_cache(2**17)
+def outline(path: str, stamp: tuple[int, int]) -> Outline:
+    """Of a file on this machine, by the quickest way to its footer."""
+    import pyarrow.parquet
+
+    (reader := pyarrow.parquet.ParquetReader()).open(path)
+    metadata = reader.metadata
+    reader.close()
+    # Time zones and projections are in the notes.
+    alike = _outlines.setdefault(notes := hash(tuple((metadata.metadata or {}).items())), [])
+    number = next((number for number, schema in enumerate(alike) if schema.equals(metadata.schema)), len(alike))
+    if number == len(alike):
+        alike.append(metadata.schema)
+    return Outline((notes, number), metadata.num_rows)
+
+
+_outlines: dict[int, list[Any]] = {}
 _UNITS: dict[str, Any] = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}

@@ -5,6 +5,7 @@ import glob
 import os
 import re
 import shutil
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -88,18 +89,26 @@ class LocalStore(Store):
         self._home = home
 
     def local(self, path: str) -> str:
-        return os.path.join(self._home, os.path.expanduser(path))
+        return path if path.startswith("/") else os.path.join(self._home, os.path.expanduser(path))
 
     def stamp(self, path: str) -> tuple[int, int] | None:
-        if not os.path.isfile(self.local(path)):
+        try:
+            status = os.stat(self.local(path))
+        except (OSError, ValueError):
             return None
-        status = os.stat(self.local(path))
-        return status.st_size, status.st_mtime_ns
+        return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
     def files_under(self, folder: str, deep: bool = True) -> list[str]:
-        root = self.local(folder)
-        names = glob.iglob("**" if deep else "*", root_dir=root, recursive=deep, include_hidden=True)
-        return sorted(name.replace(os.sep, "/") for name in names if os.path.isfile(os.path.join(root, name)))
+        def below(start: str) -> Iterator[str]:
+            with suppress(OSError), os.scandir(os.path.join(self.local(folder), start)) as entries:
+                for entry in entries:
+                    with suppress(OSError):  # such as a link that leads to itself
+                        if entry.is_file():
+                            yield start + entry.name
+                        elif deep and entry.is_dir():
+                            yield from below(f"{start}{entry.name}/")
+
+        return sorted(below(""))
 
     def root_of(self, pattern: str) -> str:
         folder = pattern

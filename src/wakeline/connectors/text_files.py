@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 import polars as pl
 
 from wakeline.columns import ORDER, attach, stack
+from wakeline.connectors.file_options import FileOptions
 from wakeline.connectors.packing import BLOCK, Packed, joined, whole_lines
 from wakeline.contracts.source import Chunk, Layout
 from wakeline.formats.csv.workbooks import excel_as_csv
@@ -19,9 +20,6 @@ from wakeline.formats.messages import Decoder, Frames, count_lines, decoder_for
 from wakeline.formats.records import RecordDecoder
 from wakeline.formats.times import TimeReading
 from wakeline.formats.values import converted, wider
-
-if TYPE_CHECKING:
-    from wakeline.connectors.files import FileSource
 
 Item = TypeVar("Item")
 
@@ -35,7 +33,7 @@ _LARGEST_KEPT = 128 * 2**20
 
 
 class TextFile:
-    def __init__(self, file: Packed, format: str, source: "FileSource") -> None:
+    def __init__(self, file: Packed, format: str, source: FileOptions) -> None:
         self._file, self._format, self._source = file, format, source
 
     def decoder(self, layout: Layout | None) -> Decoder:

@@ -154,6 +154,14 @@ class Source(Options):
     def open(self, split: str, position: Position, layout: Layout | None) -> Reader:
         """Start reading. `layout` is None only when `sample` was, and nothing has been read yet."""
 
+    def bundles(self, splits: Sequence[str]) -> Iterable[Sequence[str]]:
+        """For finite input: the splits in their order, with runs of those that are quicker to read together."""
+        return ([split] for split in splits)
+
+    def open_bundle(self, splits: Sequence[str], layout: Layout) -> Reader:
+        """For a bundle of several. Its rows come in one chunk, and ORDER has their split's place in its high bits."""
+        raise NotImplementedError
+
     def ack(self, split: str, position: Position) -> None:
         """Everything before `position` is safe in a checkpoint, or delivered if there are no checkpoints.
 

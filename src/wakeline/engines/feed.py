@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 import polars as pl
 
 from wakeline.contracts.operator import Count, Rejects
-from wakeline.contracts.source import Layout, Position, Source
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.engines.origins import stamp_bundle, stamp_origin
 from wakeline.engines.summary import MENDED
 from wakeline.units import BEGINNING
 
@@ -24,6 +25,19 @@ class Split:
     """Its place among all the job's splits, which breaks ties in time: the high bits of ORDER."""
     follows: bool = False
     """Its rows only amend what is done with those of other inputs, so it holds nothing back once it is read."""
+    bundle: Sequence["Split"] = ()
+    """Finite splits that are read as one, this being the first."""
+
+    def open(self, layout: Layout) -> Reader:
+        """A finite split's reader, from its start."""
+        if self.bundle:
+            return self.source.open_bundle([each.name for each in self.bundle], layout)
+        return self.source.open(self.name, None, layout)
+
+    def stamp(self, chunk: Chunk, next_position: int) -> tuple[Chunk, int]:
+        if self.bundle:
+            return stamp_bundle(chunk, [each.number for each in self.bundle]), next_position
+        return stamp_origin(chunk, self.number, next_position)
 
 
 class Pulse(NamedTuple):

@@ -1,8 +1,9 @@
 """A plan's input, made ready to read: its layouts, its splits and the feeds that deliver it."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import polars as pl
 from wakeline.columns import LATE, ORDER, TIME, WATERMARK
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.engines.feed import Feed, Split
+from wakeline.engines.following import FollowingReader, followed, readable_so_far
 from wakeline.engines.ordering import OrderedFeed
 from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError
@@ -55,6 +57,8 @@ class BoundInput:
         self.follows = False
         """As for a `Split`. The job sets it."""
         self.peeks: dict[tuple[int, str], Peek] = {}
+        self._sampled = dict(enumerate(sources))
+        """What each source's columns were learnt from. For a followed folder, that is its files so far."""
         try:
             self.whole = self._recognise()
         except BaseException:
@@ -80,7 +84,7 @@ class BoundInput:
                 self.layouts.append(saved.narrow)
             else:
                 self.layouts.append(
-                    narrow if saved and saved.spent and not self.splits(index) else source.narrow(narrow)
+                    narrow if saved and saved.spent and not self.splits(index) else self._sampled[index].narrow(narrow)
                 )
         self.schema = self._schema(wanted)
 
@@ -109,11 +113,21 @@ class BoundInput:
         return feeds
 
     def open(self, name: str, splits: list[Split], position: Position, settings: Settings, scratch: Path) -> Feed:
+        def merge(finite: list[Split], reached: Position) -> Feed:
+            schema = {c: dtype for c, dtype in self.schema.items() if c not in (LATE, WATERMARK)}
+            # The live clock wants the id and the time, whether or not the job does.
+            schema = schema if name == FINITE else {**layouts.delivered(splits[0].layout), **schema}
+            return OrderedFeed(finite, pl.Schema(schema), reached, settings.batch_rows, settings.memory, scratch)
+
         if name == FINITE:
-            schema = pl.Schema({c: dtype for c, dtype in self.schema.items() if c not in (LATE, WATERMARK)})
-            return OrderedFeed(splits, schema, position, settings.batch_rows, settings.memory, scratch)
+            return merge(splits, position)
         from wakeline.engines.live import LiveFeed
 
+        if source := followed(splits[0].source):
+            layout = splits[0].layout
+            reader = FollowingReader(source, layout, position and position["reader"], merge)
+            conformed = replace(splits[0], layout=Layout(layouts.delivered(layout), layout.roles))
+            return LiveFeed(conformed, position, reader, stopped=self._stopped)
         peek = self.peeks.pop(self._split_names[splits[0].number][1:], None)
         if peek and position:
             peek.reader.close()  # Its options have changed, so it was only opened to be recognised again.
@@ -131,10 +145,25 @@ class BoundInput:
         """Feeds with no schema take that of another source, or else of whichever of them speaks first."""
         found = {index: saved.whole for index, saved in self._saved.items()}
         unknown = (index for index in range(len(self.sources)) if index not in found)
-        samples = {index: sample for index in unknown if (sample := self.sources[index].sample()) is not None}
+        samples = {index: sample for index in unknown if (sample := self._sample(index)) is not None}
         samples = samples if found or samples else self._peek()
-        found |= {index: layouts.recognise(self.sources[index], sample) for index, sample in samples.items()}
+        found |= {index: layouts.recognise(self._sampled[index], sample) for index, sample in samples.items()}
         return [found.get(index, found[min(found)]) for index in range(len(self.sources))]
+
+    def _sample(self, index: int) -> pl.DataFrame | None:
+        """A followed folder with no `schema` is waited for until it has a file."""
+        sample, told = self.sources[index].sample(), set[str]()
+        while source := followed(self.sources[index]):
+            if found := readable_so_far(source, told):
+                self._sampled[index], sample = found
+            if sample is not None:
+                break
+            if self._stopped():
+                raise WakelineError(
+                    f"{source}: it has no file yet, so its columns are not known. `schema` can declare them."
+                )
+            time.sleep(0.1)
+        return sample
 
     def _peek(self) -> dict[int, pl.DataFrame]:
         """Read until some split gives a row. Gives the rows by the number of their source."""

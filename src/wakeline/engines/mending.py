@@ -12,7 +12,6 @@ import polars as pl
 
 from wakeline.columns import AIS_SECOND, ORDER, TIME, TIMESTAMP, attach
 from wakeline.engines.feed import Split
-from wakeline.engines.origins import stamp_origin
 from wakeline.formats.layout import conform
 from wakeline.kernel import Array, kernel, view
 from wakeline.state.keys import hash_rows
@@ -112,9 +111,9 @@ class TimeMender:
         columns = pl.Schema({id: pl.String(), **split.layout.columns})  # the job itself may have no use for the id
         layout = replace(split.layout, columns=columns, roles={**self._roles, "id": id})
         objects, found, position = StateTable({"latest": np.int64}, latest=BEGINNING), [np.array([END])], 1
-        with closing(split.source.open(split.name, None, layout)) as reader:
+        with closing(split.open(layout)) as reader:
             while (chunk := reader.poll()) is not None:
-                chunk, position = stamp_origin(chunk, split.number, position)
+                chunk, position = split.stamp(chunk, position)
                 rows = conform(layout, chunk).rows
                 slots = objects.slots(hash_rows(rows, [id]))
                 rolled = _rolled_over(view(rows[TIME]), slots, objects.rows["latest"], _NEAR, _tomorrow())

@@ -2,7 +2,9 @@
 
 import heapq
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import cast
@@ -15,7 +17,6 @@ from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Position
 from wakeline.engines.feed import Delivery, Split
 from wakeline.engines.mending import TimeMender
-from wakeline.engines.origins import stamp_origin
 from wakeline.formats.layout import conform
 from wakeline.kernel import view
 from wakeline.state.buffer import TimeBuffer
@@ -62,7 +63,8 @@ class OrderedFeed:
         self._held = pl.Schema({**schema, TIME: pl.Int64()})
         self._waiting = TimeBuffer(self._held)
         read = set(self._read)
-        self._splits = [_SplitRun(s, self._timed) for s in splits if self._before < END and s.number not in read]
+        bundles = _bundled(splits, {*read, *map(int, self._late_before)}) if self._before < END else ()
+        self._splits = [_SplitRun(split, self._timed) for split in bundles if split.number not in read]
         self._unread: list[tuple[int, int, _SplitRun | _SpilledRun]] = [
             (run.earliest(), number, run) for number, run in enumerate(self._splits)
         ]
@@ -87,7 +89,8 @@ class OrderedFeed:
     def ack(self, position: Position) -> None:
         if position["before"] == END and not self._unread:
             for run in self._splits:
-                run.split.source.ack(run.split.name, run.end)
+                for split in run.split.bundle or [run.split]:
+                    split.source.ack(split.name, run.end)
 
     def close(self) -> None:
         for _, _, run in self._unread:
@@ -102,7 +105,8 @@ class OrderedFeed:
             heapq.heappop(self._unread)
             run.close()
             if isinstance(run, _SplitRun):
-                heapq.heappush(self._exhausted, (run.latest, run.split.number))
+                for split in run.split.bundle or [run.split]:
+                    heapq.heappush(self._exhausted, (run.latest, split.number))
             return []
         # A split with no rows left keeps its place, so that the next poll sees it off.
         heapq.heapreplace(self._unread, (run.earliest() if run.earliest() < END else earliest, number, run))
@@ -161,12 +165,23 @@ class OrderedFeed:
         )
 
 
+def _bundled(splits: Sequence[Split], apart: Set[int]) -> Iterator[Split]:
+    """The splits, with one for each run of those that their source reads together, unless any has to stay `apart`."""
+    for _, group in groupby(splits, lambda split: (id(split.source), id(split.layout))):
+        rest = deque(group)
+        for names in rest[0].source.bundles([split.name for split in rest]):
+            bundle = [rest.popleft() for _ in names]
+            numbers = [split.number for split in bundle]
+            joined = len(bundle) > 1 and apart.isdisjoint(numbers) and numbers == sorted(numbers)
+            yield from [replace(bundle[0], bundle=bundle)] if joined else bundle
+
+
 class _SplitRun:
     """A split's chunks, conformed, with TIME and ORDER."""
 
     def __init__(self, split: Split, timed: bool) -> None:
         self.split, self._timed = split, timed
-        self._reader = split.source.open(split.name, None, split.layout)
+        self._reader = split.open(split.layout)
         self._next_position = 1
         self.mender = TimeMender(split)
         self.rejects_read, self.latest = 0, BEGINNING
@@ -187,10 +202,12 @@ class _SplitRun:
         self.share = self._reader.progress() or self.share
         if not chunk.rows.height and not chunk.rejects:
             return chunk
-        chunk, self._next_position = stamp_origin(chunk, self.split.number, self._next_position)
+        chunk, self._next_position = self.split.stamp(chunk, self._next_position)
         chunk = conform(self.split.layout, chunk)
         if self._timed:
             rows = self.mender.mend(chunk.rows)
+        elif self.split.bundle:
+            rows = attach(chunk.rows, chunk.rows[ORDER].alias(TIME))
         else:
             rows = attach(chunk.rows, pl.Series(TIME, np.arange(first, first + chunk.rows.height)))
         if rows.height:

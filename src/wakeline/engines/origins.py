@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ORDER, POSITION_BITS, RAW, attach, visible
+from wakeline.columns import ORDER, POSITION_BITS, RAW, SPLIT_NAME, attach, visible
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk
 from wakeline.formats.writing import printable
@@ -36,6 +36,13 @@ def stamp_origin(chunk: Chunk, split_number: int, next_position: int) -> tuple[C
     return stamped, next_position
 
 
+def stamp_bundle(chunk: Chunk, split_numbers: Sequence[int]) -> Chunk:
+    """Turn the places of a bundle's splits into their numbers in the job."""
+    given = view(chunk.rows[ORDER])
+    origins = np.array(split_numbers)[given >> POSITION_BITS] << POSITION_BITS | given & _POSITION_MASK
+    return Chunk(attach(chunk.rows, pl.Series(ORDER, origins)))
+
+
 def describe_rejects(rejects: Rejects, step: str, split_names: Sequence[str]) -> pl.DataFrame:
     """Rows for the `rejects` output: why, where from, and the raw text or the values as JSON."""
     rows = printable(rejects.rows)
@@ -47,7 +54,9 @@ def describe_rejects(rejects: Rejects, step: str, split_names: Sequence[str]) ->
     return rows.with_columns(
         reason=pl.lit(rejects.reason),
         step=pl.lit(step),
-        source=names.gather(origin // (_POSITION_MASK + 1), null_on_oob=True),
+        source=SPLIT_NAME
+        if SPLIT_NAME in rows.columns
+        else names.gather(origin // (_POSITION_MASK + 1), null_on_oob=True),
         position=origin & _POSITION_MASK,
         row=pl.coalesce(RAW, text) if RAW in rows.columns else text,
     ).select(*REJECTS_SCHEMA)

@@ -298,7 +298,7 @@ class Run(ABC):
         """Commit what the last run may not have, and check that the outputs are as it left them."""
         self._commit(saved)
         for name, write in self.job.writes.items():
-            written = self.summary.counts.get(name, {}).get(WRITTEN, 0)
+            written = self.summary.counts[name][WRITTEN] if name in self.summary.counts else 0
             if missing := _naming(write.sink, write.rows_missing, saved.number, written, saved.finished):
                 self.summary.add(name, Count(WRITTEN, -missing))
         if saved.finished and self._refused:

@@ -134,8 +134,9 @@ def time_reading(layout: Layout) -> TimeReading:
 
 def chunks(source: Source, layout: Layout) -> Iterator[Chunk]:
     """All of a finite source as its readers deliver it, for what a sample cannot settle."""
-    for split in source.splits():
-        with closing(source.open(split, None, layout)) as reader:
+    for splits in source.bundles(source.splits()):
+        opened = source.open_bundle(splits, layout) if len(splits) > 1 else source.open(splits[0], None, layout)
+        with closing(opened) as reader:
             while (chunk := reader.poll()) is not None:
                 yield chunk
 
