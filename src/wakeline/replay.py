@@ -17,7 +17,7 @@ from wakeline.sockets import bound
 if TYPE_CHECKING:
     import polars as pl
 
-    from wakeline.connectors.files import FileSource
+    from wakeline.connectors.files.source import FileSource
 
 _HOST = "127.0.0.1"
 _NEIGHBOURS = 9
@@ -48,8 +48,8 @@ def replay(
         date_order: dmy or mdy, for dates such as 01/02/2024.
     """
     from wakeline.columns import TIME
-    from wakeline.connectors.files import FileSource
-    from wakeline.connectors.packing import Packed
+    from wakeline.connectors.files.packing import Packed
+    from wakeline.connectors.files.source import FileSource
     from wakeline.engines.pacing import paced, recording
     from wakeline.formats.sniffing import format_of
 

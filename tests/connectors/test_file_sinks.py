@@ -17,7 +17,7 @@ from feeds import Posing
 
 import wakeline as wl
 from wakeline.connectors import sink_for
-from wakeline.connectors.storage import LocalStore
+from wakeline.connectors.files.storage import LocalStore
 
 JOB = wl.Destination("job1", TABLE.schema, checkpointed=True)
 READERS = {

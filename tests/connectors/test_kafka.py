@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 
 import wakeline as wl
 from wakeline.connectors import sink_for, source_for
-from wakeline.connectors.held_rows import Consignment
+from wakeline.connectors.held_rows import HeldRows
 from wakeline.connectors.kafka import KafkaSink
 from wakeline.connectors.kafka import sink as sink_module
 from wakeline.contracts.sink import Destination
@@ -122,7 +122,7 @@ def test_a_crash_around_the_commit_repeats_nothing_and_keeps_the_end_offsets(bro
     assert len(messages(broker, target)) == (100 if after else 0)
     send(broker, source, numbered([100]))
     for _ in range(2):
-        sink_module._couriers.clear()  # as in another process
+        sink_module._producers.clear()  # as in another process
         copy()
         assert numbers_in(broker, target) == list(range(100))
 
@@ -160,7 +160,7 @@ def test_the_end_offsets_are_those_of_the_first_run(broker, tmp_path):
 def test_a_commit_that_dies_inside_a_transaction_is_taken_up_where_the_last_one_ended(broker, monkeypatch):
     topic, rows = broker.topic(), pl.DataFrame({"n": range(10)})
     sink, destination = sink_for(broker.address(topic)), Destination("halves", rows.schema, checkpointed=True)
-    token, flush, flushes = Consignment("w", 0, rows).token(), sink_module.Producer.flush, iter([True, False])
+    token, flush, flushes = HeldRows("w", 0, rows).token(), sink_module.Producer.flush, iter([True, False])
 
     def die_the_second_time(self):
         flush(self)
@@ -187,10 +187,10 @@ def test_a_producer_that_hangs_is_replaced(broker):
 
     topic, rows, released = broker.topic(), pl.DataFrame({"n": [0, 1]}), threading.Event()
     sink, destination = sink_for(broker.address(topic)), Destination("hangs", rows.schema, checkpointed=True)
-    sink.commit(destination, Consignment("w", 0, rows[:1]).token())
-    client = sink_module._couriers["hangs", str(sink)]._producer.client
+    sink.commit(destination, HeldRows("w", 0, rows[:1]).token())
+    client = sink_module._producers["hangs", str(sink)]._producer.client
     client.handle, client.timeout = Hanging(client.handle), 0
-    sink.commit(destination, Consignment("w", 1, rows[1:]).token())
+    sink.commit(destination, HeldRows("w", 1, rows[1:]).token())
     released.set()
     until(lambda: numbers_in(broker, topic) == [0, 1])
 

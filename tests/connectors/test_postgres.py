@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import wakeline as wl
 from wakeline.connectors import sink_for, source_for
-from wakeline.connectors.held_rows import Consignment
+from wakeline.connectors.held_rows import HeldRows
 from wakeline.connectors.postgres import PostgresSink
 from wakeline.connectors.postgres import source as source_module
 from wakeline.contracts.sink import Destination
@@ -195,7 +195,7 @@ def test_commits_of_one_token_at_the_same_time_write_it_once(server):
     sink, destination = sink_for(server.address("race")), Destination("race", rows.schema, checkpointed=True)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(sink.start, [destination] * 4))
-        list(pool.map(sink.commit, [destination] * 4, [Consignment("w", 0, rows).token()] * 4))
+        list(pool.map(sink.commit, [destination] * 4, [HeldRows("w", 0, rows).token()] * 4))
     assert column(server, "race") == list(range(20_000))
 
 

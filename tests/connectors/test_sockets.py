@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 import wakeline as wl
 from wakeline.columns import ORDER
 from wakeline.connectors import source_for
-from wakeline.connectors.byte_streams import BATCH_BYTES
+from wakeline.connectors.sockets.byte_streams import BATCH_BYTES
 
 SCHEMA = "id:uint32,time:time,lon:float,lat:float"
 START = int(EPOCH.timestamp())

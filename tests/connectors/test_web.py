@@ -18,7 +18,8 @@ from feeds import gather
 from formats.transit_feeds import feed
 
 import wakeline as wl
-from wakeline.connectors import sink_for, source_for, web
+from wakeline.connectors import sink_for, source_for
+from wakeline.connectors.http import client as web
 
 ONE = pl.DataFrame({"n": [1]})
 

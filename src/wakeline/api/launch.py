@@ -17,8 +17,8 @@ import polars as pl
 from wakeline import plan
 from wakeline.columns import stack
 from wakeline.connectors import sink_for
+from wakeline.connectors.files.storage import Located
 from wakeline.connectors.memory import MemorySink
-from wakeline.connectors.storage import Located
 from wakeline.contracts.sink import Sink
 from wakeline.engines.control import Control
 from wakeline.engines.observer import Observer

@@ -9,7 +9,7 @@ from typing import IO, Self
 import polars as pl
 
 from wakeline.checkpoints.stored import Checkpoint
-from wakeline.connectors.storage import sync_folder
+from wakeline.connectors.files.storage import sync_folder
 from wakeline.errors import WakelineError, first_line
 
 

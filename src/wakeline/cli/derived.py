@@ -12,7 +12,7 @@ from wakeline.cli.flags import Command, Flag, description, of_function, of_model
 from wakeline.cli.running import run_showing_progress
 
 READING = of_model(
-    "wakeline.connectors.files:FileSource", without=("path", "endpoint", "region", "access_key", "secret_key")
+    "wakeline.connectors.files.source:FileSource", without=("path", "endpoint", "region", "access_key", "secret_key")
 )
 RUNNING = of_model("wakeline.engines.settings:Settings")
 _PAIRS = frozenset({"list"})

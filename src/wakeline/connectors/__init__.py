@@ -12,33 +12,33 @@ from wakeline.errors import WakelineError, suggest
 
 BUILT_IN = {
     "sources": {
-        "file": "files:FileSource",
-        "s3": "files:FileSource",
+        "file": "files.source:FileSource",
+        "s3": "files.source:FileSource",
         "table": "table:TableSource",
-        "tcp": "tcp:TcpSource",
-        "udp": "udp:UdpSource",
-        "stdin": "stdin:StdinSource",
+        "tcp": "sockets.tcp:TcpSource",
+        "udp": "sockets.udp:UdpSource",
+        "stdin": "sockets.stdin:StdinSource",
         "kafka": "kafka:KafkaSource",
-        "mqtt": "mqtt:MqttSource",
+        "mqtt": "mqtt.source:MqttSource",
         "postgres": "postgres:PostgresSource",
         "postgresql": "postgres:PostgresSource",
         "iotdb": "iotdb:IotdbSource",
-        "iotdb-tree": "iotdb_tree:IotdbTreeSource",
-        "http": "polled_url:PolledUrlSource",
-        "https": "polled_url:PolledUrlSource",
+        "iotdb-tree": "iotdb.tree:IotdbTreeSource",
+        "http": "http.source:PolledUrlSource",
+        "https": "http.source:PolledUrlSource",
     },
     "sinks": {
-        "file": "file_sinks:FileSink",
-        "s3": "file_sinks:FileSink",
+        "file": "files.sink:FileSink",
+        "s3": "files.sink:FileSink",
         "stdout": "terminal:TerminalSink",
         "kafka": "kafka:KafkaSink",
-        "mqtt": "mqtt:MqttSink",
+        "mqtt": "mqtt.sink:MqttSink",
         "postgres": "postgres:PostgresSink",
         "postgresql": "postgres:PostgresSink",
         "iotdb": "iotdb:IotdbSink",
-        "iotdb-tree": "iotdb_tree:IotdbTreeSink",
-        "http": "webhook:WebhookSink",
-        "https": "webhook:WebhookSink",
+        "iotdb-tree": "iotdb.tree:IotdbTreeSink",
+        "http": "http.sink:WebhookSink",
+        "https": "http.sink:WebhookSink",
     },
 }
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
@@ -50,7 +50,7 @@ def source_for(address: Any, /, **options: Any) -> Source:
         return address.checked(**address.given() | options) if options else address
     if not isinstance(address, str | os.PathLike):
         return connector("sources", "table").checked(table=address, **options)
-    address = "stdin://" if address == "-" else os.fspath(address)
+    address = "sockets.stdin://" if address == "-" else os.fspath(address)
     return connector("sources", _scheme(address)).from_address(address, **options)
 
 

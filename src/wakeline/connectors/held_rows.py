@@ -13,7 +13,7 @@ from wakeline.columns import stack
 from wakeline.contracts.sink import Token, Writer
 
 
-class Consignment(NamedTuple):
+class HeldRows(NamedTuple):
     writer: str
     first: int
     """How many rows that writer had before these."""
@@ -31,10 +31,10 @@ class Consignment(NamedTuple):
         packed = self.rows.write_ipc_stream(None, compression="lz4").getbuffer()
         return {"writer": self.writer, "first": self.first, "rows": b64encode(packed).decode()}
 
-    def after(self, delivered: int) -> "Consignment":
+    def after(self, delivered: int) -> "HeldRows":
         """What is left, if the server has this many of the writer's rows."""
         skipped = min(max(0, delivered - self.first), self.rows.height)
-        return Consignment(self.writer, self.first + skipped, self.rows.slice(skipped))
+        return HeldRows(self.writer, self.first + skipped, self.rows.slice(skipped))
 
 
 class HoldingWriter(Writer):
@@ -48,6 +48,6 @@ class HoldingWriter(Writer):
     def prepare(self) -> Token:
         if not self._batches:
             return None
-        consignment = Consignment(self._name, self._prepared, stack(self._batches))
-        self._prepared, self._batches = consignment.end, []
-        return consignment.token()
+        held = HeldRows(self._name, self._prepared, stack(self._batches))
+        self._prepared, self._batches = held.end, []
+        return held.token()

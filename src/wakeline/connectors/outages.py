@@ -27,7 +27,7 @@ class Unreachable(Exception):
         self.wait = wait
 
 
-class Patient(Options):
+class Retrying(Options):
     """A source or sink that depends on a server."""
 
     retry_for: Seconds = Field("1min", validate_default=True)

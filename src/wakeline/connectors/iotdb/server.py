@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import polars as pl
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from wakeline.connectors.outages import Patient
+from wakeline.connectors.outages import Retrying
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
@@ -28,7 +28,7 @@ _MODEL_OPTIONS = {
 }
 
 
-class IotdbServer(Patient):
+class IotdbServer(Retrying):
     model: ClassVar[str]
 
     host: str

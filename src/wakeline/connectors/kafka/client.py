@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, SecretStr, model_validator
 
-from wakeline.connectors.outages import Patient, Unreachable
+from wakeline.connectors.outages import Retrying, Unreachable
 from wakeline.errors import WakelineError, import_extra
 
 _LONGEST_REQUEST = 10.0
@@ -32,7 +32,7 @@ def kafka() -> ModuleType:
     return import_extra("confluent_kafka", "kafka")
 
 
-class KafkaOptions(Patient):
+class KafkaOptions(Retrying):
     scheme = "kafka"
     path_options = ("topic",)
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import polars as pl
 
 from wakeline import roles
-from wakeline.connectors.held_rows import Consignment, HoldingWriter
+from wakeline.connectors.held_rows import HeldRows, HoldingWriter
 from wakeline.connectors.kafka.client import Client, KafkaOptions, admin, consumer, kafka
 from wakeline.connectors.kafka.limits import Limits
 from wakeline.connectors.outages import TICK, Unreachable
@@ -52,16 +52,16 @@ class KafkaSink(KafkaOptions, Sink):
         return PromptWriter(self, destination)
 
     def commit(self, destination: Destination, token: Token) -> None:
-        consignment, key = Consignment.of(token), (destination.job, str(self))
+        held, key = HeldRows.of(token), (destination.job, str(self))
 
         def attempt() -> list[Refusal]:
             # After any failure, a new producer makes the broker settle what the old one had begun.
-            courier = _couriers.pop(key, None)
-            if courier is None or courier.disturbed():
-                courier = Courier(self, self._name(destination))
+            producer = _producers.pop(key, None)
+            if producer is None or producer.disturbed():
+                producer = TransactionalProducer(self, self._name(destination))
             this_attempt = replace(destination, refusals=[])
-            courier.deliver(consignment, self, this_attempt)
-            _couriers[key] = courier
+            producer.deliver(held, self, this_attempt)
+            _producers[key] = producer
             return this_attempt.refusals
 
         destination.refusals.extend(self.retried(attempt))
@@ -76,7 +76,7 @@ class KafkaSink(KafkaOptions, Sink):
         return 0 if self.retried(lambda: admin(self).partitions(self.topic)) is None else None
 
     def finish(self, destination: Destination) -> None:
-        _couriers.pop((destination.job, str(self)), None)
+        _producers.pop((destination.job, str(self)), None)
 
     def key_column(self, schema: pl.Schema) -> str | None:
         if self.key is None:
@@ -168,7 +168,7 @@ class PromptWriter(Writer):
             self._producer.client.handle.purge(blocking=False)
 
 
-class Courier:
+class TransactionalProducer:
     """Delivers a job's prepared rows. Each writer's count of rows is the offset of a consumer group of its own."""
 
     def __init__(self, sink: KafkaSink, name: str) -> None:
@@ -186,14 +186,14 @@ class Courier:
             self._producer.client.handle.poll(0)
         return bool(self._producer.client.reported)
 
-    def deliver(self, consignment: Consignment, sink: KafkaSink, destination: Destination) -> None:
-        writer, client = consignment.writer, self._producer.client
+    def deliver(self, held: HeldRows, sink: KafkaSink, destination: Destination) -> None:
+        writer, client = held.writer, self._producer.client
         for group in {writer, _CHECKPOINT} - self._groups.keys():
             self._groups[group], self._delivered[group] = _recorded(sink, f"{self._name}-{group}")
         # An earlier commit's account of the rows that it set aside may have been lost.
-        passed = consignment.rows.head(max(0, self._delivered[writer] - consignment.first))
+        passed = held.rows.head(max(0, self._delivered[writer] - held.first))
         list(self._producer.messages(passed, sink, destination))
-        while (rest := consignment.after(self._delivered[writer])).rows.height:
+        while (rest := held.after(self._delivered[writer])).rows.height:
             rows = rest.rows.head(_TRANSACTION_ROWS)
             counts = {writer: rest.first + rows.height, _CHECKPOINT: destination.checkpoint}
             with client.asking() as handle:
@@ -235,5 +235,5 @@ def _within(seconds: float, call: Callable[[], object]) -> None:
         raise Unreachable("the group coordinator does not answer") from None
 
 
-_couriers: dict[tuple[str, str], Courier] = {}
+_producers: dict[tuple[str, str], TransactionalProducer] = {}
 """Kept from one commit to the next, since starting a transactional producer takes several round trips."""

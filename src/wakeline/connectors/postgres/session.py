@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import Field, SecretStr
 
-from wakeline.connectors.outages import Patient, Unreachable
+from wakeline.connectors.outages import Retrying, Unreachable
 from wakeline.connectors.refusals import RowRefused
 from wakeline.errors import WakelineError, first_line, import_extra
 
@@ -26,7 +26,7 @@ _SETTINGS = """SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCA
 SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on"""
 
 
-class PostgresOptions(Patient):
+class PostgresOptions(Retrying):
     scheme = "postgres"
     path_options = ("database", "table")
 

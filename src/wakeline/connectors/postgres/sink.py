@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import field_validator
 
 from wakeline import roles
-from wakeline.connectors.held_rows import Consignment, HoldingWriter
+from wakeline.connectors.held_rows import HeldRows, HoldingWriter
 from wakeline.connectors.outages import Unreachable
 from wakeline.connectors.postgres import values
 from wakeline.connectors.postgres.session import (
@@ -62,7 +62,7 @@ class PostgresSink(PostgresOptions, Sink):
 
     def commit(self, destination: Destination, token: Token) -> None:
         with closing(Session(self)) as session:
-            self.deliver(destination, Consignment.of(token), session)
+            self.deliver(destination, HeldRows.of(token), session)
 
     def last_commit(self, destination: Destination) -> int | None:
         def ask(cursor: Any) -> int | None:
@@ -87,25 +87,25 @@ class PostgresSink(PostgresOptions, Sink):
             self._forget(destination.job, cursor)
         session.close()
 
-    def deliver(self, destination: Destination, consignment: Consignment, session: Session) -> None:
-        refused = session.run(partial(self._deliver, destination, consignment))
-        set_aside(destination, consignment.rows, refused)
+    def deliver(self, destination: Destination, held: HeldRows, session: Session) -> None:
+        refused = session.run(partial(self._deliver, destination, held))
+        set_aside(destination, held.rows, refused)
 
-    def _deliver(self, destination: Destination, consignment: Consignment, cursor: Any) -> list[tuple[int, RowRefused]]:
+    def _deliver(self, destination: Destination, held: HeldRows, cursor: Any) -> list[tuple[int, RowRefused]]:
         """The writer's row stays locked, so a repeat waits for an attempt that the server is still working on."""
-        progress, writer = self._progress, f"{literal(destination.job)}, {literal(consignment.writer)}"
+        progress, writer = self._progress, f"{literal(destination.job)}, {literal(held.writer)}"
         (delivered,) = cursor.execute(
             f"INSERT INTO {progress} AS p VALUES ({writer}, 0) "
             "ON CONFLICT (job, writer) DO UPDATE SET written = p.written RETURNING written"
         ).fetchone()
-        refusals = f"{destination.job} {consignment.writer} refused"
-        if delivered >= consignment.end:
+        refusals = f"{destination.job} {held.writer} refused"
+        if delivered >= held.end:
             noted = cursor.execute(
-                f"SELECT written - {consignment.first}, writer FROM {progress} WHERE job = {literal(refusals)} "
-                f"AND written >= {consignment.first} AND written < {consignment.end} ORDER BY 1"
+                f"SELECT written - {held.first}, writer FROM {progress} WHERE job = {literal(refusals)} "
+                f"AND written >= {held.first} AND written < {held.end} ORDER BY 1"
             )
             return [(number, RowRefused(text.partition(" ")[2])) for number, text in noted]
-        rest = consignment.after(delivered)
+        rest = held.after(delivered)
         refused = [
             (rest.first + number, why) for number, why in sift(rest.rows, self._inserter(rest.rows.schema, cursor))
         ]
@@ -114,14 +114,14 @@ class PostgresSink(PostgresOptions, Sink):
             with cursor.copy(f"COPY {progress} FROM STDIN") as copy:
                 for number, why in refused:
                     copy.write_row((refusals, f"{number} {why.reason}", number))
-        cursor.execute(f"UPDATE {progress} SET written = {consignment.end} WHERE (job, writer) = ({writer})")
+        cursor.execute(f"UPDATE {progress} SET written = {held.end} WHERE (job, writer) = ({writer})")
         if destination.checkpointed:
             cursor.execute(
                 f"INSERT INTO {progress} VALUES ({self._checkpoint_mark(destination)}, {destination.checkpoint}) "
                 "ON CONFLICT (job, writer) DO UPDATE SET written = excluded.written"
             )
         cursor.execute("SET LOCAL synchronous_commit = on")
-        return [(number - consignment.first, why) for number, why in refused]
+        return [(number - held.first, why) for number, why in refused]
 
     def _checkpoint_mark(self, destination: Destination) -> str:
         return f"{literal(destination.job)}, {literal(f'checkpoint of {self.table}')}"
@@ -210,9 +210,9 @@ class PromptWriter(Writer):
         self._session, self._written = Session(sink), 0
 
     def write(self, batch: pl.DataFrame) -> None:
-        consignment = Consignment(self._writer, self._written, batch)
-        self._sink.deliver(self._destination, consignment, self._session)
-        self._written = consignment.end
+        held = HeldRows(self._writer, self._written, batch)
+        self._sink.deliver(self._destination, held, self._session)
+        self._written = held.end
 
     def close(self) -> None:
         self._session.close()

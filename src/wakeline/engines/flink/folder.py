@@ -8,7 +8,7 @@ from typing import Self
 
 from wakeline.checkpoints.folder import CheckpointFolder
 from wakeline.checkpoints.stored import Checkpoint
-from wakeline.connectors.storage import S3, Located, explained
+from wakeline.connectors.files.storage import S3, Located, explained
 from wakeline.errors import WakelineError
 
 _FLINKS_OWN = re.compile(r"[0-9a-f]{32}|savepoint-[0-9a-f-]+")

@@ -19,9 +19,9 @@ from typing import IO, Any, Literal
 import polars as pl
 from pydantic import Field, model_validator
 
-from wakeline.connectors import parts
-from wakeline.connectors.packing import reading
-from wakeline.connectors.storage import Located, explained
+from wakeline.connectors.files import parts
+from wakeline.connectors.files.packing import reading
+from wakeline.connectors.files.storage import Located, explained
 from wakeline.contracts.options import Bytes
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
 from wakeline.errors import WakelineError

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from wakeline.connectors.packing import bare_name
-from wakeline.connectors.storage import Store
+from wakeline.connectors.files.packing import bare_name
+from wakeline.connectors.files.storage import Store
 
 _ENDINGS = (b"\n", b"\r", b"\n\0", b"PAR1", b"}", b"]", b">")
 _NO_ENDING = (".zip", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".pb")

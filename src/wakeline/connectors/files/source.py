@@ -14,15 +14,15 @@ from pydantic import PrivateAttr
 
 from wakeline import roles
 from wakeline.columns import ORDER, POSITION_BITS, TIMESTAMP, attach
-from wakeline.connectors.arrivals import is_complete
-from wakeline.connectors.file_listing import Listing, extension
-from wakeline.connectors.file_options import FileOptions
-from wakeline.connectors.packing import INSIDE, Packed, reading
-from wakeline.connectors.parquet import ParquetFile, outline
+from wakeline.connectors.files.arrivals import is_complete
+from wakeline.connectors.files.listing import Listing, extension
+from wakeline.connectors.files.options import FileOptions
+from wakeline.connectors.files.packing import INSIDE, Packed, reading
+from wakeline.connectors.files.parquet import ParquetFile, outline
+from wakeline.connectors.files.storage import explained
+from wakeline.connectors.files.text import TextFile
 from wakeline.connectors.pieces import Piece, PieceReader, StreamReader
-from wakeline.connectors.storage import explained
 from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
-from wakeline.connectors.text_files import TextFile
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 from wakeline.formats.sniffing import EXTENSIONS, format_of

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from wakeline.connectors.storage import Located
+from wakeline.connectors.files.storage import Located
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Source
 from wakeline.formats.sniffing import EXTENSIONS

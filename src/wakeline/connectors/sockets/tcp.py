@@ -10,8 +10,8 @@ from itertools import count
 
 from pydantic import Field
 
-from wakeline.connectors.byte_streams import TICK, Arrival, Arrivals, ByteSource, Closed
 from wakeline.connectors.outages import pauses
+from wakeline.connectors.sockets.byte_streams import TICK, Arrival, Arrivals, ByteSource, Closed
 from wakeline.errors import WakelineError
 from wakeline.sockets import bound, problem
 

@@ -10,8 +10,8 @@ from typing import TypeVar, cast
 import polars as pl
 
 from wakeline.columns import ORDER, attach, stack
-from wakeline.connectors.file_options import FileOptions
-from wakeline.connectors.packing import BLOCK, Packed, joined, whole_lines
+from wakeline.connectors.files.options import FileOptions
+from wakeline.connectors.files.packing import BLOCK, Packed, joined, whole_lines
 from wakeline.contracts.source import Chunk, Layout
 from wakeline.formats.csv.workbooks import excel_as_csv
 from wakeline.formats.geo.gpx import gpx_as_csv

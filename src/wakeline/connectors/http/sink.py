@@ -5,8 +5,8 @@ import hashlib
 import polars as pl
 from pydantic import Field
 
+from wakeline.connectors.http.client import WebClient, WebOptions
 from wakeline.connectors.refusals import set_aside, sift
-from wakeline.connectors.web import WebClient, WebOptions
 from wakeline.contracts.sink import Destination, Sink, Writer
 from wakeline.errors import WakelineError
 from wakeline.formats.writing import encode

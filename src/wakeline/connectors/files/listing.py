@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from wakeline.connectors.packing import INSIDE, Packed, bare_name, reading
-from wakeline.connectors.storage import Store
+from wakeline.connectors.files.packing import INSIDE, Packed, bare_name, reading
+from wakeline.connectors.files.storage import Store
 from wakeline.errors import WakelineError
 from wakeline.formats.sniffing import EXTENSIONS
 

@@ -12,7 +12,7 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from pydantic import Field, SecretStr, field_validator
 
-from wakeline.connectors.outages import Patient, Unreachable
+from wakeline.connectors.outages import Retrying, Unreachable
 from wakeline.connectors.refusals import RowRefused
 from wakeline.contracts.options import Seconds
 from wakeline.errors import WakelineError, first_line
@@ -24,7 +24,7 @@ _ABOUT_THE_CONTENT = {400: "bad request", 409: "conflict", 413: "too large", 422
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
-class WebOptions(Patient):
+class WebOptions(Retrying):
     scheme = "http"
 
     url: SecretStr

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from wakeline.connectors.byte_streams import TICK, Arrivals, ByteSource, Closed
+from wakeline.connectors.sockets.byte_streams import TICK, Arrivals, ByteSource, Closed
 
 _READ = 2**20
 

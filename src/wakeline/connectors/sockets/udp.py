@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from wakeline.connectors.byte_streams import TICK, Arrivals, ByteSource, Closed
+from wakeline.connectors.sockets.byte_streams import TICK, Arrivals, ByteSource, Closed
 from wakeline.sockets import bound
 
 _LONGEST_DATAGRAM = 2**16

@@ -14,7 +14,7 @@ from typing import IO
 
 from polars.exceptions import PolarsError
 
-from wakeline.connectors.storage import Store, explained
+from wakeline.connectors.files.storage import Store, explained
 from wakeline.errors import WakelineError, first_line
 from wakeline.formats.messages import LONGEST_LINE
 

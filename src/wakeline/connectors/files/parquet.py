@@ -13,7 +13,7 @@ import polars as pl
 
 from wakeline import roles
 from wakeline.columns import attach, only
-from wakeline.connectors.packing import Packed
+from wakeline.connectors.files.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
 from wakeline.connectors.table import SAMPLE_ROWS
 from wakeline.contracts.source import Layout

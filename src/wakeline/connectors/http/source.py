@@ -11,8 +11,8 @@ import polars as pl
 import urllib3
 from pydantic import Field
 
+from wakeline.connectors.http.client import WebClient, WebOptions
 from wakeline.connectors.outages import TICK, Unreachable
-from wakeline.connectors.web import WebClient, WebOptions
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError

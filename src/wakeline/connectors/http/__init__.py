@@ -1,0 +1,1 @@
+"""Polled URLs and webhooks."""

@@ -1,0 +1,1 @@
+"""Streams of bytes: TCP, UDP and standard input."""
