@@ -50,7 +50,7 @@ def source_for(address: Any, /, **options: Any) -> Source:
         return address.checked(**address.given() | options) if options else address
     if not isinstance(address, str | os.PathLike):
         return connector("sources", "table").checked(table=address, **options)
-    address = "sockets.stdin://" if address == "-" else os.fspath(address)
+    address = "stdin://" if address == "-" else os.fspath(address)
     return connector("sources", _scheme(address)).from_address(address, **options)
 
 
