@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import wakeline as wl
 from wakeline.demo import HARBOUR
-from wakeline.engines import ordering
+from wakeline.state.waiting import Waiting
 
 
 @pytest.fixture(scope="module")
@@ -16,8 +16,8 @@ def day():
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 def test_shuffled_files_that_spill_give_the_rows_of_one_ordered_file(day, tmp_path, suffix, monkeypatch):
-    spills, spill = [], ordering._SpilledRun.__init__
-    monkeypatch.setattr(ordering._SpilledRun, "__init__", lambda *arguments: spills.append(spill(*arguments)))
+    spills, spill = [], Waiting.spill
+    monkeypatch.setattr(Waiting, "spill", lambda *arguments: spills.append(spill(*arguments)))
     for number, part in enumerate(day.sample(fraction=1, shuffle=True, seed=1).iter_slices(3000)):
         getattr(part, f"write_{suffix}")(tmp_path / f"{number:02}.{suffix}")
     rows = wl.read(tmp_path).tracks().motion().collect(memory="200kB", batch_rows=1000)

@@ -59,7 +59,7 @@ class TracksBase(StreamBase):
 
     def _carrying(self, keep: Names | None) -> Tracks:
         """These tracks, with each `keep` column holding its track's latest value that is not null."""
-        from wakeline.operators.carry import Carry
+        from wakeline.operators.forward_fill import ForwardFill
 
         names = as_names(keep)
-        return self._then_tracks(Carry(names, self._forget_after)) if names else cast("Tracks", self)
+        return self._then_tracks(ForwardFill(names, self._forget_after)) if names else cast("Tracks", self)

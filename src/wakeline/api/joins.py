@@ -44,7 +44,7 @@ class Joins(StreamBase):
         >>> harbour.select("mmsi", "time").interval_join(harbour, on="mmsi", before="5min").collect().columns
         ['mmsi', 'time', 'time_right', 'lon', 'lat']
         """
-        from wakeline.operators.joins.timed import IntervalJoin
+        from wakeline.operators.joins.bounded import IntervalJoin
 
         step, reach = "interval_join", (microseconds(before, "before"), microseconds(after, "after"))
         return self._then(
@@ -65,7 +65,7 @@ class Joins(StreamBase):
         >>> harbour.window_join(harbour, wl.tumbling("5min"), on="mmsi").collect().columns[-3:]
         ['lat_right', 'window_start', 'window_end']
         """
-        from wakeline.operators.joins.timed import WindowJoin
+        from wakeline.operators.joins.bounded import WindowJoin
 
         step = "window_join"
         return self._then(

@@ -48,21 +48,21 @@ class Neighbours(StreamBase):
             window: Tumbling or sliding windows. A duration means tumbling ones.
             within: Leave out objects that are further apart than this.
             pairs: Give each pair once, and count `k` for all objects together: the k closest pairs.
-            keep: Columns to carry for both objects, with `_a` and `_b` added to their names.
+            keep: Columns to keep for both objects, with `_a` and `_b` added to their names.
 
         >>> harbour.tracks().nearest(3, window="1h", pairs=True).collect()["rank"].head(4).to_list()
         [1, 2, 3, 1]
         """
         from wakeline.operators.proximity.nearest import Nearest
-        from wakeline.operators.proximity.scenes import IntoScenes
+        from wakeline.operators.proximity.time_slices import IntoTimeSlices
 
         if k is not None and (type(k) is not int or not 0 < k < 2**31):
             raise WakelineError(f"nearest: k cannot be {k!r:.40}. Give a whole number above 0, or None for all.")
         grid = None if window is None else as_grid(window, "nearest")
         limit = math.inf if within is None else metres(within, "within")
         rows = self._carrying(keep) if isinstance(self, TracksBase) else self
-        scenes = rows._then(IntoScenes("nearest", grid, as_names(keep)))
-        return scenes._then(Nearest(k, grid, limit, bool(pairs), as_names(keep)))
+        slices = rows._then(IntoTimeSlices("nearest", grid, as_names(keep)))
+        return slices._then(Nearest(k, grid, limit, bool(pairs), as_names(keep)))
 
 
 class Proximity(Neighbours, TracksBase):
@@ -90,7 +90,7 @@ class Proximity(Neighbours, TracksBase):
             radius: Widens the `outside` zones. Points and lines need it.
             other: A second fleet. Each encounter is then between one of these tracks, `a`, and one of those, `b`.
             early: Also give each encounter, as `open`, as soon as it has lasted long enough.
-            keep: Columns to carry for both objects, with `_a` and `_b` added to their names.
+            keep: Columns to keep for both objects, with `_a` and `_b` added to their names.
 
         >>> harbour.tracks().encounters("100m", lasting="10min").collect().columns[:6]
         ['id_a', 'track_a', 'id_b', 'track_b', 'start_time', 'end_time']
@@ -126,7 +126,7 @@ class Proximity(Neighbours, TracksBase):
             anchorages: The anchorages, as points or any other zones.
             other: A second fleet, such as carriers beside fishing vessels.
             early: Also give each encounter, as `open`, as soon as it has lasted 2 hours.
-            keep: Columns to carry for both vessels, with `_a` and `_b` added to their names.
+            keep: Columns to keep for both vessels, with `_a` and `_b` added to their names.
 
         >>> harbour.tracks(max_gap="1h").gfw_encounters(zones).collect().height
         0
@@ -143,7 +143,7 @@ class Proximity(Neighbours, TracksBase):
             every: The time between ticks, which are aligned to 1970 UTC. None ticks whenever any object reports.
             interpolate: If false, an object stays at its latest fix, for `max_gap` at most.
             where: Give only the objects whose latest fix meets this condition: an expression, or SQL text.
-            keep: Columns to carry, as they stood at the latest fix.
+            keep: Columns to keep, as they stood at the latest fix.
 
         >>> harbour.tracks().snapshot("1h").collect().columns
         ['id', 'track', 'time', 'lon', 'lat', 'fix_time']
@@ -168,23 +168,23 @@ class Proximity(Neighbours, TracksBase):
             within: The distance to warn of.
             horizon: How far ahead to look. An object that has been silent for longer is left out.
             every: The time between ticks, which are aligned to 1970 UTC.
-            keep: Columns to carry for both objects, with `_a` and `_b` added to their names.
+            keep: Columns to keep for both objects, with `_a` and `_b` added to their names.
 
         >>> harbour.tracks().approaches("50m", horizon="5min").collect().columns[5:8]
         ['distance_m', 'closest_m', 'closest_time']
         """
-        from wakeline.columns import LAT0, LON0, TIME0
         from wakeline.operators.proximity.approaches import Approaches
-        from wakeline.operators.proximity.scenes import IntoScenes
         from wakeline.operators.proximity.snapshot import FIX_TIME, LatestSegments
+        from wakeline.operators.proximity.time_slices import IntoTimeSlices
+        from wakeline.operators.segments import PREDECESSOR
 
         if taken := {"id", "track", "time", "lon", "lat", FIX_TIME}.intersection(as_names(keep)):
             raise WakelineError(f"approaches: cannot keep '{min(taken)}'. Copy it to another name with with_columns.")
-        ahead, carried = positive_microseconds(horizon, "horizon"), (*as_names(keep), TIME0, LON0, LAT0)
+        ahead, kept = positive_microseconds(horizon, "horizon"), (*as_names(keep), *PREDECESSOR)
         tick, longest = positive_microseconds(every, "every"), min(ahead, self._max_gap)
-        latest = LatestSegments(tick, False, longest, carried, None, self._max_gap, self._undelayed())
-        scenes = self._carrying(keep)._then(latest)._then(IntoScenes("approaches", None, (*carried, FIX_TIME)))
-        return scenes._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
+        latest = LatestSegments(tick, False, longest, kept, None, self._max_gap, self._undelayed())
+        slices = self._carrying(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
+        return slices._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
 
     def _taking_part(
         self, slower_than: Speed | None, outside: ZoneSource | None, radius: Distance | None, keep: Names | None
@@ -205,7 +205,7 @@ class Proximity(Neighbours, TracksBase):
     def _undelayed(self) -> bool:
         """Whether every step since `tracks` hands on each fix as it comes."""
         node = self._node
-        while isinstance(node, Operation) and node.operator.kind in ("motion", "carry", "with_columns"):
+        while isinstance(node, Operation) and node.operator.kind in ("motion", "forward_fill", "with_columns"):
             node = node.inputs[0]
         return isinstance(node, Operation) and node.operator.kind == "tracks"
 

@@ -3,12 +3,14 @@
 `describe` runs before the job is bound, and `translate` after its steps have been paired with the stored ones.
 """
 
+import json
 from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 from wakeline.checkpoints.stored import FORMAT, Checkpoint
@@ -251,6 +253,56 @@ def _queues(old: OldStep, new: NewStep) -> Tables:
 
 # Proximity
 
+_RECORD = "wl:record"
+_LEG = "after:i8 until:i8 x:i4 y:i4 z:i4 reach:i4 key:i8 track:i4 flags:u1 corner:u1 lon0:f8 lat0:f8 lon1:f8 lat1:f8"
+_STRETCH = (
+    "pair:i8 start:i8 end:i8 closest_time:i8 closest:f8 row_a:i4 row_b:i4 next:i4 opens:? closes:? announced:? done:? "
+    "at_start:4f8 at_end:4f8 at_closest:4f8"
+)
+
+
+def _unpacked(table: pl.DataFrame, layout: str) -> pl.DataFrame:
+    """The fields of the C structs whose bytes a table held."""
+    record = np.dtype([tuple(field.split(":")) for field in layout.split()], align=True)
+    records = np.ascontiguousarray(table[_RECORD].to_numpy()).reshape(-1).view(record)
+    return pl.DataFrame({name: records[name].copy() for name in record.names or ()})
+
+
+@options("carry", "into_scenes")
+def _renamed(old: OldStep) -> None:
+    old.kind = {"carry": "forward_fill", "into_scenes": "into_time_slices"}[old.kind]
+
+
+@tables("carry")
+def _kept_values(old: OldStep, new: NewStep) -> Tables:
+    return {"tracks": old.tables["tracks"].with_columns(old.tables["latest"].to_struct("latest"))}
+
+
+@tables("meet")
+def _legs(old: OldStep, new: NewStep) -> Tables:
+    """The table of new legs was emptied before each checkpoint."""
+    return {"legs": old.tables["paired"].with_columns(_unpacked(old.tables["paired"], _LEG).to_struct(_RECORD))}
+
+
+@tables("encounters")
+def _stretches(old: OldStep, new: NewStep) -> Tables:
+    table = old.tables["stretches"]
+    return {"stretches": _unpacked(table, _STRETCH).with_columns(table[KEY], table.drop(_RECORD).to_struct("labels"))}
+
+
+@tables("snapshot", "snapshot_at_fixes", "latest_segments")
+def _latest_fixes(old: OldStep, new: NewStep) -> Tables:
+    tracks = old.tables["tracks"].with_columns(old.tables["fixes"].to_struct("fix"))
+    tracks = tracks.with_columns(pl.col("^wl:object_key$").alias(KEY), emitted="told", valid_until="stands")
+    return {name: table for name, table in old.tables.items() if name != "fixes"} | {"tracks": tracks}
+
+
+@tables("trajectories")
+def _trajectory_pieces(old: OldStep, new: NewStep) -> Tables:
+    pieces, grid = old.tables["pieces"], new.operator.options()["window"]
+    ends = pl.Series(TIME, grid.end(pieces["wl:window"].to_numpy()) - 1)
+    return {"pieces": pieces.with_columns(ends, pl.col(TIME).alias("wl:order"))}
+
 
 # Windows, joins and keyed steps
 
@@ -295,4 +347,33 @@ def _keyed_step(old: OldStep, new: NewStep) -> Tables:
     return state | {"timers": timers} if TIME in new.schemas[0] else state
 
 
+@tables("interval_join", "window_join", "asof_join")
+def _join_sides(old: OldStep, new: NewStep) -> Tables:
+    """One table had a side's waiting rows, of status 0, and its paired ones: 2 if they had a partner, and else 1."""
+    state, status = {}, pl.col("wl:status")
+    for side, rows in old.tables.items():
+        state[f"{side}_waiting"] = rows.filter(status == 0)
+        state[side] = rows.filter(status > 0).select(KEY, time=TIME, matched=status == 2, row=pl.struct(pl.all()))
+    return state
+
+
+@tables("cell_size")
+def _cell_size(old: OldStep, new: NewStep) -> Tables:
+    return {"chosen": _for_all(old.tables["sizes"]["told"].any())}
+
+
+@tables("tiles")
+def _tiles(old: OldStep, new: NewStep) -> Tables:
+    return {**old.tables, "cell": _for_all(old.tables["cell"].item())}
+
+
+def _for_all(value: Any) -> pl.DataFrame:
+    return pl.DataFrame({"json": [json.dumps(value)]})
+
+
 # The engine's own steps
+
+
+@tables("latest")
+def _latest_rows(old: OldStep, new: NewStep) -> Tables:
+    return {"latest": old.tables["latest"].select(KEY, time=TIME, row=pl.struct(pl.all()))}

@@ -44,3 +44,8 @@ class State(ABC):
 def for_all(rows: pl.DataFrame) -> pl.DataFrame:
     """A table to save, of which each task is to get a copy."""
     return attach(rows.drop(KEY, strict=False), pl.Series(SHARED, dtype=pl.Null).clear(rows.height))
+
+
+def for_one(rows: pl.DataFrame) -> pl.DataFrame:
+    """A table to save, whose rows are to follow their KEY. If they have none, they all go to the first task."""
+    return rows if KEY in rows else attach(rows, pl.zeros(rows.height, pl.Int64, eager=True).alias(KEY))

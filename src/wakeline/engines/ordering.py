@@ -6,32 +6,30 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import cast
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import ORDER, POSITION_BITS, TIME, attach, only
-from wakeline.contracts.operator import Rejects
+from wakeline.contracts.operator import Rejects, Task
 from wakeline.contracts.source import Chunk, Position
 from wakeline.engines.feed import Delivery, Split
 from wakeline.engines.mending import TimeMender
 from wakeline.formats.layout import conform
 from wakeline.kernel import view
-from wakeline.state.buffer import TimeBuffer
+from wakeline.state.waiting import Waiting
 from wakeline.units import BEGINNING, END
 
-_SPILLED_PIECE_ROWS = 32_768
 _MOST_CELLS = 3_000_000  # a batch is copied a few times on its way, so a wide one has fewer rows
 
 
 class OrderedFeed:
     """Merges splits, always reading the one that may hold the earliest row.
 
-    No unread row is before that, so it is an exact watermark. Rows wait in sorted runs, which spill past `memory`
-    and are then merged as if they were further splits. The position is a time before which everything has been
-    delivered, so nothing on disk has to survive a restart. Input with no event time is ordered by row number.
+    No unread row is before that, so it is an exact watermark. Rows wait in sorted runs, which spill past `memory`.
+    The position is a time before which everything has been delivered, so nothing on disk has to survive a restart.
+    Input with no event time is ordered by row number.
 
     The position also lists the splits that are wholly `read`. For a split that was added to a job under way, `late`
     has the time that the job had reached: its earlier rows are set aside.
@@ -59,17 +57,13 @@ class OrderedFeed:
         self._newly_mended = 0
         self._columns, self._timed = schema.names(), TIME in schema
         self._batch_rows = min(batch_rows, max(1000, _MOST_CELLS // len(schema)))
-        self._memory, self._scratch = memory, scratch
         self._held = pl.Schema({**schema, TIME: pl.Int64()})
-        self._waiting = TimeBuffer(self._held)
+        self._waiting = Task(0, 1, memory, scratch).declare("waiting", Waiting(self._held))
         read = set(self._read)
         bundles = _bundled(splits, {*read, *map(int, self._late_before)}) if self._before < END else ()
         self._splits = [_SplitRun(split, self._timed) for split in bundles if split.number not in read]
-        self._unread: list[tuple[int, int, _SplitRun | _SpilledRun]] = [
-            (run.earliest(), number, run) for number, run in enumerate(self._splits)
-        ]
+        self._unread = [(run.earliest(), number, run) for number, run in enumerate(self._splits)]
         heapq.heapify(self._unread)
-        self._runs = len(self._unread)
         self._rows_read = self._rows_delivered = 0
         self._share_read = 0.0
 
@@ -104,15 +98,11 @@ class OrderedFeed:
         if chunk is None:
             heapq.heappop(self._unread)
             run.close()
-            if isinstance(run, _SplitRun):
-                for split in run.split.bundle or [run.split]:
-                    heapq.heappush(self._exhausted, (run.latest, split.number))
+            for split in run.split.bundle or [run.split]:
+                heapq.heappush(self._exhausted, (run.latest, split.number))
             return []
         # A split with no rows left keeps its place, so that the next poll sees it off.
         heapq.heapreplace(self._unread, (run.earliest() if run.earliest() < END else earliest, number, run))
-        if isinstance(run, _SpilledRun):
-            self._waiting.add(chunk.rows)
-            return []
         if (more := run.mender.mended - self._mended.get(str(run.split.number), 0)) > 0:
             self._mended = {**self._mended, str(run.split.number): run.mender.mended}
             self._newly_mended += more
@@ -124,10 +114,6 @@ class OrderedFeed:
             rows = rows.filter(pl.col(TIME) >= self._resumed_at)
         self._rows_read += rows.height
         self._waiting.add(rows)
-        if self._waiting.size > self._memory and len(self._waiting) > 2 * self._batch_rows:
-            spilled = _SpilledRun(self._waiting, self._scratch)
-            heapq.heappush(self._unread, (spilled.earliest(), self._runs, spilled))
-            self._runs += 1
         return self._undelivered(run, rejects)
 
     def _undelivered(self, run: "_SplitRun", rejects: Sequence[Rejects]) -> list[Rejects]:
@@ -216,27 +202,3 @@ class _SplitRun:
 
     def close(self) -> None:
         self._reader.close()
-
-
-class _SpilledRun:
-    """A buffer's rows, moved in order to a file that has no name, and so outlives no crash."""
-
-    share = 0.0
-
-    def __init__(self, rows: TimeBuffer, scratch: Path) -> None:
-        scratch.mkdir(parents=True, exist_ok=True)
-        self._file = TemporaryFile(dir=scratch)  # noqa: SIM115
-        self._pieces: deque[tuple[int, int]] = deque()
-        while len(rows):
-            for piece in rows.release(rows.time_after(8 * _SPILLED_PIECE_ROWS)).iter_slices(_SPILLED_PIECE_ROWS):
-                self._pieces.append((piece[TIME][0], self._file.write(piece.write_ipc_stream(None).getbuffer())))
-        self._file.seek(0)
-
-    def earliest(self) -> int:
-        return self._pieces[0][0] if self._pieces else END
-
-    def poll(self) -> Chunk | None:
-        return Chunk(pl.read_ipc_stream(self._file.read(self._pieces.popleft()[1]))) if self._pieces else None
-
-    def close(self) -> None:
-        self._file.close()

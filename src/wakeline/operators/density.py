@@ -10,16 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, SEGMENT, TIMESTAMP, attach, only
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.columns import KEY, SEGMENT, TIMESTAMP, only
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Task
 from wakeline.geometry.grid_pieces import Cells, bounds_of, cut_at_cells
 from wakeline.kernel import view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.periods import kept_columns, timestamps
 from wakeline.operators.segments import segments_of
 from wakeline.state.keys import hash_rows
-from wakeline.state.rows import RowStore
-from wakeline.state.table import StateTable
+from wakeline.state.records import Records
 from wakeline.units import BEGINNING, END, FOREVER
 
 _FIELDS = {name: f"wl:{name}" for name in ("cell", "window", "micrometres", "microseconds")}
@@ -76,7 +75,8 @@ class Density(Operator):
         return (*self.by, "lat", "lon")
 
     def open(self, task: Task) -> None:
-        self._totals, self._labels = StateTable(dict.fromkeys((*_FIELDS, "label"), "i8")), RowStore(self._groups)
+        label = {"label": self._groups} if self.by else {}
+        self._totals = task.declare("totals", Records({**dict.fromkeys(_FIELDS, "i8"), **label}))
         self._closed = BEGINNING
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
@@ -85,7 +85,7 @@ class Density(Operator):
         for field in ("cell", "window"):
             totals[field][slots[rows]] = view(batch[_FIELDS[field]])[rows]
         if self.by and len(rows):
-            totals["label"][slots[rows]] = self._labels.add(only(batch, list(self.by))[rows]) + np.arange(len(rows))
+            self._totals.put("label", slots[rows], batch[rows])
         for field in _TOTALS.values():
             np.add.at(totals[field], slots, view(batch[_FIELDS[field]]))
         return ()
@@ -96,22 +96,9 @@ class Density(Operator):
             return
         self._closed, done = closed, self._totals.rows["window"] < closed
         totals = self._totals.rows[done]
-        labels = self._labels.take(totals["label"]) if self.by else ()
+        labels = self._totals.stores["label"].take(totals["label"]) if self.by else ()
         ends = (timestamps(name, (totals["window"] + end) * self.every) for end, name in enumerate(_WINDOW))
         places = map(pl.Series, _PLACES, bounds_of(totals["cell"].copy(), self.cells))
         sums = (pl.Series(name, totals[field] / 1e6) for name, field in _TOTALS.items())
         self._totals.keep(~done)
-        if self.by:
-            self._labels.compact(self._totals.rows["label"])
         yield pl.DataFrame([*labels, *(ends if self.every != FOREVER else ()), *places, *sums])
-
-    def snapshot(self) -> Tables:
-        totals = self._totals.snapshot()
-        groups = [self._labels.take(view(totals["label"])).to_struct("label")] if self.by else []
-        return {"totals": attach(totals, *groups)}
-
-    def restore(self, tables: Tables) -> None:
-        totals = tables["totals"]
-        if self.by:
-            totals = totals.with_columns(label=self._labels.restore(totals["label"].struct.unnest()))
-        self._totals.restore(totals)

@@ -10,6 +10,8 @@ SEGMENT_COLUMNS = pl.Schema(
     {TIME0: pl.Int64, LON0: pl.Float64, LAT0: pl.Float64, TIME: pl.Int64, "lon": pl.Float64, "lat": pl.Float64}
 )
 """What `segment_columns` gives, in the order of the fields of `Segments`."""
+PREDECESSOR = (TIME0, LON0, LAT0)
+"""The columns to hold beside a fix, for it to be read as a segment later."""
 
 
 def segments_of(batch: pl.DataFrame) -> Segments:

@@ -7,27 +7,30 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, stack
-from wakeline.contracts.operator import Output, Settled, Tables, Task
+from wakeline.columns import KEY, ORDER, SEGMENT, TIME, TIMESTAMP, attach, contiguous, only, where
+from wakeline.contracts.operator import Output, Settled, Task
 from wakeline.geometry import moving_points
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import kept_columns
+from wakeline.operators.segments import PREDECESSOR, segments_of
 from wakeline.operators.windows.grid import Grid
 from wakeline.state.keys import hash_rows
 from wakeline.state.table import StateTable
+from wakeline.state.waiting import Waiting
 from wakeline.units import BEGINNING, END
 
-_WINDOW = "wl:window"
-_WAY = (TIME0, LON0, LAT0, TIME, "lon", "lat")
 _OWN: dict[str, Any] = {"window_start": TIMESTAMP, "window_end": TIMESTAMP, "trajectory": pl.Binary}
 
 
 @dataclass
 class Trajectories(PerTrack):
-    """The state is pieces: a segment, once for each window that it touches, in the order that they came."""
+    """A segment waits once for each window that it touches, as a piece.
+
+    A piece's TIME is its window's last moment, and its ORDER is the time of the segment's own fix.
+    """
 
     window: Grid
     max_gap: int
@@ -38,7 +41,7 @@ class Trajectories(PerTrack):
         (schema,) = schemas
         own = {"id": schema["id"], "track": schema["track"], **_OWN}
         self._kept = kept_columns(schema, self.keep, own, "trajectories")
-        self._held = {name: schema[name] for name in ("id", "track", KEY, *_WAY, *self._kept)}
+        self._held = {name: schema[name] for name in ("id", "track", KEY, *PREDECESSOR, "lon", "lat", *self._kept)}
         return pl.Schema(own | dict(self._kept))
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
@@ -48,54 +51,36 @@ class Trajectories(PerTrack):
         return ("id", "track")
 
     def open(self, task: Task) -> None:
-        self._none = pl.DataFrame(schema=self._held | {_WINDOW: pl.Int64})
-        self._closed_before = BEGINNING
-        # Pieces of windows that the watermark has passed wait apart, so the others are looked at once a window.
-        self._open, self._closed = [self._none], [self._none]
+        self._pieces = task.declare("pieces", Waiting(pl.Schema(self._held | {TIME: pl.Int64, ORDER: pl.Int64})))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from on_time(batch)
-        time0, time = view(batch[TIME0]), view(batch[TIME])
+        time0, _, _, time, _, _ = segments_of(batch)
         first = self.window.first(np.where(time - time0 > self.max_gap, time, time0))
         counts = np.maximum(self.window.last(time) - first + 1, 0)
         rows = np.repeat(np.arange(batch.height), counts)
         windows = np.arange(len(rows)) + (first - counts.cumsum() + counts)[rows]
-        self._hold(attach(only(batch, list(self._held))[rows], pl.Series(_WINDOW, windows)))
+        stamps = pl.Series(TIME, self.window.end(windows) - 1), pl.Series(ORDER, time[rows])
+        self._pieces.add(attach(only(batch, list(self._held))[rows], *stamps))
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        closed_before = END if watermark == END else self.window.first(watermark)
-        if closed_before > self._closed_before:
-            pieces, self._open, self._closed_before = stack(self._open), [self._none], closed_before
-            self._hold(pieces)
-        if (pieces := stack(self._closed)).height:
-            yield from self._finish(pieces.rechunk(), watermark)
+        for pieces in self._pieces.by_key(watermark):
+            yield from self._finish(contiguous(pieces), watermark)
         yield Settled(END if watermark == END else max(watermark - self.max_gap, BEGINNING))
-
-    def snapshot(self) -> Tables:
-        return {"pieces": stack([*self._closed, *self._open])}
-
-    def restore(self, tables: Tables) -> None:
-        self._hold(tables["pieces"])
-
-    def _hold(self, pieces: pl.DataFrame) -> None:
-        closed = view(pieces[_WINDOW]) < self._closed_before
-        for held, wanted in ((self._closed, closed), (self._open, ~closed)):
-            if wanted.any():
-                held.append(pieces if wanted.all() else pieces.filter(wanted))
 
     def _finish(self, pieces: pl.DataFrame, watermark: int) -> Iterable[pl.DataFrame]:
         """A track is through with a window once it has a fix beyond it, or no later fix could be joined to it."""
-        groups = StateTable({"unused": "u1"})
-        group = groups.slots(hash_rows(pieces, [KEY, _WINDOW]), pieces["track"])
+        groups = StateTable({})
+        group = groups.slots(hash_rows(pieces, [KEY, TIME]), pieces["track"])
         last = np.empty(len(groups), np.int64)
         last[group] = np.arange(len(group))
-        windows = view(pieces[_WINDOW])[last]
+        windows = self.window.first(view(pieces[TIME])[last])
         starts, ends = self.window.start(windows), self.window.end(windows)
-        done = (view(pieces[TIME])[last] >= ends) | (ends <= watermark - self.max_gap)
-        self._closed = [pieces.filter(~done[group])]
+        done = (view(pieces[ORDER])[last] >= ends) | (ends <= watermark - self.max_gap)
+        self._pieces.add(where(pieces, ~done[group]))
         if not done.any():
             return
-        way = (view(pieces[name]) for name in _WAY)
+        way = segments_of(attach(pieces, pieces[ORDER].alias(TIME)))
         time, lon, lat, begins = _fixes(group, done, starts, ends, self.max_gap, *way)
         runs = np.append(np.flatnonzero(begins), len(time))
         values = np.append(np.flatnonzero(begins[runs[:-1]] == _TRAJECTORY), len(runs) - 1)

@@ -32,13 +32,6 @@ class TimeBuffer:
     def earliest(self) -> int:
         return min((run[TIME][0] for run in self._runs), default=END)
 
-    @property
-    def size(self) -> int:
-        """In bytes."""
-        texts = sum(dtype in (pl.String, pl.Binary) for dtype in self._empty.dtypes)
-        # Polars' estimate leaves out the 16 bytes that point to each text.
-        return sum(int(run.estimated_size()) + 16 * texts * run.height for run in self._runs)
-
     def add(self, batch: pl.DataFrame) -> None:
         if batch.height:
             self._runs += [in_order([part]) for part in large_chunks(batch, _WORTH_NOT_COPYING)]

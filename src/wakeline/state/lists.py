@@ -82,6 +82,13 @@ class Lists(Records):
         self.items[field][places] = self._item_fields.numbered(field, rows)
         self._spill_past_memory()
 
+    def clear(self) -> None:
+        """Forget every key."""
+        self.keep(np.zeros(len(self), np.bool_))
+        self.used[0] = 0
+        for store in self.stores.values():
+            store.restore(pl.DataFrame(schema=store.schema))
+
     def save(self) -> Tables:
         pieces = []
         for slots in self.in_pieces():

@@ -109,6 +109,9 @@ class Records(StateTable, State):
 
     def _load(self, table: pl.DataFrame) -> None:
         slots = self._slots_of(table)
+        if len(self) < table.height and self._forget:
+            # Where rows are not routed by key, several tasks may have had a record for one. The newest counts.
+            slots = self._slots_of(table := table.sort(self._forget[0]))
         self._fields.fill(self.rows, slots, table)
         self.schedule(slots)
 

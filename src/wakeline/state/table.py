@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY
-from wakeline.kernel import Array, kernel, view
+from wakeline.kernel import Array, borrowing_inlined, kernel, prefetch, view
 from wakeline.units import BEGINNING
 
 PART = "wl:part"
 _FIRST_CAPACITY = 256
+_FITS_THE_CACHE = 1 << 15
 _NO_PARTS = view(pl.Series([], dtype=pl.Int32))
 
 
@@ -56,6 +57,10 @@ class StateTable:
                 return slots
             self._fill(self._names[: self._count], self.rows)
 
+    def find(self, keys: pl.Series) -> Array:
+        """Each row's slot, or -1 for a key that has none. It changes nothing, so tasks can share a table."""
+        return _find(self._index, self._names, view(keys))
+
     def keep(self, wanted: Array) -> None:
         """Drop the records for which `wanted` is false. The others keep their order and get new slots."""
         if not wanted.all():
@@ -98,19 +103,36 @@ class StateTable:
         _reindex(self._index, self._names, self._count)
 
 
+@borrowing_inlined
+def _probe(index: Array, names: Array, key: int, part: int) -> tuple[int, int]:
+    """Where the index has a key, and its slot. For a new key: a free place, and -1."""
+    mask = len(index) - 1
+    at = (key + part * 0x9E3779B1) & mask
+    slot = index[np.uint64(at)]
+    while slot >= 0 and (names[np.uint64(slot), 0] != key or names[np.uint64(slot), 1] != part):
+        at = (at + 1) & mask
+        slot = index[np.uint64(at)]
+    return at, slot
+
+
+@kernel
+def _find(index: Array, names: Array, keys: Array) -> Array:
+    slots = np.empty(len(keys), np.int32)
+    for row in range(len(keys)):
+        slots[row] = _probe(index, names, keys[row], np.int64(0))[1]  # type: ignore[arg-type]
+    return slots
+
+
 @kernel
 def _place(
     index: Array, names: Array, count: int, keys: Array, parts: Array, slots: Array, start: int
 ) -> tuple[int, int]:
     """Fill `slots` from `start` until the table is full. Gives the rows done and the records in use."""
-    mask = len(index) - 1
     for row in range(np.uint64(start), np.uint64(len(keys))):
+        if count > _FITS_THE_CACHE:
+            prefetch(index, keys[min(np.int64(row) + 16, len(keys) - 1)] & (len(index) - 1))
         key, part = keys[row], parts[row] if len(parts) else 0
-        at = (key + part * 0x9E3779B1) & mask
-        slot = index[np.uint64(at)]
-        while slot >= 0 and (names[np.uint64(slot), 0] != key or names[np.uint64(slot), 1] != part):
-            at = (at + 1) & mask
-            slot = index[np.uint64(at)]
+        at, slot = _probe(index, names, key, part)
         if slot < 0:
             if count == len(names):
                 return np.int64(row), count  # type: ignore[return-value]
@@ -123,9 +145,5 @@ def _place(
 
 @kernel
 def _reindex(index: Array, names: Array, count: int) -> None:
-    mask = len(index) - 1
     for slot in range(count):
-        at = (names[slot, 0] + names[slot, 1] * 0x9E3779B1) & mask
-        while index[at] >= 0:
-            at = (at + 1) & mask
-        index[at] = slot
+        index[_probe(index, names, names[slot, 0], names[slot, 1])[0]] = slot

@@ -2,18 +2,18 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
 
-import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, TIME, attach, conformed, stack
+from wakeline.columns import TIME, conformed, stack
 from wakeline.contracts.operator import Tables, Task
-from wakeline.contracts.state import State, for_all
-from wakeline.kernel import view
+from wakeline.contracts.state import State, for_all, for_one
 from wakeline.state.buffer import PIECE, TimeBuffer, cut
 from wakeline.state.disk import Disk, size_of
+from wakeline.state.piles import Piles
 from wakeline.units import END
+
+_FEW_ROWS = 1024
 
 
 class Waiting(TimeBuffer, State):
@@ -59,14 +59,11 @@ class Waiting(TimeBuffer, State):
         if not self._spilled:
             yield from [self.release(before)] if self.earliest < before else ()
             return
-        count = min(1 + 8 * self._bytes(len(self)) // self._task.memory, 1 + len(self) // 1024, 1 << 15)
-        parts: list[list[pl.DataFrame]] = [[] for _ in range(count)]
+        piles = Piles(self._empty.schema)
+        piles.open(self.name, self._task)
         for rows in self.pieces(before):
-            owners = ((view(rows[KEY]) & 0xFFFFFFFF) % count).astype(np.uint16)
-            rows = self._disk.rows(rows[owners.argsort(kind="stable")])
-            for owner, (start, end) in enumerate(pairwise([0, *np.bincount(owners).cumsum().tolist()])):
-                parts[owner] += [rows.slice(start, end - start)] if end > start else []
-        yield from map(stack, filter(None, parts))
+            piles.add(rows)
+        yield from piles.take(singly=True)
 
     def snapshot(self) -> pl.DataFrame:
         """All the rows, which stay here. They are not in order, and not copied."""
@@ -78,9 +75,7 @@ class Waiting(TimeBuffer, State):
 
     def save(self) -> Tables:
         rows = self.snapshot()
-        if self._shared:
-            return {self.name: for_all(rows)}
-        return {self.name: rows if KEY in rows else attach(rows, pl.Series(KEY, np.zeros(rows.height, np.int64)))}
+        return {self.name: for_all(rows) if self._shared else for_one(rows)}
 
     def load(self, tables: Tables) -> None:
         for rows in tables[self.name].iter_slices(PIECE):
@@ -94,7 +89,9 @@ class Waiting(TimeBuffer, State):
         held._runs, self._runs = self._runs, []
         if rows := len(held):
             self._on_disk += rows
-            self._spilled.append(deque(map(self._disk.rows, held.pieces(END))))
+            # A piece is copied a few times on its way, so one of wide rows is shorter.
+            piece = min(PIECE, max(_FEW_ROWS, rows * self._task.memory // (1 + 8 * self._bytes(rows))))
+            self._spilled.append(deque(map(self._disk.rows, held.pieces(END, piece))))
 
     def _bytes(self, rows: int) -> int:
         return rows * self._bytes_added // max(1, self._rows_added)

@@ -67,9 +67,10 @@ def test_state_is_released_as_the_watermark_passes(join):
 
 @pytest.mark.parametrize("join", [JOINS[name] for name in ("interval", "window", "as-of")])
 def test_released_rows_leave_memory_too(join):
-    stream = wl.read(reports(range(2400)))
+    stream = wl.read(reports(range(4000)))
     for job in rounds(join(stream, stream), batch_rows=200, parallelism=1):
-        assert len(job.rounds.tasks[1][0].operators[1]._log) < 100
+        declared = job.rounds.tasks[1][0].opened[1].declared.values()
+        assert max(len(state.stores["row"]) for state, _ in declared if hasattr(state, "stores")) < 1500
 
 
 @pytest.mark.parametrize("timed", [True, False])

@@ -12,8 +12,9 @@ from wakeline.columns import ON_REQUEST, ORDER, STAMPS, attach, only, where
 from wakeline.contracts.lookup import MOST_KEYS, Fetchable
 from wakeline.contracts.operator import ByKey, Count, Operator, Output, Routing, Task
 from wakeline.errors import WakelineError
-from wakeline.kernel import Array, kernel, view
+from wakeline.kernel import Array
 from wakeline.operators.joins.pairs import PIECE_ROWS, SideBySide, check_keys, pair_order, with_keys
+from wakeline.state.groups import grouped
 from wakeline.state.keys import hash_rows
 from wakeline.state.rows import RowStore
 from wakeline.state.table import StateTable
@@ -25,31 +26,16 @@ class KeyIndex:
 
     def __init__(self, table: pl.DataFrame, keys: Sequence[str]) -> None:
         table = with_keys(table, keys)
-        hashes = view(hash_rows(table, keys)).view(np.uint64)
-        order = np.argsort(hashes, stable=True)
-        self.rows = table[order]
-        self._hashes, starts = np.unique(hashes[order], return_index=True)
-        self._starts = np.append(starts, table.height)
-        # Hashes are spread evenly, so their high bits lead to within a step or two of each.
-        bits = len(self._hashes).bit_length() + 1
-        self._shift = np.uint64(64 - bits)
-        self._directory = (self._hashes >> self._shift).searchsorted(np.arange(2**bits + 1, dtype=np.uint64))
+        self._keys, hashes = StateTable({}), hash_rows(table, keys)
+        self._keys.slots(hashes)
+        self.rows, ranges = grouped(table, hashes)
+        # A last entry stands for the keys that are not there.
+        self._firsts, self._counts = np.append(ranges.starts, 0), np.append(ranges.lengths, 0)
 
     def find(self, hashes: pl.Series) -> tuple[Array, Array]:
         """For each key, its first row and how many it has."""
-        return _find(view(hashes), self._hashes, self._starts, self._directory, self._shift)
-
-
-@kernel
-def _find(wanted: Array, hashes: Array, starts: Array, directory: Array, shift: np.uint64) -> tuple[Array, Array]:
-    firsts, counts = np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.int64)
-    for row in range(len(wanted)):
-        key = np.uint64(wanted[row])
-        bucket = np.int64(key >> shift)
-        for at in range(directory[bucket], directory[bucket + 1]):
-            if hashes[at] == key:
-                firsts[row], counts[row] = starts[at], starts[at + 1] - starts[at]
-    return firsts, counts
+        slots = self._keys.find(hashes)
+        return self._firsts.take(slots), self._counts.take(slots)
 
 
 @dataclass

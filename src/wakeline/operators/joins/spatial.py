@@ -1,25 +1,25 @@
 """The spatial join of rows that have been copied to their tiles: all at the end, or as they come."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, contiguous, only, stack, where
+from wakeline.columns import KEY, ORDER, TIME, conformed, contiguous, only, stack, where
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.state import State
 from wakeline.geometry.sweep import Boxes, Strips
 from wakeline.kernel import Array, view
 from wakeline.operators.joins.pairs import LEFT, PIECE_ROWS, RIGHT, SIDES, SideBySide, pair_order, require_time
 from wakeline.operators.joins.shapes import BOX, Predicate, Shape, Shapes
-from wakeline.operators.joins.shelves import Shelves
 from wakeline.operators.joins.tiles import HOME, TILE, TILES
+from wakeline.state.disk import size_of
+from wakeline.state.piles import Piles
 from wakeline.units import BEGINNING, END
 
 _SMALLEST_BLOCK = 1 << 20
-_SHORT_RUN = 256
 
 
 class Block:
@@ -60,6 +60,35 @@ class Block:
         return Boxes(x1, y1, x2, y2, view(self.rows.get_column(HOME)), groups)
 
 
+class Blocks(State):
+    """The rows of one side that may still get a partner. Their indexes are not stored."""
+
+    def __init__(self, schema: pl.Schema, make: Callable[[pl.DataFrame], Block]) -> None:
+        self._schema, self.make = schema, make
+        self.held: list[Block] = []
+        self._since = BEGINNING
+
+    def add(self, block: Block) -> None:
+        """Each block stays over twice the next, so there are few to search and rows are seldom indexed again."""
+        merged = [block.rows]
+        while self.held and self.held[-1].rows.height <= 2 * sum(rows.height for rows in merged):
+            merged.append(self._unexpired(self.held.pop()))
+        self.held.append(block if len(merged) == 1 else self.make(contiguous(stack(merged))))
+
+    def drop_before(self, time: int) -> None:
+        self._since, self.held = time, [block for block in self.held if block.latest >= time]
+
+    def save(self) -> Tables:
+        return {self.name: stack([pl.DataFrame(schema=self._schema), *map(self._unexpired, self.held)])}
+
+    def load(self, tables: Tables) -> None:
+        if tables[self.name].height:
+            self.add(self.make(contiguous(conformed(tables[self.name], self._schema))))
+
+    def _unexpired(self, block: Block) -> pl.DataFrame:
+        return block.rows if self._since == BEGINNING else where(block.rows, block.times >= self._since)
+
+
 @dataclass
 class SpatialJoin(Operator):
     """Two finite inputs, joined tile by tile when they have ended. Until then they spill past the task's memory."""
@@ -79,8 +108,8 @@ class SpatialJoin(Operator):
         self._refines = not self.predicate.is_decided_by_boxes(self._shapes)
         if not hasattr(self, "_pairing"):
             self._pairing, self._clock = SideBySide(schemas), self._side_with_time(schemas)
-        self._empty = [pl.DataFrame(schema=schema) for schema in schemas]
-        self._carried = [
+        self._schemas = schemas
+        self._needed = [
             [name for name in schema if name in (*self._pairing.names[side], ORDER, TIME)]
             for side, schema in enumerate(schemas)
         ]
@@ -90,7 +119,7 @@ class SpatialJoin(Operator):
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         needed = self._pairing.needs(wanted)
         for names, shape in zip(needed, self._shapes, strict=True):
-            # A rectangle's box is quicker to work out again than to carry.
+            # A rectangle's box is quicker to work out again than to hold.
             names |= {*shape.columns, *(BOX if shape.is_geometry else ()), TILE, HOME, KEY, TIME, ORDER}
         return needed
 
@@ -98,47 +127,30 @@ class SpatialJoin(Operator):
         return ()
 
     def open(self, task: Task) -> None:
-        self._shelves = Shelves(task.memory, task.scratch)
-        self._block_size = max(_SMALLEST_BLOCK, task.memory // 4)
+        piles = (Piles(schema, lambda rows: view(rows[TILE])) for schema in self._schemas)
+        self._piles = list(map(task.declare, SIDES, piles))
+        self._block_bytes = max(_SMALLEST_BLOCK, task.memory // 4)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        tiles = view(batch.get_column(TILE))
-        if np.count_nonzero(tiles[1:] != tiles[:-1]) > max(TILES, len(tiles) // _SHORT_RUN):
-            return self.process(port, batch[np.argsort(tiles, stable=True)])
-        for start, end in pairwise([0, *(np.flatnonzero(tiles[1:] != tiles[:-1]) + 1).tolist(), len(tiles)]):
-            self._shelves.add((port, int(tiles[start])), batch.slice(start, end - start))
+        self._piles[port].add(batch)
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        if watermark < END:
-            return
-        for tile in range(TILES):
-            for left_rows in self._shelves.blocks((LEFT, tile), self._block_size):
-                left = Block(LEFT, left_rows, self.left)
-                for right_rows in self._shelves.blocks((RIGHT, tile), self._block_size):
+        for tile in range(TILES if watermark == END else 0):
+            left_rows, right_rows = (piles.take_pile(tile) for piles in self._piles)
+            for left in self._in_blocks(LEFT, left_rows):
+                for right in self._in_blocks(RIGHT, right_rows):
                     # The strips are fitted to the held boxes. Taller ones would each be copied to many.
-                    probe, held = sorted([left, Block(RIGHT, right_rows, self.right)], key=lambda b: b.mean_height)
+                    probe, held = sorted([left, right], key=lambda block: block.mean_height)
                     yield from self._join(held, probe, probe.boxes())
-            self._shelves.clear((LEFT, tile))
-            self._shelves.clear((RIGHT, tile))
 
-    def snapshot(self) -> Tables:
-        return {name: stack([self._empty[side], *self._held(side)]) for side, name in enumerate(SIDES)}
-
-    def restore(self, tables: Tables) -> None:
-        for side, name in enumerate(SIDES):
-            for rows in tables[name].iter_slices(PIECE_ROWS):
-                self.process(side, rows)
-
-    def close(self) -> None:
-        self._shelves.close()
+    def _in_blocks(self, side: int, rows: pl.DataFrame) -> Iterator[Block]:
+        for some in rows.iter_slices(1 + rows.height * self._block_bytes // (1 + size_of(rows))):
+            yield Block(side, contiguous(some), self._shapes[side])
 
     def _side_with_time(self, schemas: Sequence[pl.Schema]) -> int | None:
         """The side that gives a pair its event time."""
         return next((side for side in (LEFT, RIGHT) if TIME in schemas[side]), None)
-
-    def _held(self, side: int) -> Iterable[pl.DataFrame]:
-        return (rows for tile in range(TILES) for rows in self._shelves.pieces((side, tile)))
 
     def _join(self, held: Block, probe: Block, boxes: Boxes) -> Iterator[pl.DataFrame]:
         left, right = (held, probe) if held.side == LEFT else (probe, held)
@@ -148,8 +160,8 @@ class SpatialJoin(Operator):
             left_rows, right_rows = self._refine(left, right, *(found if held.side == LEFT else found[::-1]))
             if len(left_rows):
                 sides = [
-                    only(left.rows, self._carried[LEFT])[left_rows],
-                    only(right.rows, self._carried[RIGHT])[right_rows],
+                    only(left.rows, self._needed[LEFT])[left_rows],
+                    only(right.rows, self._needed[RIGHT])[right_rows],
                 ]
                 time = [] if self._clock is None else [sides[self._clock].get_column(TIME)]
                 order = pair_order(*(rows.get_column(ORDER) for rows in sides))
@@ -174,66 +186,38 @@ class RunningSpatialJoin(SpatialJoin):
     table: int | None = None
 
     def open(self, task: Task) -> None:
-        self._blocks: list[list[Block]] = [[], []]
-        self._watermark = BEGINNING
         self._reach = self.before or 0, self.after or 0
         """How far back a row of each side looks."""
         self._period = max(1, sum(self._reach)) if self.table is None else None
+        makers = (partial(Block, side, shape=shape, period=self._period) for side, shape in enumerate(self._shapes))
+        self._blocks = list(map(task.declare, SIDES, map(Blocks, self._schemas, makers)))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        probe = self._block(port, batch)
-        if others := self._blocks[1 - port]:
+        probe = self._blocks[port].make(batch)
+        if others := self._blocks[1 - port].held:
             # A row's partners lie within one period, and so in the slice where that starts or in the next.
             start = -self._reach[port]
             for shift in (start, start + self._period) if self._period and any(self._reach) else (0,):
                 boxes = probe.boxes(shift)
                 for held in others:
                     yield from self._join(held, probe, boxes)
-        self._hold(probe)
+        self._blocks[port].add(probe)
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        self._watermark = watermark
-        for side, blocks in enumerate(self._blocks):
-            blocks[:] = [block for block in blocks if not self._has_expired(side, block)]
+        if self.table is None:
+            for side, blocks in enumerate(self._blocks):
+                blocks.drop_before(max(BEGINNING, watermark - self._reach[1 - side]))
+        elif watermark > BEGINNING:
+            # The table holds the watermark at the beginning until it is complete. Only it is needed after that.
+            for blocks in self._blocks if watermark == END else [self._blocks[1 - self.table]]:
+                blocks.held.clear()
         yield Settled(watermark if watermark == END else max(BEGINNING, watermark - self._reach[RIGHT]))
-
-    def restore(self, tables: Tables) -> None:
-        for side, name in enumerate(SIDES):
-            if tables[name].height:
-                self._hold(self._block(side, contiguous(tables[name])))
-
-    def close(self) -> None:
-        self._blocks.clear()
 
     def _side_with_time(self, schemas: Sequence[pl.Schema]) -> int | None:
         if self.table is None:
             require_time(schemas, "spatial_join")
             return LEFT
         return 1 - self.table if TIME in schemas[1 - self.table] else None
-
-    def _block(self, side: int, rows: pl.DataFrame) -> Block:
-        return Block(side, rows, self._shapes[side], self._period)
-
-    def _hold(self, block: Block) -> None:
-        """Each block stays over twice the next, so there are few to search and rows are seldom indexed again."""
-        blocks, merged = self._blocks[block.side], [block.rows]
-        while blocks and blocks[-1].rows.height <= 2 * sum(rows.height for rows in merged):
-            merged.append(self._unexpired(blocks.pop()))
-        blocks.append(block if len(merged) == 1 else self._block(block.side, contiguous(stack(merged))))
-
-    def _has_expired(self, side: int, block: Block) -> bool:
-        if self.table is None:
-            return block.latest < self._watermark - self._reach[1 - side]
-        # The table holds the watermark at the beginning until it is complete.
-        return self._watermark > BEGINNING if side != self.table else self._watermark == END
-
-    def _unexpired(self, block: Block) -> pl.DataFrame:
-        if self.table is None:
-            return where(block.rows, block.times >= self._watermark - self._reach[1 - block.side])
-        return block.rows
-
-    def _held(self, side: int) -> Iterable[pl.DataFrame]:
-        return map(self._unexpired, self._blocks[side])
 
     def _refine(self, left: Block, right: Block, left_rows: Array, right_rows: Array) -> tuple[Array, Array]:
         if self.table is None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, only, stack, where
+from wakeline.columns import KEY, LATE, ORDER, STAMPS, TIME, attach, contiguous, large_chunks, only, where
 from wakeline.contracts.operator import (
     Anywhere,
     Broadcast,
@@ -20,13 +20,14 @@ from wakeline.contracts.operator import (
     Rejects,
     Routing,
     Settled,
-    Tables,
     Task,
 )
 from wakeline.geometry.sweep import HOME_X, HOME_Y
 from wakeline.kernel import Array, inlined, kernel, view
 from wakeline.operators.joins.pairs import in_time
 from wakeline.operators.joins.shapes import BOX, Shape
+from wakeline.state.piles import Piles
+from wakeline.state.values import Shared
 from wakeline.units import BEGINNING, END
 
 TILE = "wl:tile"
@@ -90,24 +91,19 @@ class CellSize(Operator):
         return set(BOX), set(BOX)
 
     def open(self, task: Task) -> None:
+        self._chosen = task.declare("chosen", Shared(False))
         self._sizes: list[float] = []
-        self._told = False
+        """What suits each of this round's batches."""
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if not self._told:
+        if not self._chosen.value:
             self._sizes.append(self.cell or _suitable_cell(batch))
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        if self._sizes and not self._told:
-            self._told = True
+        if self._sizes and not self._chosen.value:
+            self._chosen.value = True
             yield pl.DataFrame({CELL: [max(self._sizes)]})
-
-    def snapshot(self) -> Tables:
-        return {"sizes": pl.DataFrame({CELL: self._sizes, "told": [self._told] * len(self._sizes)})}
-
-    def restore(self, tables: Tables) -> None:
-        self._sizes, self._told = tables["sizes"][CELL].to_list(), any(tables["sizes"]["told"])
 
 
 def _suitable_cell(batch: pl.DataFrame) -> float:
@@ -131,7 +127,7 @@ class Tiles(Operator):
         return Anywhere(), Broadcast()
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        self._empty = pl.DataFrame(schema=schemas[0])
+        self._input = schemas[0]
         self._copied = [name for name in schemas[0] if self._wanted is None or name in self._wanted]
         return pl.Schema({name: schemas[0][name] for name in self._copied} | {TILE: pl.UInt8(), HOME: pl.UInt8()})
 
@@ -140,39 +136,31 @@ class Tiles(Operator):
         return {*self._wanted, *BOX}, {CELL}
 
     def open(self, task: Task) -> None:
-        self._cell: float | None = None
-        self._waiting: list[pl.DataFrame] = []
+        self._cell, self._waiting = task.declare("cell", Shared(None)), task.declare("waiting", Piles(self._input))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if port == 0:
-            self._waiting.append(batch)
+        if port == 1:
+            self._cell.value = batch[CELL][0]
+            for rows in self._waiting.take():
+                for piece in large_chunks(rows, _SAMPLE):
+                    yield from self._copies(contiguous(piece))
+        elif self._cell.value:
+            yield from self._copies(batch)
         else:
-            self._cell = batch[CELL][0]
-        return self._release()
+            self._waiting.add(batch)
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        yield from self._release()
-        yield Settled(BEGINNING if self._waiting else watermark)
+        yield Settled(BEGINNING if len(self._waiting) else watermark)
 
-    def snapshot(self) -> Tables:
-        waiting = stack([self._empty, *self._waiting])
-        return {"cell": pl.DataFrame({CELL: [self._cell]}), "waiting": attach(waiting, waiting[ORDER].alias(KEY))}
-
-    def restore(self, tables: Tables) -> None:
-        self._cell = tables["cell"][CELL][0]
-        self._waiting = [tables["waiting"].drop(KEY)] if tables["waiting"].height else []
-
-    def _release(self) -> Iterator[Output]:
-        while self._cell and self._waiting:
-            batch = self._waiting.pop(0)
-            x1, y1, x2, y2 = (view(batch.get_column(name)) for name in BOX)
-            done = 0
-            while done < batch.height:
-                done, rows, tiles, homes = _cover(x1, y1, x2, y2, self._cell, done, min(_MOST_COPIES, TILES * len(x1)))
-                # In order of tile, so that the join can slice them apart.
-                order = np.argsort(tiles, stable=True)
-                copies = only(batch, self._copied)[rows[order]]
-                yield attach(copies, pl.Series(TILE, tiles[order]), pl.Series(HOME, homes[order]))
+    def _copies(self, batch: pl.DataFrame) -> Iterator[Output]:
+        x1, y1, x2, y2 = (view(batch.get_column(name)) for name in BOX)
+        done, room = 0, min(_MOST_COPIES, TILES * batch.height)
+        while done < batch.height:
+            done, rows, tiles, homes = _cover(x1, y1, x2, y2, self._cell.value, done, room)
+            # In order of tile, so that the join can slice them apart.
+            order = np.argsort(tiles, stable=True)
+            copies = only(batch, self._copied)[rows[order]]
+            yield attach(copies, pl.Series(TILE, tiles[order]), pl.Series(HOME, homes[order]))
 
 
 @inlined

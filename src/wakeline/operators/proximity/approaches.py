@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LAT0, LON0, TIME, TIME0, TIMESTAMP, only
+from wakeline.columns import TIME, TIMESTAMP, attach, only
 from wakeline.geometry.approach import (
     STRAIGHT_ENOUGH,
     Places,
@@ -19,11 +19,13 @@ from wakeline.geometry.approach import (
 )
 from wakeline.geometry.box_tree import DEEPEST, Forest, plant, squared_gap
 from wakeline.geometry.geodesy import distance, lon_step, place_along
+from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, inlined, kernel, view
 from wakeline.operators.periods import timestamps
 from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
-from wakeline.operators.proximity.scenes import OnScenes, Scenes
 from wakeline.operators.proximity.snapshot import FIX_TIME
+from wakeline.operators.proximity.time_slices import OnTimeSlices, TimeSlices
+from wakeline.operators.segments import segments_of
 
 _LEAST_GAIN = 1.0
 """Two objects approach only if they will be this many metres nearer than they are."""
@@ -37,8 +39,8 @@ _OWN = {
 
 
 @dataclass
-class Approaches(OnScenes):
-    """Each row of a scene is an object's latest segment."""
+class Approaches(OnTimeSlices):
+    """Each row of a time slice is an object's latest segment."""
 
     within: float
     horizon: int
@@ -53,15 +55,15 @@ class Approaches(OnScenes):
     def ties(self) -> Sequence[str]:
         return NAMES
 
-    def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
-        rows = scenes.rows
-        segments = tuple(view(rows[name]) for name in (TIME0, FIX_TIME, LON0, LAT0, "lon", "lat"))
+    def relate(self, slices: TimeSlices) -> Iterator[pl.DataFrame]:
+        rows = slices.rows
+        segments = segments_of(attach(rows, rows[FIX_TIME].alias(TIME)))
         ways, balls = _predict(segments, view(rows[TIME]), self.horizon, self.within)
-        forest, labels = plant(balls, scenes.owners, scenes.bounds), only(rows, list(self._labels))
-        done, room = 0, _PAIRS_AT_ONCE + int(np.diff(scenes.bounds).max())
+        forest, labels = plant(balls, slices.owners, slices.bounds), only(rows, list(self._labels))
+        done, room = 0, _PAIRS_AT_ONCE + int(np.diff(slices.bounds).max())
         while done < rows.height:
             pairs, measures = np.empty((2, room), np.int64), np.empty((5, room))
-            done, count = _converging(forest, ways, scenes.scene_of, scenes.ids, self.within, done, pairs, measures)
+            done, count = _converging(forest, ways, slices.slice_of, slices.ids, self.within, done, pairs, measures)
             (a, b), (share, *measured) = pairs[:, :count], measures[:, :count].copy()
             ticks = view(rows[TIME])[a]
             columns = [
@@ -74,9 +76,9 @@ class Approaches(OnScenes):
 
 
 @kernel
-def _predict(segments: tuple[Array, ...], ticks: Array, horizon: int, within: float) -> tuple[Array, Array]:
+def _predict(segments: Segments, ticks: Array, horizon: int, within: float) -> tuple[Array, Array]:
     """Each object's places at the tick and at the horizon, and a ball that meets those of all that come in range."""
-    time0, time1, lon0, lat0, lon1, lat1 = segments
+    time0, lon0, lat0, time1, lon1, lat1 = segments
     ways, balls = np.empty((len(ticks), 4)), np.empty((len(ticks), 4))
     for row in range(len(ticks)):
         taken = time1[row] - time0[row]

@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach, only
-from wakeline.contracts.operator import Output, Tables, Task
+from wakeline.columns import KEY, SEGMENT, attach, only
+from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.crossings import SPAN, Segments
 from wakeline.geometry.geodesy import distance, place_along
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.lateness import on_time
 from wakeline.operators.per_track import PerTrack
-from wakeline.operators.proximity.records import CEASES, FLAGS, INSTANT
-from wakeline.operators.segments import segments_of
+from wakeline.operators.proximity.packing import CEASES, FLAGS, INSTANT
+from wakeline.operators.segments import SEGMENT_COLUMNS, segment_columns, segments_of
 from wakeline.operators.zones.layer import Layer, ZoneOptions
-from wakeline.state.table import StateTable
+from wakeline.state.records import Records
 from wakeline.units import BEGINNING, SECOND
-
-_PART = {TIME0: "i8", TIME: "i8", LON0: "f8", LAT0: "f8", "lon": "f8", "lat": "f8", FLAGS: "u1", "row": "u4"}
 
 
 @dataclass
@@ -39,8 +37,8 @@ class Conditions(PerTrack):
         if self.outside and self.outside.read and not hasattr(self, "_zones"):
             self._zones = zones = self.outside.read(None, ())
             self._layer = Layer.of(zones, self.outside.reach, *self.outside.terms(zones, schemas[0]["id"]))
-        self._labels = [name for name in dict.fromkeys(["id", "track", KEY, *self.keep]) if name not in _PART]
-        return pl.Schema({name: schemas[0][name] for name in [*self._labels, *list(_PART)[:6]]} | {FLAGS: pl.UInt8})
+        self._labels = [name for name in dict.fromkeys(["id", "track", KEY, *self.keep]) if name not in SEGMENT_COLUMNS]
+        return pl.Schema({name: schemas[0][name] for name in [*self._labels, *SEGMENT_COLUMNS]} | {FLAGS: pl.UInt8})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return [SEGMENT | set(self.keep)]
@@ -52,7 +50,8 @@ class Conditions(PerTrack):
         return self._zones.outlines(self.outside.reach) if self.outside else None
 
     def open(self, task: Task) -> None:
-        self._tracks = StateTable({"allowed_at": np.int64}, allowed_at=BEGINNING)
+        tracks = Records({"allowed_at": "i8"}, initial={"allowed_at": BEGINNING}, forget=("allowed_at", self.max_gap))
+        self._tracks = task.declare("tracks", tracks)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from on_time(batch)
@@ -61,21 +60,12 @@ class Conditions(PerTrack):
             _, spans = self._layer.spans(batch, self.max_gap, np.ones(batch.height, np.bool_))
             spans = spans.take(np.lexsort((spans["first"], spans["row"])))
         slots = self._tracks.slots(batch[KEY], batch["track"])
-        parts = tuple(np.empty(2 * batch.height + 3 * len(spans), kind) for kind in _PART.values())
+        segments, room = segments_of(batch), 2 * batch.height + 3 * len(spans)
+        parts = tuple(np.empty(room, kind) for kind in (*(each.dtype for each in segments), np.uint8, np.uint32))
         limit = np.inf if self.slower_than is None else self.slower_than
-        count = _allowed_parts(self._tracks.rows, slots, segments_of(batch), spans, limit, self.max_gap, parts)
-        *columns, rows = (pl.Series(name, values[:count]) for name, values in zip(_PART, parts, strict=True))
-        yield attach(only(batch, self._labels)[rows], *columns)
-
-    def advance(self, watermark: int) -> Iterable[Output]:
-        self._tracks.forget("allowed_at", watermark, self.max_gap)
-        return ()
-
-    def snapshot(self) -> Tables:
-        return {"tracks": self._tracks.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        self._tracks.restore(tables["tracks"])
+        count = _allowed_parts(self._tracks.rows, slots, segments, spans, limit, self.max_gap, parts)
+        *ways, flags, rows = (values[:count] for values in parts)
+        yield attach(only(batch, self._labels)[rows], *segment_columns(Segments(*ways)), pl.Series(FLAGS, flags))
 
 
 @borrowing_inlined
@@ -87,7 +77,7 @@ def _place(segments: Segments, row: int, time: int) -> tuple[float, float]:
 
 @borrowing
 def _write(parts: tuple[Array, ...], at: int, segments: Segments, row: int, start: int, end: int, flags: int) -> int:
-    time0, time1, lon0, lat0, lon1, lat1, marks, rows = parts
+    time0, lon0, lat0, time1, lon1, lat1, marks, rows = parts
     time0[at], time1[at], marks[at], rows[at] = start, end + (flags == CEASES), flags, row
     lon0[at], lat0[at] = _place(segments, row, start)
     lon1[at], lat1[at] = _place(segments, row, end)

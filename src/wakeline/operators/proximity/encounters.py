@@ -6,16 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, TIMESTAMP, attach, only, visible, where
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.columns import KEY, TIMESTAMP, attach, contiguous, only, visible, where
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Task
 from wakeline.geometry.approach import midpoint
 from wakeline.geometry.geodesy import distance
-from wakeline.kernel import Array, kernel
+from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
 from wakeline.operators.periods import LEFT, OPEN, PERIOD, SILENT, period_columns, timestamps, unseen_ending
+from wakeline.operators.proximity.packing import (
+    PAIR,
+    RECORD,
+    STRETCH,
+    STRETCH_FIELDS,
+    STRETCH_SCRATCH,
+    PackedPiles,
+    pack,
+    packed_type,
+    unpack,
+)
 from wakeline.operators.proximity.pairs import NAMES, in_id_order, pair_schema
-from wakeline.operators.proximity.records import PAIR, RECORD, STRETCH, joined, pack, unpack
-from wakeline.operators.proximity.stretches import OpenStretches, carry_on, link, load
-from wakeline.state.rows import RowStore
+from wakeline.operators.proximity.stretches import continues, extend, load, swap
+from wakeline.state.lists import Lists, items_of
 from wakeline.units import BEGINNING, END
 
 _OWN = {
@@ -26,12 +36,18 @@ _OWN = {
 }
 _FINAL = "wl:final"
 """Sorts an early row before its encounter's last, when both end at the same time."""
-_ROWS_AT_ONCE = 1 << 17
+_BYTES_PER_PAIR = 384
+"""About what an open encounter takes, with its key and the spare room in its list."""
 
 
 @dataclass
 class Encounters(Operator):
-    """An encounter leaves as soon as its stretches are all here. Only a silent end waits for the watermark."""
+    """An encounter leaves as soon as its stretches are all here. Only a silent end waits for the watermark.
+
+    Each pair has a list of stretches. Nearly always that is just its open encounter, but a stretch also waits there if
+    it has overtaken the one that it continues. If the pairs outgrow memory, all their stretches go to `_overflow`, as
+    do those that arrive. They are then joined now and then, a few pairs at a time.
+    """
 
     lasting: int
     moved: float
@@ -43,90 +59,87 @@ class Encounters(Operator):
         return (ByKey((PAIR,)),)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        self._labels = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])} | {KEY: pl.Int64})
+        self._labels = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])})
         one_side = {name[:-2]: schemas[0][name] for name in visible(schemas[0])}
         self._schema = pl.Schema({**pair_schema(one_side, _OWN, "encounters"), _FINAL: pl.Boolean()})
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return [{*self._labels, RECORD, PAIR}]
+        return [{*self._labels, RECORD, KEY}]
 
     def ties(self) -> Sequence[str]:
         return (*NAMES, "start_time", _FINAL)
 
     def open(self, task: Task) -> None:
-        self._task = task
-        self._rows, self._rows_in_use = RowStore(self._labels), 0
-        self._open = OpenStretches()
-        self._waiting = [np.empty(0, STRETCH)]
-        """Those that came before the stretch they carry on from, then the new. `row_a` numbers a pair's labels."""
-        self._earliest = END
-        """No open stretch ends before this, and no waiting one starts before it."""
+        self._task, self._most_pairs = task, task.memory // _BYTES_PER_PAIR
+        items = {**STRETCH_FIELDS, "labels": self._labels}
+        timer = {"scratch": {"due": "i8"}, "initial": {"due": BEGINNING}, "timer": "due"}
+        self._pairs = task.declare("stretches", Lists(items, item_scratch=STRETCH_SCRATCH, forget_empty=True, **timer))
+        rows = pl.Schema({**self._labels, KEY: pl.Int64, RECORD: packed_type(STRETCH)})
+        self._overflow = task.declare("overflow", PackedPiles(rows, STRETCH, STRETCH_FIELDS))
         self._horizon = BEGINNING
+        """All stretches that start before this time are here."""
+        self._overflow_due, self._overflow_left = BEGINNING, 0
+        """The overflow has no result before this time, and had so many stretches when it was last joined."""
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        self._hold(batch)
-        return self._emit(self._follow()) if sum(map(len, self._waiting[1:])) >= _ROWS_AT_ONCE else ()
+        (self._set_aside if len(self._overflow) else self._hold)(batch)
+        return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        self._horizon = END if watermark >= END else watermark - self.max_gap
-        if len(self._waiting) > 1 or self._earliest < self._horizon:
-            ready = self._follow()
-            for expired in self._expire():
-                yield from self._emit(joined([ready, expired]))
-                ready = ready[:0]
-            yield from self._emit(ready)
-            if len(self._rows) > 3 * self._rows_in_use + 4096:
-                self._compact()
+        earlier, self._horizon = self._horizon, END if watermark >= END else watermark - self.max_gap
+        if not len(self._overflow):
+            yield from self._join()
+            if len(self._pairs) > self._most_pairs and np.count_nonzero(self._pairs.rows["count"]) > self._most_pairs:
+                self._overflow_due = END
+                self._evict()
+                self._overflow_left = len(self._overflow)
+        # Joining reads and writes the whole overflow, so it waits for enough that is new, and for more in mid-round.
+        elif self._overflow_due < self._horizon or len(self._overflow) > self._overflow_left * (
+            1.25 if self._horizon > earlier else 4
+        ):
+            yield from self._join_overflow()
         yield Settled(max(self._horizon, BEGINNING))
 
-    def snapshot(self) -> Tables:
-        unfinished = self._open.rows.compress(~self._open.rows["done"])
-        unfinished["opens"] = True
-        stretches = joined([unfinished, *self._waiting])
-        return {"stretches": attach(self._rows.take(stretches["row_a"]), pack(stretches))}
-
-    def restore(self, tables: Tables) -> None:
-        self._hold(tables["stretches"])
-
     def _hold(self, batch: pl.DataFrame) -> None:
-        stretches = joined([unpack(batch[RECORD], STRETCH)])
-        stretches["row_a"] = self._rows.add(only(batch, self._labels.names())) + np.arange(batch.height)
-        self._waiting.append(stretches)
+        pairs = self._pairs
+        places, touched = pairs.extend(pairs.slots(batch[KEY]))
+        pairs.items.put(places, unpack(batch[RECORD], STRETCH))
+        pairs.put_items("labels", places, batch)
+        pairs.rows["due"][touched] = BEGINNING
+        pairs.schedule(touched)
 
-    def _follow(self) -> Array:
-        """Join the waiting stretches to the open ones. Gives the encounters that are ready."""
-        stretches, table = joined(self._waiting), self._open
-        table.reserve(len(stretches))
-        order = (2 * stretches["start"] + ~stretches["opens"]).argsort()
-        ready, waits = np.empty(len(stretches) * (1 + self.early), STRETCH), np.zeros(len(stretches), np.bool_)
-        rule = (self.lasting, self.moved, self.early)
-        table.count, count = _join_in_order(
-            stretches, order, table.room, table.count, table.heads, rule, self._horizon, ready, waits
-        )
-        self._waiting = [stretches.compress(waits)]
-        self._earliest = int(stretches["start"].min(initial=self._earliest))
-        return ready[:count]
+    def _join(self) -> Iterator[pl.DataFrame]:
+        """Look at the pairs that have new stretches, or one that the horizon has passed."""
+        pairs, rule = self._pairs, (self.lasting, self.moved, self.early)
+        for slots in pairs.in_pieces(pairs.due(self._horizon - 1)):
+            ready = np.empty(pairs.rows["count"][slots].sum() * (1 + self.early), STRETCH)
+            yield from self._emit(ready[: _join_lists(pairs.rows, pairs.items, slots, rule, self._horizon, ready)])
 
-    def _expire(self) -> Iterator[Array]:
-        """The encounters that nothing can carry on from any more."""
-        if self._earliest >= self._horizon:
-            return
-        rows = self._open.rows
-        due = np.flatnonzero((rows["end"] < self._horizon) & ~rows["done"])
-        rows["done"][due] = True
-        self._earliest = int(self._waiting[0]["start"].min(initial=rows["end"].min(where=~rows["done"], initial=END)))
-        for first in range(0, len(due), _ROWS_AT_ONCE):
-            ended = rows.take(due[first : first + _ROWS_AT_ONCE])
-            yield ended.compress(_qualifying(ended, self.lasting, self.moved))
+    def _set_aside(self, batch: pl.DataFrame) -> None:
+        stretches = unpack(batch[RECORD], STRETCH)
+        times = np.where(stretches["opens"], stretches["end"], stretches["start"])
+        self._overflow_due = int(times.min(initial=self._overflow_due))
+        self._overflow.add(only(batch, [*self._labels, KEY, RECORD]))
 
-    def _compact(self) -> None:
-        """Free the stretches that are over, and the labels that newer ones have replaced."""
-        self._open.tidy(0)
-        numbers = np.concatenate([self._open.rows["row_a"], self._waiting[0]["row_a"]])
-        numbers = self._rows.restore(self._rows.take(numbers))
-        self._open.rows["row_a"], self._waiting[0]["row_a"] = np.split(numbers, [self._open.count])
-        self._rows_in_use = len(numbers)
+    def _evict(self) -> None:
+        pairs = self._pairs
+        for slots in pairs.in_pieces():
+            stretches = pairs.items.take(pairs.places(slots))
+            keys = pl.Series(KEY, pairs.keys[slots].repeat(pairs.rows["count"][slots]))
+            self._set_aside(attach(pairs.stores["labels"].take(stretches["labels"]), keys, pack(stretches)))
+        pairs.clear()
+
+    def _join_overflow(self) -> Iterator[pl.DataFrame]:
+        self._evict()  # After a restart with another parallelism, a task may have stretches in both places.
+        self._overflow_due = END
+        for rows in self._overflow.take():
+            self._hold(contiguous(rows))
+            yield from self._join()
+            self._evict()
+        self._overflow_left = len(self._overflow)
+        for rows in self._overflow.take() if self._overflow_left < self._most_pairs // 2 else ():
+            self._hold(contiguous(rows))
 
     def _emit(self, stretches: Array) -> Iterator[pl.DataFrame]:
         if not len(stretches):
@@ -135,7 +148,7 @@ class Encounters(Operator):
         unseen = unseen_ending(stretches["end"], self._task.last_time, self.max_gap) if at_end else SILENT
         ended = np.where(stretches["done"], np.where(stretches["closes"], LEFT, unseen), OPEN)
         closest, lon, lat, moved_a, moved_b = _measure(stretches)
-        labels = self._rows.take(stretches["row_a"])
+        labels = self._pairs.stores["labels"].take(stretches["labels"])
         if self.fleets == 1:
             labels, swapped = in_id_order(labels)
             moved_a, moved_b = np.where(swapped, moved_b, moved_a), np.where(swapped, moved_a, moved_b)
@@ -152,13 +165,13 @@ class Encounters(Operator):
         yield rows if self.fleets == 1 else where(rows, rows["id_a"] != rows["id_b"])
 
 
-@kernel
+@borrowing_inlined
 def _moved(stretch: Array) -> tuple[float, float]:
     start, end = stretch["at_start"], stretch["at_end"]
     return distance(start[0], start[1], end[0], end[1]), distance(start[2], start[3], end[2], end[3])
 
 
-@kernel
+@borrowing_inlined
 def _qualifies(stretch: Array, lasting: int, moved: float) -> bool:
     """An encounter that was announced always gets its end, even if the two have come back to where they began."""
     if stretch["announced"]:
@@ -166,51 +179,60 @@ def _qualifies(stretch: Array, lasting: int, moved: float) -> bool:
     return stretch["end"] - stretch["start"] >= lasting and (moved == 0.0 or min(_moved(stretch)) >= moved)
 
 
-@kernel
-def _qualifying(stretches: Array, lasting: int, moved: float) -> Array:
-    qualifying = np.empty(len(stretches), np.bool_)
-    for index in range(len(stretches)):
-        qualifying[index] = _qualifies(stretches[index], lasting, moved)
-    return qualifying
+@borrowing_inlined
+def _comes_before(a: Array, b: Array) -> bool:
+    return (a["start"], not a["opens"], a["end"]) < (b["start"], not b["opens"], b["end"])
 
 
-@kernel
-def _join_in_order(
-    stretches: Array,
-    order: Array,
-    rows: Array,
-    count: int,
-    heads: Array,
-    rule: tuple[int, float, bool],
-    horizon: int,
-    ready: Array,
-    waits: Array,
-) -> tuple[int, int]:
-    """Join stretches to the open rows. Gives the rows now in use, and how many encounters are `ready`."""
-    lasting, moved, early = rule
-    found = 0
-    for index in order:
-        stretch = stretches[index]
-        at = carry_on(rows, heads, stretch)
-        if at < 0:
-            if not stretch["opens"] and stretch["start"] >= horizon:
-                waits[index] = True
-                continue
-            # Past the horizon, what came before was set aside as late. The encounter starts with what is left.
-            at, rows[count] = count, stretch
-            count += 1
-        row = rows[at]
-        if early and not row["announced"] and _qualifies(row, lasting, moved):
-            row["announced"], ready[found] = True, row
-            found += 1
-        if not row["closes"]:
-            link(rows, heads, at)
-            continue
-        row["done"] = True
-        if _qualifies(row, lasting, moved):
-            ready[found] = row
-            found += 1
-    return count, found
+@borrowing_inlined
+def _sort(stretches: Array) -> None:
+    """Shell sort: most lists are short, or already in order."""
+    gap = len(stretches)
+    while gap > 1:
+        gap = (gap + 1) // 3
+        for last in range(gap, len(stretches)):
+            at = last
+            while at >= gap and _comes_before(stretches[at], stretches[at - gap]):
+                swap(stretches, at, stretches, at - gap)
+                at -= gap
+
+
+@borrowing
+def _join_lists(
+    pairs: Array, items: Array, slots: Array, rule: tuple[int, float, bool], horizon: int, ready: Array
+) -> int:
+    """Join each pair's stretches end to end. Gives how many encounters it has put in `ready`."""
+    (lasting, moved, early), found = rule, 0
+    for slot in slots:
+        pair = pairs[slot]
+        stretches, kept = items_of(pair, items), 0
+        _sort(stretches)
+        for at in range(len(stretches)):
+            if kept and stretches[kept - 1]["opens"] and continues(stretches[at], stretches[kept - 1]):
+                extend(stretches[kept - 1], stretches[at])
+            else:
+                stretches[kept] = stretches[at]
+                # Past the horizon, what came before was set aside as late. The encounter starts with what is left.
+                stretches[kept]["opens"] |= stretches[kept]["start"] < horizon
+                kept += 1
+            last = stretches[kept - 1]
+            if early and last["opens"] and not last["announced"] and _qualifies(last, lasting, moved):
+                last["announced"], last["done"] = True, False
+                ready[found] = last
+                found += 1
+
+        pair.count, pair.due = 0, END
+        for at in range(kept):
+            stretch = stretches[at]
+            if not stretch["opens"] or (not stretch["closes"] and stretch["end"] >= horizon):
+                pair.due = min(pair.due, stretch["end"] if stretch["opens"] else stretch["start"])
+                stretches[pair.count] = stretch
+                pair.count += 1
+            elif _qualifies(stretch, lasting, moved):
+                stretch["done"] = True
+                ready[found] = stretch
+                found += 1
+    return found
 
 
 @kernel

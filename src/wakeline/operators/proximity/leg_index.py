@@ -2,11 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY
+from wakeline.columns import KEY, attach, conformed, stack
+from wakeline.contracts.operator import Tables, Task
+from wakeline.contracts.state import State
 from wakeline.kernel import Array, borrowing, kernel, prefetch, view
 from wakeline.operators.proximity.grid import (
     CUBE,
@@ -17,7 +20,9 @@ from wakeline.operators.proximity.grid import (
     grid_for,
     move_cubes,
 )
-from wakeline.operators.proximity.records import LEG, joined, recycled
+from wakeline.operators.proximity.packing import LEG, LEG_FIELDS, RECORD, as_struct, from_struct, joined, recycled
+from wakeline.state.buffer import PIECE
+from wakeline.state.disk import Disk
 from wakeline.state.rows import RowStore
 from wakeline.units import BEGINNING
 
@@ -28,10 +33,11 @@ _FEW_BATCHES = 4
 _LEGS, _CUBES, _ENTRIES = range(3)
 
 
-class LegIndex:
+class LegIndex(State):
     """The legs that a later one may still overlap. `rows` has the number of each one's row in `labels`.
 
-    Legs and entries are counted for ever, and kept in rings in which the new overwrite those that are past use.
+    Legs, and the entries that list them in cubes, are kept in ring buffers: number `n` is at place `n % len(ring)`,
+    where it overwrites one that is no longer needed. Only the legs are stored. The cubes are made again from them.
     """
 
     def __init__(self, within: float, max_gap: int, two_fleets: bool, labels: pl.Schema) -> None:
@@ -41,26 +47,63 @@ class LegIndex:
         self.rows: Array = np.empty(0, np.int32)
         self._oldest = self._count = 0
         self._horizon = BEGINNING
+
+    def open(self, name: str, task: Task) -> None:
+        super().open(name, task)
+        self._disk = Disk(task)
         self._lengthen(_SMALLEST_RING)
+
+    def save(self) -> Tables:
+        pieces = []
+        for numbers in self._numbers_in_pieces():
+            places = numbers & (len(self.legs) - 1)
+            places = places[self.legs["until"][places] >= self._horizon]
+            rows = attach(self.labels.take(self.rows[places]), as_struct(self.legs.take(places), LEG_FIELDS))
+            pieces.append(self._disk.rows(rows) if self.legs.nbytes > self._task.memory else rows)
+        return {self.name: stack(pieces)}
+
+    def load(self, tables: Tables) -> None:
+        for rows in tables[self.name].iter_slices(PIECE):
+            legs = from_struct(rows[RECORD], LEG, LEG_FIELDS)
+            legs.flags.writeable = False
+            list(self.add([legs], conformed(rows, self.labels.schema), BEGINNING, search=False))
+
+    def expire(self, watermark: int) -> None:
+        self._horizon = max(self._horizon, watermark - self._max_gap)
+        while self._marks and self._marks[0][0] < self._horizon:
+            _, self._oldest, self._oldest_entry = self._marks.popleft()
+
+    def tidy(self) -> int:
+        if len(self.labels) > 8 * (self._count - self._oldest) + _SMALLEST_RING:
+            places = self._places(self._oldest, self._count)
+            self.rows[places] = self.labels.restore(self.labels.take(self.rows[places]))
+        return self.labels.size
+
+    def spill(self) -> None:
+        self.labels.spill(self._disk)
 
     def _lengthen(self, length: int) -> None:
         """Move the legs to a longer ring. That changes their places, so they are filed anew."""
-        legs, rows = self.legs.take(self._places()), self.rows[self._places()]
-        self.legs, self.rows = recycled(length, LEG), np.empty(length, np.int32)
-        self.legs.put(self._places(), legs)
-        self.rows.put(self._places(), rows)
+        legs, rows = self._ring(length, LEG), np.empty(length, np.int32)
+        for numbers in self._numbers_in_pieces():
+            legs.put(numbers & (length - 1), self.legs.take(numbers & (len(self.legs) - 1)))
+            rows[numbers & (length - 1)] = self.rows[numbers & (len(self.legs) - 1)]
+        self.legs, self.rows = legs, rows
         self._cubes: Array = np.zeros(_SMALLEST_RING, CUBE)
-        self._entries: Array = recycled(4 * length, ENTRY)
+        self._entries: Array = self._ring(4 * length, ENTRY)
         self._pairs: Array = np.empty((PAIRS_AT_ONCE + length, 2), np.uint32)
         self._counts: Array = np.array([self._oldest, 0, 0], np.int64)
-        """Of the legs filed, the cubes named and the entries made."""
+        """How many legs have been filed, how many cubes are in use, and how many entries have been made."""
         self._oldest_entry: int = 0
         self._latest: int = BEGINNING
         self._marks: deque[tuple[int, int, int]] = deque()
-        """The latest time of the legs up to a count, that count, and the count of their entries."""
+        """After each filing: the latest time so far, and the counts of legs and of entries. Once the horizon passes
+        that time, all those can be overwritten."""
         list(self._file_new(search=False))
 
-    def add(self, batches: Sequence[Array], labels: pl.DataFrame, watermark: int, search: bool) -> Iterator[Array]:
+    def add(
+        self, batches: Sequence[Array], labels: pl.DataFrame, watermark: int, search: bool = True
+    ) -> Iterator[Array]:
         """Gives the new pairs, as places in `legs`, roughly in time order. Each is valid only until the next."""
         if len(batches) > _FEW_BATCHES:
             batches = [joined(batches)]
@@ -69,7 +112,7 @@ class LegIndex:
         by_time, first_row = times.argsort(kind="stable"), self.labels.add(labels)
         # A short time and a few regions at once keep the rings small, and their lists in the processor's cache.
         for start in range(0, len(by_time), _LEGS_AT_ONCE):
-            self._release(min(watermark, int(times[by_time[start]])))
+            self.expire(min(watermark, int(times[by_time[start]])))
             order, first = _by_region(by_time[start : start + _LEGS_AT_ONCE], keys), 0
             if (held := self._count - self._oldest + len(order)) > len(self.legs):
                 self._lengthen(1 << (held + 3 * len(order)).bit_length())
@@ -79,26 +122,25 @@ class LegIndex:
             self._count += len(order)
             yield from self._file_new(search)
 
-    def advance(self, watermark: int) -> None:
-        """Let go of the legs that none to come can overlap. It may renumber the labels."""
-        self._release(watermark)
-        if len(self.labels) > 8 * (self._count - self._oldest) + _SMALLEST_RING:
-            places = self._places()
-            self.rows[places] = self.labels.restore(self.labels.take(self.rows[places]))
+    def go_on_object_by_object(self) -> None:
+        """Between two results of `add`: file the rest of the legs at hand by object, and not by time.
 
-    def needed(self) -> tuple[Array, pl.DataFrame]:
-        """The legs that a later one may overlap, and their labels."""
-        places = self._places()
-        places = places[self.legs["until"][places] >= self._horizon]
-        return self.legs.take(places), self.labels.take(self.rows[places])
+        The same pairs are found, but those of two objects come close together. Searching takes longer.
+        """
+        places = self._places(self._counts[_LEGS], self._count)
+        ordered = places[np.lexsort((self.legs["until"][places], self.legs["key"][places]))]
+        self.legs.put(places, self.legs.take(ordered))
+        self.rows[places] = self.rows[ordered]
 
-    def _release(self, watermark: int) -> None:
-        self._horizon = max(self._horizon, watermark - self._max_gap)
-        while self._marks and self._marks[0][0] < self._horizon:
-            _, self._oldest, self._oldest_entry = self._marks.popleft()
+    def _places(self, first: int, end: int) -> Array:
+        return np.arange(first, end) & (len(self.legs) - 1)
 
-    def _places(self) -> Array:
-        return np.arange(self._oldest, self._count) & (len(self.legs) - 1)
+    def _numbers_in_pieces(self) -> Iterator[Array]:
+        return (np.arange(n, min(n + PIECE, self._count)) for n in range(self._oldest, self._count + 1, PIECE))
+
+    def _ring(self, length: int, kind: np.dtype[Any]) -> Array:
+        """A search looks back only a little way, so a long ring does well on disk."""
+        return self._disk.array(length, kind) if length * kind.itemsize > self._task.memory else recycled(length, kind)
 
     def _file_new(self, search: bool) -> Iterator[Array]:
         counts, levels = self._counts, (self._grid.finest, self._grid.region)
@@ -107,8 +149,9 @@ class LegIndex:
             if counts[_CUBES] >= limits[_CUBES]:
                 self._sweep_cubes()
             elif counts[_ENTRIES] >= limits[_ENTRIES]:
-                # With each entry in both halves, it is at its place in the longer ring.
-                self._entries = joined([self._entries] * 2)
+                # A ring of twice the length needs each entry in one half or the other. Copying to both is simpler.
+                entries, self._entries = self._entries, self._ring(2 * len(self._entries), ENTRY)
+                self._entries.view(np.int64).reshape(2, -1)[:] = entries.view(np.int64)
             else:
                 found, latest = file_legs(
                     self.legs, counts, limits, self._cubes, self._entries, levels, search, self._two_fleets, self._pairs

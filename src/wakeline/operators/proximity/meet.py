@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, attach, only, stack, visible
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Tables, Task
+from wakeline.columns import KEY, only, stack, visible
+from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Task
 from wakeline.kernel import Array
 from wakeline.operators.proximity.leg_index import LegIndex
+from wakeline.operators.proximity.packing import LEG, PAIR, RECORD, REGION, STRETCH, joined, pack, packed_type, unpack
 from wakeline.operators.proximity.pairs import SIDES, side_by_side
-from wakeline.operators.proximity.records import LEG, PAIR, RECORD, REGION, STRETCH, joined, pack, packed_type, unpack
-from wakeline.operators.proximity.stretches import OpenStretches, trace
-from wakeline.units import BEGINNING
+from wakeline.operators.proximity.stretches import JoinedStretches, trace
 
 _ROWS_AT_ONCE = 1 << 17
+_TRACED_AT_ONCE, _MOST_JOINED = 4096, 1 << 22
 
 
 @dataclass
@@ -47,10 +47,11 @@ class Meet(Operator):
         return [{*self._names, RECORD, REGION, KEY}] * self.fleets
 
     def open(self, task: Task) -> None:
-        self._index = LegIndex(self.within, self.max_gap, self.fleets == 2, self._labels)
-        self._new = [pl.DataFrame(schema=self._legs)]
-        self._traced = np.empty(2048, STRETCH)
-        self._most_stretches = task.memory // (2 * STRETCH.itemsize)
+        self._index = task.declare("legs", LegIndex(self.within, self.max_gap, self.fleets == 2, self._labels))
+        self._new: list[pl.DataFrame] = []
+        """This round's legs, which `advance` files together."""
+        self._traced = np.empty(_TRACED_AT_ONCE, STRETCH)
+        self._joined = JoinedStretches(min(task.memory // (2 * STRETCH.itemsize), _MOST_JOINED))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         legs = only(batch, self._legs.names())
@@ -58,31 +59,20 @@ class Meet(Operator):
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        if len(self._new) > 1:
-            legs, self._new = self._new[1:], self._new[:1]
-            stretches = OpenStretches()
-            for traced in self._trace(self._file(legs, watermark, search=True)):
-                if not self.joins:
-                    yield self._labelled(joined([traced]))
-                    continue
-                stretches.join(traced)
-                if stretches.count > self._most_stretches:
-                    yield from self._hand_on(stretches)
-                    stretches = OpenStretches()
-            yield from self._hand_on(stretches)
-        self._index.advance(watermark)
-
-    def snapshot(self) -> Tables:
-        legs, labels = self._index.needed()
-        return {"paired": attach(labels, pack(legs)), "new": stack(self._new)}
-
-    def restore(self, tables: Tables) -> None:
-        list(self._file([tables["paired"]], BEGINNING, search=False))
-        self.process(0, tables["new"])
-
-    def _file(self, batches: Sequence[pl.DataFrame], watermark: int, search: bool) -> Iterator[Array]:
-        legs = [unpack(chunk, LEG) for batch in batches for chunk in batch[RECORD].get_chunks()]
-        return self._index.add(legs, only(stack(batches), self._labels.names()), watermark, search)
+        if self._new:
+            batches, self._new = self._new, []
+            legs = [unpack(chunk, LEG) for batch in batches for chunk in batch[RECORD].get_chunks()]
+            for traced in self._trace(self._index.add(legs, only(stack(batches), self._labels.names()), watermark)):
+                if not self._joined.has_room(len(traced)):
+                    if self._joined.added < 2 * len(self._joined):
+                        # There are so many pairs that few come up twice before the room runs out.
+                        self._index.go_on_object_by_object()
+                    yield from self._labelled(self._joined.take())
+                if self.joins and self._joined.has_room(len(traced)):
+                    self._joined.add(traced)
+                else:
+                    yield from self._labelled(joined([traced]))
+            yield from self._labelled(self._joined.take())
 
     def _trace(self, found: Iterator[Array]) -> Iterator[Array]:
         for pairs in found:
@@ -94,11 +84,10 @@ class Meet(Operator):
                 elif done == before:
                     self._traced = np.empty(2 * len(self._traced), STRETCH)
 
-    def _hand_on(self, stretches: OpenStretches) -> Iterator[pl.DataFrame]:
-        for first in range(0, stretches.count, _ROWS_AT_ONCE):
-            yield self._labelled(stretches.rows[first : first + _ROWS_AT_ONCE])
-
-    def _labelled(self, stretches: Array) -> pl.DataFrame:
-        both = only(self._index.labels.take(np.concatenate([stretches["row_a"], stretches["row_b"]])), self._names)
-        labels = side_by_side(both.slice(0, len(stretches)), both.slice(len(stretches)))
-        return pl.DataFrame([*labels, pack(stretches), pl.Series(PAIR, stretches["pair"].copy())])
+    def _labelled(self, stretches: Array) -> Iterator[pl.DataFrame]:
+        for first in range(0, len(stretches), _ROWS_AT_ONCE):
+            some = stretches[first : first + _ROWS_AT_ONCE]
+            rows = np.concatenate([some["labels"] >> 32, some["labels"] & 0xFFFFFFFF])
+            both = only(self._index.labels.take(rows), self._names)
+            labels = side_by_side(both.slice(0, len(some)), both.slice(len(some)))
+            yield pl.DataFrame([*labels, pack(some), pl.Series(PAIR, some["pair"].copy())])

@@ -1,4 +1,4 @@
-"""Each object's nearest others, or the closest pairs, in each scene."""
+"""Each object's nearest others, or the closest pairs, in each time slice."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from wakeline.geometry.neighbours import ALL, Lists, Objects, as_points, find_ne
 from wakeline.kernel import Array, view
 from wakeline.operators.periods import timestamps
 from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
-from wakeline.operators.proximity.scenes import BOUNDS, OnScenes, Scenes
+from wakeline.operators.proximity.time_slices import BOUNDS, OnTimeSlices, TimeSlices
 from wakeline.operators.windows.grid import Grid
 
 _PAIRS_AT_ONCE = 1 << 17
 
 
 @dataclass
-class Nearest(OnScenes):
+class Nearest(OnTimeSlices):
     k: int | None
     window: Grid | None
     within: float
@@ -38,35 +38,35 @@ class Nearest(OnScenes):
     def ties(self) -> Sequence[str]:
         return ("rank", *NAMES) if self.pairs else (*NAMES[:2], "rank", *NAMES[2:])
 
-    def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
-        places = view(scenes.rows["lon"]), view(scenes.rows["lat"])
-        forest = plant(as_points(*places), scenes.owners, scenes.bounds)
+    def relate(self, slices: TimeSlices) -> Iterator[pl.DataFrame]:
+        places = view(slices.rows["lon"]), view(slices.rows["lat"])
+        forest = plant(as_points(*places), slices.owners, slices.bounds)
         objects, rule = (
-            Objects(*places, scenes.firsts, scenes.scene_of, scenes.ids),
+            Objects(*places, slices.firsts, slices.slice_of, slices.ids),
             (self.k or ALL, self.within, self.pairs),
         )
-        done, room, slots = 0, _PAIRS_AT_ONCE, np.zeros(len(scenes.ids), np.int64)
-        while (before := done) < len(scenes.ids):
+        done, room, slots = 0, _PAIRS_AT_ONCE, np.zeros(len(slices.ids), np.int64)
+        while (before := done) < len(slices.ids):
             lengths, pairs = np.empty(room), np.empty(room, np.int64)
             done, count = find_neighbours(forest, objects, *rule, done, Lists(lengths, pairs, slots))
             if count:
-                yield self._rows(scenes, pairs[:count] >> 32, pairs[:count] & 0xFFFFFFFF, lengths[:count].copy())
+                yield self._rows(slices, pairs[:count] >> 32, pairs[:count] & 0xFFFFFFFF, lengths[:count].copy())
             elif done == before:
                 room *= 4
 
-    def _rows(self, scenes: Scenes, a: Array, b: Array, lengths: Array) -> pl.DataFrame:
+    def _rows(self, slices: TimeSlices, a: Array, b: Array, lengths: Array) -> pl.DataFrame:
         labels, last_a, last_b = (
-            only(scenes.rows, list(self._labels)),
-            scenes.firsts[a + 1] - 1,
-            scenes.firsts[b + 1] - 1,
+            only(slices.rows, list(self._labels)),
+            slices.firsts[a + 1] - 1,
+            slices.firsts[b + 1] - 1,
         )
         columns = [*side_by_side(labels[last_a], labels[last_b]), pl.Series("distance_m", lengths)]
-        times = view(scenes.rows[TIME])[last_a]
+        times = view(slices.rows[TIME])[last_a]
         if self.window:
             columns += self.window.bounds(self.window.first(times))
         else:
-            columns += only(scenes.rows, BOUNDS)[last_a].get_columns() if self._bounded else [timestamps("time", times)]
-        lists = scenes.scene_of[a] if self.pairs else a
+            columns += only(slices.rows, BOUNDS)[last_a].get_columns() if self._bounded else [timestamps("time", times)]
+        lists = slices.slice_of[a] if self.pairs else a
         starts = np.flatnonzero(np.diff(lists, prepend=-1))
         ranks = np.arange(1, len(a) + 1) - np.repeat(starts, np.diff(starts, append=len(a)))
         return only(pl.DataFrame([*columns, pl.Series("rank", ranks)]), self._schema.names())

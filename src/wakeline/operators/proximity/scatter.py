@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, SEGMENT, TIME, TIME0, attach, only, require
+from wakeline.columns import KEY, SEGMENT, attach, only, require
 from wakeline.contracts.operator import Operator, Output, Task
 from wakeline.geometry.approach import earth_centred, longest_way
 from wakeline.geometry.geodesy import lon_step, place_along, wrap_lon
+from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, borrowing_inlined, inlined, kernel, view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.proximity.grid import UNITS_PER_METRE, cube_name, grid_for
-from wakeline.operators.proximity.records import (
+from wakeline.operators.proximity.packing import (
     FLAGS,
     INSTANT,
     LEG,
@@ -25,6 +26,7 @@ from wakeline.operators.proximity.records import (
     packed_type,
     recycled,
 )
+from wakeline.operators.segments import segments_of
 from wakeline.state.keys import mix, shard_of
 
 _BLOCK = 512
@@ -60,23 +62,23 @@ class Scatter(Operator):
         yield from self._legs(batch)
 
     def _legs(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        segments = tuple(view(batch[name]) for name in (TIME0, TIME, LON0, LAT0, "lon", "lat"))
+        segments = segments_of(batch)
         flags = view(batch[FLAGS]) if FLAGS in batch else _NO_FLAGS
         tracks = (view(batch[KEY]), view(batch["track"]), flags, SECOND_FLEET * self.second_fleet)
         grid, labels = grid_for(self.within), only(batch, self._labels)
         done, room = 0, batch.height * 3 // 2 // self._shards + 64
         while (before := done) < batch.height:
             arrays = (recycled(self._shards * room, kind).reshape(-1, room) for kind in (LEG, np.int64, np.uint32))
-            piles = Piles._make((*arrays, np.zeros(self._shards, np.int64)))
-            done = _cut(segments, tracks, self.max_gap, grid.margin, grid.region, done, piles)
-            for legs, regions, rows, count in zip(*piles, strict=True):
+            shares = Shares._make((*arrays, np.zeros(self._shards, np.int64)))
+            done = _cut(segments, tracks, self.max_gap, grid.margin, grid.region, done, shares)
+            for legs, regions, rows, count in zip(*shares, strict=True):
                 if count:
                     yield attach(labels[rows[:count]], pack(legs[:count]), pl.Series(REGION, regions[:count]))
             room *= 8 if done == before else 1
 
 
-class Piles(NamedTuple):
-    """A row for each task that is to get legs. A batch that is all for one task reaches it without being copied."""
+class Shares(NamedTuple):
+    """The legs for each task, a row of each array for each. A batch that is all for one task is not copied."""
 
     legs: Array
     regions: Array
@@ -102,18 +104,18 @@ def _balls(lon0: Array, lat0: Array, lon1: Array, lat1: Array, balls: Array) -> 
 
 @kernel
 def _cut(
-    segments: tuple[Array, ...],
+    segments: Segments,
     tracks: tuple[Array, Array, Array, int],
     max_gap: int,
     margin: float,
     region: int,
     start: int,
-    piles: Piles,
+    shares: Shares,
 ) -> int:
-    """Pile up the legs of the rows from `start` until there is no room. Gives the rows done."""
-    time0, time1, lon0, lat0, lon1, lat1 = segments
+    """Share out the legs of the rows from `start` until there is no room. Gives the rows done."""
+    time0, lon0, lat0, time1, lon1, lat1 = segments
     keys, numbers, marks, fleet = tracks
-    balls, draft, highest = np.empty(4 * _BLOCK), np.zeros(1, LEG), 0
+    balls, draft, largest = np.empty(4 * _BLOCK), np.zeros(1, LEG), 0
     for first in range(start, len(keys), _BLOCK):
         last = min(first + _BLOCK, len(keys))
         _balls(lon0[first:last], lat0[first:last], lon1[first:last], lat1[first:last], balls)
@@ -126,7 +128,7 @@ def _cut(
                 ball = _ball(way[0], way[1], way[2], way[3])
             # A long segment is cut, so that it visits the regions along it and not all those around it.
             parts = min((int(ball[3]) >> region - 2) + 1, end - begin)
-            if highest + 8 * parts > piles.legs.shape[1]:
+            if largest + 8 * parts > shares.legs.shape[1]:
                 return np.int64(row)  # type: ignore[return-value]
             after, lon, lat = begin, way[0], way[1]
             for part in range(1, parts + 1):
@@ -143,26 +145,26 @@ def _cut(
                 leg["x"], leg["y"], leg["z"] = int(x), int(y), int(z)
                 # Only a leg of one microsecond, which cannot be cut, can be too long for a region.
                 leg["reach"] = min(int(radius + margin * UNITS_PER_METRE), (1 << region - 1) - 1)
-                highest = max(highest, _deal(leg, row, region, piles))
+                largest = max(largest, _deal(leg, row, region, shares))
     return len(keys)
 
 
 @borrowing_inlined
-def _deal(leg: Array, row: int, region: int, piles: Piles) -> int:
-    """Copy a leg for each region that its ball touches. Gives the height of the highest pile that got one."""
+def _deal(leg: Array, row: int, region: int, shares: Shares) -> int:
+    """Copy a leg for each region that its ball touches. Gives the size of the largest share that got one."""
     x, y, z, reach = leg["x"], leg["y"], leg["z"], leg["reach"]
     x0, y0, z0 = x - reach >> region, y - reach >> region, z - reach >> region
     x1, y1, z1 = x + reach >> region, y + reach >> region, z + reach >> region
     straddled = corner = (x1 - x0) | (y1 - y0) << 1 | (z1 - z0) << 2
-    highest = 0
+    largest = 0
     while True:
         name = cube_name(x0 + (corner & 1), y0 + (corner >> 1 & 1), z0 + (corner >> 2), region)
-        pile = np.uint64(shard_of(mix(name), len(piles.counts)))
-        at = np.uint64(piles.counts[pile])
-        piles.legs[pile, at], piles.regions[pile, at], piles.rows[pile, at] = leg, name, row
-        piles.legs[pile, at]["corner"] = corner
-        piles.counts[pile] += 1
-        highest = max(highest, piles.counts[pile])
+        task = np.uint64(shard_of(mix(name), len(shares.counts)))
+        at = np.uint64(shares.counts[task])
+        shares.legs[task, at], shares.regions[task, at], shares.rows[task, at] = leg, name, row
+        shares.legs[task, at]["corner"] = corner
+        shares.counts[task] += 1
+        largest = max(largest, shares.counts[task])
         if not corner:
-            return highest
+            return largest
         corner = (corner - 1) & straddled

@@ -6,28 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, SEGMENT, TIME, TIME0, TIMESTAMP, attach, only, require
-from wakeline.contracts.operator import ByKey, Output, Routing, Settled, Tables, Task
+from wakeline.columns import KEY, LATE, SEGMENT, TIME, TIMESTAMP, attach, only, require
+from wakeline.contracts.operator import ByKey, Output, Routing, Settled, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import kept_columns, timestamps
-from wakeline.state.buffer import TimeBuffer
+from wakeline.operators.segments import segments_of
 from wakeline.state.keys import hash_rows
-from wakeline.state.rows import RowStore
-from wakeline.state.table import StateTable
+from wakeline.state.records import Records
+from wakeline.state.values import Shared
+from wakeline.state.waiting import Waiting
 from wakeline.units import BEGINNING, END
 
 FIX_TIME = "fix_time"
-_OBJECT_KEY = "wl:object_key"
 _ROWS_AT_ONCE = 1 << 18
 
 
 @dataclass
 class Snapshot(PerTrack):
-    """Each fix speaks for the ticks from its own time until its track's next fix, and for `longest` at most."""
+    """Each fix serves the ticks from its own time until its track's next fix, and for `longest` at most."""
 
     every: int
     interpolate: bool
@@ -56,33 +56,24 @@ class Snapshot(PerTrack):
 
     def open(self, task: Task) -> None:
         self._task = task
-        # A track's ticks have gone out up to `told`. Its latest fix is at `time`, and may stand until `stands`.
-        fields = dict.fromkeys(["time", "told", "stands", "row"], np.int64)
-        self._tracks = StateTable(fields, told=BEGINNING, stands=BEGINNING, row=-1)
-        self._fixes = RowStore(self._fix)
-        self._told, self._settled = BEGINNING, END
+        # A track's latest `fix` is at `time`, and holds good until `valid_until`. Its ticks are out up to `emitted`.
+        fields = {"time": "i8", "emitted": "i8", "valid_until": "i8", "fix": self._fix}
+        initial = {"emitted": BEGINNING, "valid_until": BEGINNING}
+        self._tracks = task.declare("tracks", Records(fields, initial=initial, forget=("time", self.longest)))
+        self._fixes = self._tracks.stores["fix"]
+        self._emitted, self._settled = BEGINNING, END
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         return self._take(batch, batch[KEY])
 
     def advance(self, watermark: int) -> Iterable[Output]:
         until = self._task.last_time if watermark >= END else watermark - 1
-        if not self.interpolate and self._tick_after(until) > self._tick_after(self._told):
-            tracks, self._told = self._tracks.rows, until
-            yield from self._emit(tracks["told"], np.minimum(tracks["stands"], until), tracks["row"], None)
-            tracks["told"] = np.maximum(tracks["told"], until)
-        self._tracks.forget("time", watermark, self.longest)
-        self._fixes.compact(self._tracks.rows["row"])
+        if not self.interpolate and self._tick_after(until) > self._tick_after(self._emitted):
+            tracks, self._emitted = self._tracks.rows, until
+            yield from self._emit(tracks["emitted"], np.minimum(tracks["valid_until"], until), tracks["fix"], None)
+            tracks["emitted"] = np.maximum(tracks["emitted"], until)
         self._settled = max(watermark - self.longest, BEGINNING) if self.interpolate else watermark
         yield Settled(self._settled)
-
-    def snapshot(self) -> Tables:
-        tracks = self._tracks.snapshot()
-        return {"tracks": tracks, "fixes": attach(self._fixes.take(self._tracks.rows["row"]), tracks[KEY])}
-
-    def restore(self, tables: Tables) -> None:
-        self._tracks.restore(tables["tracks"])
-        self._tracks.rows["row"] = self._fixes.restore(only(tables["fixes"], self._fix.names()))
 
     def _tick_after(self, times: Array | int) -> Array | int:
         """The number of the first tick after each time."""
@@ -96,7 +87,7 @@ class Snapshot(PerTrack):
 
     def _take(self, batch: pl.DataFrame, keys: pl.Series) -> Iterator[pl.DataFrame]:
         slots, first = self._tracks.slots(keys, batch["track"]), self._fixes.add(only(batch, self._fix.names()))
-        times = view(batch[TIME0]), view(batch[TIME])
+        times = segments_of(batch).time0, view(batch[TIME])
         after, until, rows = _spans(
             self._tracks.rows, slots, times, self._wanted(batch), first, self.longest, self.interpolate
         )
@@ -132,29 +123,24 @@ class SnapshotAtFixes(Snapshot):
 
     def open(self, task: Task) -> None:
         super().open(task)
-        self._unsorted, self._ticks = TimeBuffer(self._input), np.empty(0, np.int64)
+        self._unsorted = task.declare("unsorted", Waiting(self._input))
+        self._recent = task.declare("ticks", Shared(pl.DataFrame(schema={"time": pl.Int64})))
+
+    @property
+    def _ticks(self) -> Array:
+        return view(self._recent.value["time"])
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from on_time(batch)
         self._unsorted.add(batch)
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        if (fixes := self._unsorted.release(watermark)).height:
+        while self._unsorted.earliest < watermark:
+            fixes = self._unsorted.release(min(watermark, self._unsorted.time_after(_ROWS_AT_ONCE)))
             earlier = self._ticks[self._ticks.searchsorted(fixes[TIME][0] - self.longest * self.interpolate) :]
-            self._ticks = np.concatenate([earlier, view(fixes[TIME].unique(maintain_order=True))])
+            self._recent.value = pl.DataFrame({"time": np.append(earlier, fixes[TIME].unique(maintain_order=True))})
             yield from self._take(fixes, hash_rows(fixes, ["id"]))
         yield from super().advance(watermark)
-
-    def snapshot(self) -> Tables:
-        tables = {**super().snapshot(), "ticks": pl.DataFrame({"time": self._ticks, KEY: 0 * self._ticks})}
-        for name in ("tracks", "fixes"):
-            tables[name] = attach(tables[name].rename({KEY: _OBJECT_KEY}), hash_rows(tables[name], []))
-        return tables | {"unsorted": self._unsorted.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        super().restore({**tables, "tracks": attach(tables["tracks"], tables["tracks"][_OBJECT_KEY].alias(KEY))})
-        self._ticks = view(tables["ticks"]["time"])
-        self._unsorted.restore(tables["unsorted"])
 
     def _tick_after(self, times: Array | int) -> Array | int:
         return self._ticks.searchsorted(times, "right")
@@ -176,7 +162,7 @@ class LatestSegments(Snapshot):
         return super().advance(max(watermark, self._task.stage_watermark) if ahead else watermark)
 
     def _wanted(self, batch: pl.DataFrame) -> Array:
-        return view(batch[TIME] - batch[TIME0] <= self.max_gap)
+        return view(batch[TIME] - segments_of(batch).time0 <= self.max_gap)
 
 
 @kernel
@@ -185,17 +171,19 @@ def _spans(
 ) -> tuple[Array, Array, Array]:
     """Two spans for each fix: what is left of the time before it, and its own moment.
 
-    Gives the times after which they start and at which they end, and the numbers of the fixes that speak for them.
+    Gives the times after which they start and at which they end, and the numbers of the fixes that serve them.
     """
     time0, time1 = times
     after, until, rows = np.empty((3, 2 * len(slots)), np.int64)
     for row in range(len(slots)):
         track, time, at = tracks[slots[row]], time1[row], 2 * row
         unknown = interpolate and time - time0[row] > longest
-        after[at], until[at], rows[at] = track.told, BEGINNING if unknown else min(time - 1, track.stands), track.row
-        after[at + 1], until[at + 1] = max(track.told, time - 1), time if wanted[row] else BEGINNING
-        rows[at + 1] = track.row = first + row
-        track.time, track.told, track.stands = time, max(track.told, time), time + longest if wanted[row] else BEGINNING
+        after[at], rows[at] = track.emitted, track.fix
+        until[at] = BEGINNING if unknown else min(time - 1, track.valid_until)
+        after[at + 1], until[at + 1] = max(track.emitted, time - 1), time if wanted[row] else BEGINNING
+        rows[at + 1] = track.fix = first + row
+        track.time, track.emitted = time, max(track.emitted, time)
+        track.valid_until = time + longest if wanted[row] else BEGINNING
     return after, until, rows
 
 

@@ -1,51 +1,54 @@
 """Tracing when two legs are in range, and joining such stretches end to end.
 
-Joining gives the same bits in whatever groups it is done. So a region can join what it has before handing it on.
+The result of joining is exactly the same however the stretches are grouped. So a region can join those that it has
+before it hands them on.
 """
 
 import numpy as np
+import polars as pl
 
 from wakeline.geometry.approach import Places, offset, passage, squared, straight_steps
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, borrowing, borrowing_inlined, prefetch
-from wakeline.operators.proximity.records import CEASES, INSTANT, SECOND_FLEET, STRETCH
+from wakeline.operators.proximity.packing import CEASES, INSTANT, SECOND_FLEET, STRETCH, joined
 from wakeline.state.keys import mix
+from wakeline.state.table import StateTable
 
 
-class OpenStretches:
-    """Stretches in an array, where those that may go on are found by their pair and their end."""
+class JoinedStretches:
+    """Stretches that have been traced and not yet handed on. Each is joined to its pair's last, if it continues it."""
 
-    def __init__(self) -> None:
-        self.room: Array = np.empty(0, STRETCH)
-        self.count = 0
-        self.tidy(0)
+    def __init__(self, most: int) -> None:
+        self._last: Array = np.empty(most, STRETCH)
+        """For each of `_pairs`."""
+        self._clear()
 
-    @property
-    def rows(self) -> Array:
-        return self.room[: self.count]
+    def __len__(self) -> int:
+        return len(self._pairs) + self._replaced
 
-    def tidy(self, spare: int) -> None:
-        """Move the rows that are not done to a new array, with room for at least `spare` more."""
-        kept = np.flatnonzero(~self.rows["done"])
-        room = np.empty(2 * len(kept) + spare + 64, STRETCH)
-        self.room.take(kept, out=room[: len(kept)], mode="clip")  # In its default mode, NumPy would copy twice.
-        self.room, self.count = room, len(kept)
-        self.heads = np.full(1 << len(room).bit_length(), -1, np.int32)
-        _link_all(room, self.count, self.heads)
+    def has_room(self, more: int) -> bool:
+        return len(self) + more <= len(self._last)
 
-    def reserve(self, spare: int) -> None:
-        if self.count + spare > len(self.room):
-            self.tidy(spare)
+    def add(self, stretches: Array) -> None:
+        """It overwrites `stretches`."""
+        known, slots = len(self._pairs), self._pairs.slots(pl.Series(stretches["pair"].copy()))
+        if replaced := _join(stretches, slots, self._last, known):
+            self._earlier.append(joined([stretches[:replaced]]))
+        self.added, self._replaced = self.added + len(stretches), self._replaced + replaced
 
-    def join(self, stretches: Array) -> None:
-        """Add each to the one that it carries on from, if that is here, or else as a row of its own."""
-        self.reserve(len(stretches))
-        self.count = _join(stretches, self.room, self.count, self.heads)
+    def take(self) -> Array:
+        stretches = joined([*self._earlier, self._last[: len(self._pairs)]])
+        self._clear()
+        return stretches
+
+    def _clear(self) -> None:
+        self._pairs, self._earlier = StateTable({}), list[Array]()
+        self.added = self._replaced = 0
 
 
 @borrowing_inlined
 def places_at(a: Array, b: Array, time: int) -> Places:
-    """Where two legs' objects are. At the moment where one leg follows another, both give the same bits."""
+    """Where two legs' objects are. At the moment where one leg follows another, both give exactly the same place."""
     lon_a, lat_a = _place(a, time)
     lon_b, lat_b = _place(b, time)
     return lon_a, lat_a, lon_b, lat_b
@@ -101,7 +104,7 @@ def trace(legs: Array, rows: Array, pairs: Array, first: int, within: float, str
             stretch = stretches[np.uint64(count)]
             count += 1
             stretch["pair"] = mix(mix(a["key"] + a["track"]) + b["key"]) + b["track"]
-            stretch["row_a"], stretch["row_b"] = rows[row_a], rows[row_b]
+            stretch["labels"] = np.int64(rows[row_a]) << 32 | rows[row_b]
             stretch["start"], stretch["end"], stretch["closest_time"] = start, finish, closest
             # Rounded, so that the earliest moment wins when the distance holds steady.
             stretch["closest"] = np.rint(least * 1e6)
@@ -119,63 +122,42 @@ def _moment(start: int, end: int, share: float) -> int:
 
 
 @borrowing_inlined
-def _bucket(heads: Array, pair: int, time: int) -> int:
-    return np.uint64(mix(pair + time) & (len(heads) - 1))  # type: ignore[return-value]
+def continues(stretch: Array, earlier: Array) -> bool:
+    return not stretch["opens"] and not earlier["closes"] and stretch["start"] == earlier["end"]
 
 
 @borrowing_inlined
-def link(rows: Array, heads: Array, at: int) -> None:
-    """Make a row findable by its pair and end."""
-    row = rows[np.uint64(at)]
-    bucket = _bucket(heads, row["pair"], row["end"])
-    row["next"], heads[bucket] = heads[bucket], at
+def extend(earlier: Array, stretch: Array) -> None:
+    """Add to a stretch the one that `continues` it."""
+    earlier["end"], earlier["closes"], earlier["labels"] = stretch["end"], stretch["closes"], stretch["labels"]
+    _store(earlier["at_end"], load(stretch["at_end"]))
+    if stretch["closest"] < earlier["closest"]:
+        earlier["closest"], earlier["closest_time"] = stretch["closest"], stretch["closest_time"]
+        _store(earlier["at_closest"], load(stretch["at_closest"]))
 
 
 @borrowing_inlined
-def carry_on(rows: Array, heads: Array, stretch: Array) -> int:
-    """Add a stretch to the row that it follows. Gives that row, which is then not linked, or -1."""
-    if stretch["opens"]:
-        return -1
-    bucket = _bucket(heads, stretch["pair"], stretch["start"])  # type: ignore[arg-type]
-    before, at = -1, heads[bucket]
-    while at >= 0:
-        row = rows[np.uint64(at)]
-        if row["pair"] == stretch["pair"] and row["end"] == stretch["start"] and not row["done"]:
-            if before < 0:
-                heads[bucket] = row["next"]
-            else:
-                rows[before]["next"] = row["next"]
-            row["end"], row["closes"] = stretch["end"], stretch["closes"]
-            row["row_a"], row["row_b"] = stretch["row_a"], stretch["row_b"]
-            _store(row["at_end"], load(stretch["at_end"]))
-            if stretch["closest"] < row["closest"]:
-                row["closest"], row["closest_time"] = stretch["closest"], stretch["closest_time"]
-                _store(row["at_closest"], load(stretch["at_closest"]))
-            break
-        before, at = at, row["next"]
-    return at
+def swap(stretches: Array, at: int, others: Array, other: int) -> None:
+    ours, theirs = stretches[at : at + 1].view(np.int64), others[other : other + 1].view(np.int64)
+    for word in range(len(ours)):
+        ours[word], theirs[word] = theirs[word], ours[word]
 
 
 @borrowing
-def _join(stretches: Array, rows: Array, count: int, heads: Array) -> int:
-    last = len(stretches) - 1
-    for index in range(len(stretches)):
+def _join(stretches: Array, slots: Array, last: Array, known: int) -> int:
+    """Slots from `known` on are new. Gives how many of `last` were replaced: those are now the first `stretches`."""
+    replaced = 0
+    for at in range(len(stretches)):
         # In a crowd the table is far larger than the processor's cache, so it is read ahead.
-        stretch, soon, later = stretches[index], stretches[min(index + 6, last)], stretches[min(index + 12, last)]
-        prefetch(heads, _bucket(heads, later["pair"], later["start"]))
-        prefetch(heads, _bucket(heads, later["pair"], later["end"]))
-        prefetch(rows, max(0, heads[_bucket(heads, soon["pair"], soon["start"])]))
-        at = carry_on(rows, heads, stretch)
-        if at < 0:
-            at, rows[count] = count, stretch
-            count += 1
-        if not stretch["closes"]:
-            link(rows, heads, at)
-    return count
-
-
-@borrowing
-def _link_all(rows: Array, count: int, heads: Array) -> None:
-    for at in range(count):
-        if not rows[at]["closes"]:
-            link(rows, heads, at)
+        prefetch(last, slots[min(at + 8, len(slots) - 1)])
+        slot = np.int64(slots[at])
+        if slot == known:
+            last[slot] = stretches[at]
+            known += 1
+        elif continues(stretches[at], last[slot]):
+            extend(last[slot], stretches[at])
+        else:
+            swap(stretches, at, last, slot)  # type: ignore[arg-type]
+            stretches[replaced] = stretches[at]
+            replaced += 1
+    return replaced

@@ -1,4 +1,4 @@
-"""Scenes: all the objects of one window or one moment, brought together in one task once they are all there."""
+"""A time slice is all the objects of one window or one moment. Its rows are brought together in one task."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -9,13 +9,12 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, STAMPS, TIME, attach, only, require
-from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Tables, Task
+from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.windows.grid import Grid
-from wakeline.state.buffer import TimeBuffer
-from wakeline.units import END
+from wakeline.state.waiting import Waiting
 
 ROW_TIME = "wl:row_time"
 BOUNDS = ("window_start", "window_end")
@@ -23,8 +22,8 @@ _ROWS_AT_ONCE = 1 << 18
 
 
 @dataclass
-class IntoScenes(Operator):
-    """Gives each row its scene's event time: its own, or that of each window that holds it."""
+class IntoTimeSlices(Operator):
+    """Gives each row its time slice's event time: its own, or that of each window that holds it."""
 
     step: str
     window: Grid | None
@@ -39,9 +38,9 @@ class IntoScenes(Operator):
             raise WakelineError(f"{self.step}: '{name}' holds {schema[name]}, not numbers. Cast it with with_columns.")
         windowed = not self.window and "time" not in schema
         named = ["id", "track", *self.keep, *(BOUNDS if windowed else ()), TIME, ORDER]
-        carried = {name: schema[name] for name in named if name in schema}
-        self._columns = [*carried.keys() - {"lon", "lat"}, "lon", "lat"]
-        self._schema = pl.Schema(carried | {"lon": pl.Float64, "lat": pl.Float64, ROW_TIME: pl.Int64})
+        kept = {name: schema[name] for name in named if name in schema}
+        self._columns = [*kept.keys() - {"lon", "lat"}, "lon", "lat"]
+        self._schema = pl.Schema(kept | {"lon": pl.Float64, "lat": pl.Float64, ROW_TIME: pl.Int64})
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
@@ -65,28 +64,28 @@ class IntoScenes(Operator):
             yield attach(some[numbers], pl.Series(TIME, self.window.end(windows) - 1))
 
 
-class Scenes(NamedTuple):
-    """Rows sorted by scene, then by id and track, then by time. Objects are numbered in that order."""
+class TimeSlices(NamedTuple):
+    """Rows sorted by time slice, then by id and track, then by time. Objects are numbered in that order."""
 
     rows: pl.DataFrame
     bounds: Array
-    """Each scene's first row, and then the number of rows."""
+    """Each time slice's first row, and then the number of rows."""
     firsts: Array
     """The same for each object."""
     owners: Array
     """Each row's object."""
-    scene_of: Array
-    """Each object's scene."""
+    slice_of: Array
+    """Each object's time slice."""
     ids: Array
     """For each object, a number that the other tracks of its id share."""
 
 
-class OnScenes(Operator):
-    """Follows `IntoScenes`."""
+class OnTimeSlices(Operator):
+    """Follows `IntoTimeSlices`."""
 
     @abstractmethod
-    def relate(self, scenes: Scenes) -> Iterator[pl.DataFrame]:
-        """The results for some whole scenes."""
+    def relate(self, slices: TimeSlices) -> Iterator[pl.DataFrame]:
+        """The results for some whole time slices."""
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey((TIME,)),)
@@ -99,38 +98,29 @@ class OnScenes(Operator):
         return [{*self._input, KEY}]
 
     def open(self, task: Task) -> None:
-        self._waiting = TimeBuffer(self._input)
-        self._earliest = END
+        self._waiting = task.declare("waiting", Waiting(self._input))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         self._waiting.add(batch)
-        self._earliest = min(self._earliest, int(view(batch[TIME]).min(initial=END)))
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        while self._earliest < watermark:
+        while self._waiting.earliest < watermark:
             rows = self._waiting.release(min(watermark, self._waiting.time_after(_ROWS_AT_ONCE)))
-            self._earliest = self._waiting.earliest
             yield from self.relate(self._arranged(rows))
 
-    def snapshot(self) -> Tables:
-        return {"waiting": self._waiting.snapshot()}
-
-    def restore(self, tables: Tables) -> None:
-        self.process(0, tables["waiting"])
-
-    def _arranged(self, rows: pl.DataFrame) -> Scenes:
+    def _arranged(self, rows: pl.DataFrame) -> TimeSlices:
         rows = rows.sort(TIME, *self._names, ROW_TIME, ORDER).rechunk()
-        new_scene = _changes(rows[TIME])
-        new_id = new_scene | _changes(rows["id"])
+        new_slice = _changes(rows[TIME])
+        new_id = new_slice | _changes(rows["id"])
         new_object = new_id | _changes(rows["track"]) if "track" in rows else new_id
         firsts = np.flatnonzero(new_object)
-        return Scenes(
+        return TimeSlices(
             rows,
-            np.append(np.flatnonzero(new_scene), rows.height),
+            np.append(np.flatnonzero(new_slice), rows.height),
             np.append(firsts, rows.height),
             np.cumsum(new_object) - 1,
-            np.cumsum(new_scene[firsts]) - 1,
+            np.cumsum(new_slice[firsts]) - 1,
             np.cumsum(new_id[firsts]),
         )
 
