@@ -172,7 +172,8 @@ class Intake:
             clock = feed.clock
             if feed.finite:
                 return clock.watermark <= finite
-            if all(isinstance(item, Delivery) and item.rows is None for item in feed.queue):
+            # Time may pass a feed that holds nothing back, so its rows must not be kept waiting.
+            if not clock.holds or all(isinstance(item, Delivery) and item.rows is None for item in feed.queue):
                 return True
             can_wait = feed.rows_ahead >= _MOST_ROWS_AHEAD and clock.pulse and not clock.pulse.keeping_up
             return clock.watermark <= min(live, slowest.get(clock.input, END) if can_wait else END)
