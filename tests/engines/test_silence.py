@@ -71,7 +71,7 @@ def fleet(minutes, ids="abc"):
 
 
 def test_a_split_that_is_ahead_is_paused():
-    sources = [Posing(rows=rows, each=1000, ends=False) for rows in (fleet(1000), fleet(1).clear())]
+    sources = [Posing(rows=rows, each=1000, ends=False, idle="1h") for rows in (fleet(1000), fleet(1).clear())]
     with Watched(wl.read(sources).tracks()) as job:
         job.until(lambda: job.summary.read >= 10_000)
         job.for_a_while()

@@ -67,15 +67,17 @@ class LiveFeed:
         self._arrived: int = saved.get("arrived", BEGINNING)
         """The wall clock at the last row that showed time to be passing."""
         self._on_time = self._frozen = False
-        self._pending = pl.read_ipc_stream(b64decode(saved["pending"])) if saved.get("pending") else None
+        self._pending: pl.DataFrame | None = (
+            pl.read_ipc_stream(b64decode(saved["pending"])) if saved.get("pending") else None
+        )
         """Rows from before the reader's position that have not been delivered."""
         self._reader = reader or source.open(split.name, saved.get("reader"), split.layout)
         self._opened = self._heard = self._read = self._moved = time.monotonic()
 
     def poll(self) -> Delivery:
-        if self._pending is not None:
-            rows, self._pending = self._pending, None
-            return self._delivery(*self._judge(rows))
+        pending, self._pending = self._pending, None
+        if pending is not None:
+            return self._delivery(*self._judge(pending))
         chunk, self._first = self._first or self._reader.poll(), None
         if chunk is None:
             # Ctrl-C ends a pipe's sender too. That is no end of the input: the job may be resumed.

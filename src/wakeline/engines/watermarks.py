@@ -29,6 +29,10 @@ class FeedTime:
     """The clock of its only object is slow or frozen."""
     excused: bool = False
     """It has nothing to read, while another split of its source has a backlog."""
+    paused: bool = False
+    """It has rows that were not taken, since it is ahead."""
+    behind_since: float | None = None
+    """The moment since which it has had rows waiting."""
     at_head: bool = False
     """It has been fully read once, so its rows now come as they are sent."""
 
@@ -118,7 +122,7 @@ class Splits:
     def compare(self, moment: float) -> None:
         heard = [(feed, feed.pulse) for feed in self.feeds if feed.pulse]
         open_ = [(feed, pulse) for feed, pulse in heard if feed.watermark < END]
-        backlogs = {pulse.source for _, pulse in open_ if pulse.backlog and pulse.objects > 1}
+        backlogs = _backlogs(open_, moment)
         running = [(feed, pulse) for feed, pulse in heard if pulse.clock > BEGINNING and not feed.trailing]
         for feed, pulse in open_:
             feed.excused = pulse.resting and pulse.source in backlogs
@@ -147,6 +151,19 @@ class Splits:
         ]
         for feed in delayed if len(delayed) > 1 else ():
             feed.trailing = False
+
+
+def _backlogs(splits: Sequence[tuple[FeedTime, Pulse]], moment: float) -> set[str]:
+    """The sources with rows that have waited so long that they precede whatever a fully read split may yet get."""
+    sources = set()
+    for feed, pulse in splits:
+        if not (pulse.backlog or feed.paused):
+            feed.behind_since = None
+        elif feed.behind_since is None:
+            feed.behind_since = moment
+        elif moment - feed.behind_since >= PATIENCE and pulse.objects > 1:
+            sources.add(pulse.source)
+    return sources
 
 
 def _majority(pulses: Sequence[Pulse]) -> int:

@@ -118,6 +118,8 @@ class Intake:
         with self._changed:
             self._changed.wait_for(lambda: self._woken or self._due(), patience)
             taken = [(each, each.queue.popleft()) for each in self._due() for _ in range(_portion(each))]
+            for each in self.feeds.values():
+                each.clock.paused = bool(each.queue)
             self._woken = False
             self._changed.notify_all()
         return self._accept(taken)
