@@ -117,3 +117,11 @@ def test_what_cannot_be_followed_is_refused(incoming, name, options, complaint):
     drop(incoming / "a.csv", [0])
     with pytest.raises(wl.WakelineError, match=complaint):
         wl.read(f"{incoming}/{name}", **options).collect()
+
+
+def test_a_folder_is_followed_on_flink(flink, incoming, tmp_path):
+    stream = wl.read(incoming, follow=True, settle=0)
+    for number in range(2):
+        drop(incoming / f"{number}.csv", [number])
+        with running(stream, f"{tmp_path}/out/", checkpoints=tmp_path / "state", checkpoint_every=1, **flink) as job:
+            assert written(incoming, number, job) == list(range(number + 1))

@@ -182,6 +182,16 @@ def test_rows_that_the_table_refuses_are_set_aside_once(server, tmp_path, key, c
         assert column(server, table) == sorted({*range(99)} - {7, 47, 87})
 
 
+@support.REFUSING
+@pytest.mark.parametrize("key", ["", "?key=n"])
+def test_rows_are_refused_on_flink_too(flink, server, tmp_path, key):
+    """With a key, the writer is in the client."""
+    server.sql(f"CREATE TABLE picky{len(key)} (n int PRIMARY KEY CHECK (n <> 7))")
+    address, stream = server.address(f"picky{len(key)}") + key, wl.read(pl.DataFrame({"n": range(10)}))
+    summary = stream.write(address, rejects=tmp_path / "bad.csv", **flink)
+    assert support.refused(summary, tmp_path / "bad.csv") == (9, [7])
+
+
 def test_a_job_does_not_resume_from_an_older_checkpoint_or_without_its_table(server, tmp_path):
     write = support.refuses_an_older_checkpoint(server.address("older"), tmp_path)
     assert column(server, "older") == list(range(4))

@@ -117,6 +117,4 @@ def _address(part: Part) -> tuple[str, dict[str, Any]]:
 
 def _known_offline(node: plan.Node) -> bool:
     sources = node.sources if isinstance(node, plan.Input) else ()
-    return all(
-        (each.scheme == "file" and "://" not in str(each)) or (each.declared and not each.finite) for each in sources
-    )
+    return all((each.scheme == "file" and "://" not in str(each)) if each.finite else each.declared for each in sources)
