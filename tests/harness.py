@@ -22,8 +22,8 @@ _EPOCH_US = int(EPOCH.timestamp()) * 1_000_000
 
 
 def fixes(*points, id="a"):
-    """A table from (seconds after EPOCH, lon, lat)."""
-    seconds, lon, lat = zip(*points, strict=True)
+    """A table from (seconds after EPOCH, lon, lat). Exactly 0, 0 would mean no position, so it is moved by a hair."""
+    seconds, lon, lat = zip(*((time, 1e-30 if x == y == 0 else x, y) for time, x, y in points), strict=True)
     times = pl.Series([_EPOCH_US + round(each * 1e6) for each in seconds]).cast(pl.Datetime("us", "UTC"))
     lon, lat = (pl.Series(values, dtype=pl.Float64, strict=False) for values in (lon, lat))
     return pl.DataFrame({"id": [id] * len(points), "time": times, "lon": lon, "lat": lat})

@@ -31,7 +31,7 @@ def test_the_way_across_the_antimeridian_is_the_short_one(run):
 
 
 def test_the_odometer_includes_the_step_across_a_gap(run):
-    assert run(track((0, 0, 0), (7200, 0.01, 0)).motion())["odometer_m"].round(1).to_list() == [0, 1113.2]
+    assert run(track((0, 1, 0), (7200, 1.01, 0)).motion())["odometer_m"].round(1).to_list() == [0, 1113.2]
     assert run.summary.gap_share == 1
 
 
@@ -46,9 +46,25 @@ def test_steps_agree_with_pyproj(offsets, lat):
     points = [
         (60 * n, round((east + 360) % 360 - 180, 7), round(lat + north, 7)) for n, (east, north) in enumerate(offsets)
     ]
-    assert_agrees_with_pyproj(Harness()(track(*points, max_speed=1e6).motion()))
+    assert_agrees_with_pyproj(Harness()(track(*points, max_speed=1e6, jitter=0).motion()))
 
 
 @pytest.mark.parametrize("name", ["us-coast-2020-06-30.parquet", "new-york-2020-12-week.parquet"])
 def test_real_steps_agree_with_pyproj(real, name):
-    assert_agrees_with_pyproj(wl.read(real(name)).tracks().motion().collect())
+    assert_agrees_with_pyproj(wl.read(real(name)).tracks(jitter=0).motion().collect())
+
+
+def test_a_parked_receivers_jitter_is_no_travel(run):
+    # It strays by 11 m each minute. The rest is recognised at the fourth fix, and the drive is measured from there.
+    parked = [(60 * n, 1 + 0.0001 * (n % 2), 0) for n in range(61)]
+    points = [*parked, (3660, 1.005, 0), (3720, 1.01, 0)]
+    rows = run(track(*points).motion())
+    assert rows["step_m"].round(1).to_list() == [None, 11.1, 11.1, 11.1, *[0] * 57, 545.5, 556.6]
+    assert rows[4:61].select("speed_mps", "course_deg").unique().rows() == [(0, None)]
+    assert (round(rows["speed_mps"][61], 2), rows["course_deg"][61]) == (9.28, 90)
+    assert round(run(track(*points, jitter=0).motion())["odometer_m"][-1]) == 668 + 1113
+
+
+def test_a_crawl_too_slow_to_leave_the_jitter_keeps_its_length(run):
+    rows = run(track(*((10 * n, 1 + 0.000005 * n, 0) for n in range(1001))).motion())
+    assert 556.6 - 50 < rows["odometer_m"][-1] <= 556.7

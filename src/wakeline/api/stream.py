@@ -37,11 +37,11 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         max_error: Distance | None = "200m",
         jitter: Distance = "25m",
     ) -> Tracks:
-        """Each object's fixes in time order, cleaned of repeats and spikes, and told apart where an id is shared.
+        """Each object's fixes in time order, cleaned of what receivers get wrong, and told apart where an id is shared.
 
         Args:
             max_gap: The longest silence across which an object's place is interpolated. None is no limit.
-            max_speed: A faster step of over 1 km is not the same object. It is 40 m/s for vessels, else 400 m/s.
+            max_speed: No step is faster. By default, none of over 1 km is faster than 40 m/s for vessels, else 400 m/s.
             forget_after: A track that is silent for longer than this, and than max_gap, is forgotten.
             max_error: A fix whose source gives an accuracy over this is imprecise. None is no limit.
             jitter: How far a receiver's fixes stray while it stands still. 0 gives pure geometry.
@@ -50,7 +50,8 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         ['id', 'track', 'time', 'lon', 'lat']
         """
         from wakeline.api.tracks import Tracks
-        from wakeline.operators import fixes, tracks
+        from wakeline.operators import fixes
+        from wakeline.operators.tracks import step
 
         gap = microseconds(max_gap, "max_gap")
         lifetime = max(gap, microseconds(forget_after, "forget_after"))
@@ -58,8 +59,10 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         error = float("inf") if max_error is None else metres(max_error, "max_error")
         stray = metres(jitter, "jitter")
         standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}, error))
-        cleaned = Operation(tracks.Tracks(gap, speed, lifetime), (standard._node,))
-        return Tracks(_CLEANED.setdefault((self._node, gap, speed, lifetime, error), cleaned), gap, lifetime, stray)
+        cleaned = Operation(step.Tracks(gap, speed, lifetime, stray), (standard._node,))
+        return Tracks(
+            _CLEANED.setdefault((self._node, gap, speed, lifetime, error, stray), cleaned), gap, lifetime, stray
+        )
 
     def apply(self, operator: Operator, *others: Stream) -> Stream:
         """Run an operator of your own. This stream is its input 0, and `others` are the next."""

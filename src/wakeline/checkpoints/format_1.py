@@ -78,6 +78,7 @@ token = _register(_TOKENS)
 
 IMPLIED_KINDS = {
     "latest",
+    "relink",
 }
 """Steps that a method has gained or lost since format 1, so that their coming or going is no change to a job."""
 
@@ -200,6 +201,17 @@ def _intake(intake: dict[str, Any], sources: Mapping[int, Source]) -> dict[str, 
 
 
 # Tracks
+
+
+@tables("tracks")
+def _runs(old: OldStep, new: NewStep) -> Tables:
+    """The last fix of each track, and each candidate, is a run whose speed is not yet known."""
+    time, none = pl.col("time"), pl.lit(BEGINNING, pl.Int64)
+    due = pl.when(pl.col("track") < 0).then(time + old.options["max_gap"]).otherwise(END)
+    runs = old.tables["ends"].with_columns(since=time, start=time, due=due, parent=none, child=none, usual=-1, fixes=1)
+    ids = old.tables["ids"].with_columns(sole=-1, heard=pl.max_horizontal("time", "heard"))
+    waiting = old.tables["candidates"].with_columns(pl.col(TIME).alias("wl:run"))
+    return {"runs": runs, "runs.keys": ids.drop("first"), "waiting": waiting, "unsorted": old.tables["unsorted"]}
 
 
 # Zones

@@ -89,6 +89,11 @@ class Computing(RowByRow):
     live: bool = field(default=False, repr=False, kw_only=True)
     time_column: str | None = field(default=None, repr=False, kw_only=True)
     """The name that `read` was given for it."""
+    segments: bool = field(default=False, repr=False, kw_only=True)
+    """It is on tracks and leaves their own columns alone, so its output is tracks again."""
+
+    def keeps_key(self) -> bool:
+        return self.segments
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         output = dict(super().bind(schemas))
@@ -142,12 +147,6 @@ def _same_instant(expression: pl.Expr, column: str, dtype: Any) -> bool:
 
 @dataclass
 class WithColumns(Computing):
-    segments: bool = field(default=False, repr=False)
-    """It is on tracks and leaves their own columns alone, so its output is tracks again."""
-
-    def keeps_key(self) -> bool:
-        return self.segments
-
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.with_columns(self.expressions)
 

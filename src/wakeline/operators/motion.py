@@ -1,43 +1,56 @@
 """Each fix's step, speed, course and odometer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LAT0, LON0, TIME, TIME0, attach
+from wakeline.columns import KEY, SEGMENT, attach
 from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.geodesy import is_short, long_step, short_step
-from wakeline.kernel import Array, kernel, view
-from wakeline.operators.per_track import SegmentBySegment
-from wakeline.state.table import StateTable
+from wakeline.geometry.screening import Segments
+from wakeline.kernel import Array, kernel
+from wakeline.operators.per_track import PerTrack
+from wakeline.operators.rest import REST_FIELDS, is_resting, set_out, travelled
+from wakeline.operators.segments import segments_of
+from wakeline.state.records import Records
 from wakeline.units import BEGINNING, SECOND
 
 COLUMNS = ("step_m", "speed_mps", "course_deg", "odometer_m")
 
 
 @dataclass
-class Motion(SegmentBySegment):
+class Motion(PerTrack):
     forget_after: int
+    jitter: float
+
+    def keeps_key(self) -> bool:
+        return True
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        return (SEGMENT | wanted,)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return pl.Schema({**schemas[0], **dict.fromkeys(COLUMNS, pl.Float64())})
 
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return True
+
     def open(self, task: Task) -> None:
-        self._tracks = StateTable({"time": "i8", "odometer": "f8"})
+        fields = {"time": "i8", "odometer": "f8", **REST_FIELDS}
+        self._tracks = task.declare("tracks", Records(fields, forget=("time", self.forget_after)))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         slots = self._tracks.slots(batch[KEY], batch["track"])
-        segments = (view(batch[name]) for name in (TIME0, LON0, LAT0, TIME, "lon", "lat"))
-        measures = _measure(self._tracks.rows, slots, *segments)
+        measures = _measure(self._tracks.rows, slots, segments_of(batch), self.jitter)
         yield attach(batch, *(pl.Series(*each, nan_to_null=True) for each in zip(COLUMNS, measures, strict=True)))
 
 
 @kernel
-def _measure(
-    tracks: Array, slots: Array, time0: Array, lon0: Array, lat0: Array, time: Array, lon: Array, lat: Array
-) -> tuple[Array, Array, Array, Array]:
+def _measure(tracks: Array, slots: Array, segments: Segments, jitter: float) -> tuple[Array, Array, Array, Array]:
+    time0, lon0, lat0, time, lon, lat = segments
     rows = len(time)
     step, speed, course, odometer = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
     # Taking every step as short leaves these loops without branches, so they vectorise. Long ones are done again.
@@ -55,5 +68,14 @@ def _measure(
     for row in range(rows):
         track = tracks[slots[row]]
         track.time = time[row]
-        track.odometer = odometer[row] = 0.0 if time0[row] == BEGINNING else track.odometer + step[row]
+        if time0[row] == BEGINNING:
+            track.odometer = 0.0
+            set_out(track, time[row], lon[row], lat[row])
+        else:
+            rested = is_resting(track)
+            step[row] = travelled(track, time[row], lon[row], lat[row], step[row], jitter)
+            track.odometer += step[row]
+            if rested and is_resting(track):
+                speed[row], course[row] = 0.0, np.nan
+        odometer[row] = track.odometer
     return step, speed, course, odometer

@@ -56,11 +56,13 @@ class TimeBuffer:
         bounds = ((run, view(run[TIME]).searchsorted([start, end]).tolist()) for run in self._runs)
         return self._joined([run.slice(first, last - first) for run, (first, last) in bounds if first < last], None)
 
-    def pieces(self, before: int, rows: int = PIECE) -> Iterator[pl.DataFrame]:
+    def pieces(self, before: int, rows: int = PIECE, ties_before: int | None = None) -> Iterator[pl.DataFrame]:
         """`release`, about so many rows at a time. No piece is empty."""
         while self.earliest < before:
             time, order = self._stamp_after(rows) if len(self) > rows else (END, 0)
-            yield self.release(time, order + 1) if time < before else self.release(before)
+            yield self.release(time, order + 1) if time < before else self.release(before, ties_before)
+        if ties_before and self.earliest == before and (ties := self.release(before, ties_before)).height:
+            yield ties
 
     def snapshot(self) -> pl.DataFrame:
         return stack([self._empty, *self._runs])

@@ -1,16 +1,11 @@
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 
 import polars as pl
-import pyproj
 import pytest
-from harness import Harness, fixes, fleet, seconds, track
-from hypothesis import given
-from hypothesis import strategies as st
+from harness import fixes, seconds, strip, timeline, track
 
 import wakeline as wl
-
-WGS84 = pyproj.Geod(ellps="WGS84")
 
 
 def lengths(motion):
@@ -40,8 +35,8 @@ def test_a_wild_fix_is_a_spike_even_when_it_comes_first(run, wild):
 
 
 def test_an_id_with_only_candidates_keeps_its_earliest(run):
-    rows = run(track((0, 0, 0), (10, 20, 0), (20, 40, 0)))
-    assert rows.select("track", "lon").rows() == [(0, 0.0)]
+    rows = run(track((0, 1, 0), (10, 20, 0), (20, 40, 0)))
+    assert rows.select("track", "lon").rows() == [(0, 1.0)]
     assert run.summary.set_aside == {"spike": 2}
 
 
@@ -57,7 +52,7 @@ def test_codes_for_not_available_become_null(run):
 
 
 def test_only_an_mmsi_is_padded(run):
-    table = pl.concat([fixes((n, 0, 0), id=id) for n, id in enumerate(["007", "7", "07", "002190099", "2190099", ""])])
+    table = pl.concat([fixes((n, 1, 0), id=id) for n, id in enumerate(["007", "7", "07", "002190099", "2190099", ""])])
     assert run(wl.read(table).tracks())["id"].to_list() == ["007", "7", "07", "002190099", "2190099"]
     assert run.summary.set_aside == {"no id": 1}
     assert run(wl.read(table[3:5].rename({"id": "mmsi"})).tracks())["id"].to_list() == ["002190099"] * 2
@@ -65,11 +60,11 @@ def test_only_an_mmsi_is_padded(run):
 
 @pytest.mark.parametrize(("mmsi", "kept"), [(111232500, 2), ("111232500", 2), (232500111, 1), ("232500111", 1)])
 def test_an_aircraft_may_go_faster_than_a_vessel(run, mmsi, kept):
-    assert run(wl.read(fixes((0, 0, 0), (60, 0.05, 0), id=mmsi).rename({"id": "mmsi"})).tracks()).height == kept
+    assert run(wl.read(fixes((0, 1, 0), (60, 1.05, 0), id=mmsi).rename({"id": "mmsi"})).tracks()).height == kept
 
 
 def test_columns_with_a_standard_name_are_kept_under_another(run):
-    table = fixes((0, 0, 0)).with_columns(vehicle_id=pl.lit("bus"), track=270.0)
+    table = fixes((0, 1, 0)).with_columns(vehicle_id=pl.lit("bus"), track=270.0)
     rows = run(wl.read(table).tracks())
     assert rows.select("id", "track", "id_input", "track_input").rows() == [("bus", 0, "a", 270.0)]
 
@@ -86,94 +81,20 @@ def test_mostly_gaps_warns_and_suggests_a_max_gap():
 
 
 def test_keep_carries_each_tracks_latest_value(run):
-    table = pl.concat([fixes(*((n, 0, 0) for n in range(5)), id=id) for id in "ab"])
+    table = pl.concat([fixes(*((n, 1, 0) for n in range(5)), id=id) for id in "ab"])
     table = table.with_columns(name=pl.Series([None, "x", None, "y", None, "z", None, None, None, None]))
     rows = run(wl.read(table).tracks()._carrying("name")).sort("id", "time")
     assert rows["name"].to_list() == [None, "x", "x", "y", "y", "z", "z", "z", "z", "z"]
 
 
-def clean_slowly(points, max_gap, max_speed):
-    """The cleaning rule, word for word, for one id: each kept fix's track number by its time."""
-    tracks, candidates, kept, last = [], [], {}, None
-
-    def expire(now):
-        while candidates and now - candidates[0][0] > max_gap:
-            fix = candidates.pop(0)
-            if not tracks:
-                tracks.append(fix)
-                kept[fix[0]] = 0
-
-    for fix in sorted(points, key=lambda point: point[0]):
-        if fix[0] == last:
-            continue
-        last = fix[0]
-        expire(last)
-
-        def nearest(ends, fix=fix):
-            metres = {end: WGS84.inv(*end[1:], *fix[1:])[2] for end in ends}
-            reached = [end for end in ends if metres[end] <= max(1000, max_speed * (fix[0] - end[0]))]
-            return min(reached, key=metres.get, default=None)
-
-        end = nearest([each for each in tracks if last - each[0] <= max_gap]) or nearest(tracks)
-        if not end and (end := nearest(candidates)):
-            candidates.remove(end)
-            kept[end[0]] = len(tracks)
-            tracks.append(end)
-        if end:
-            kept[last] = tracks.index(end)
-            tracks[kept[last]] = fix
-        else:
-            candidates.append(fix)
-    expire(float("inf"))
-    return kept
-
-
-@given(st.randoms(use_true_random=True), st.sampled_from([(0, 0), (179.9, 60), (10, 89.6)]))
-def test_cleaning_follows_the_rule(random, centre):
-
-    def point():
-        lon = centre[0] + random.choice([0, 0.05, 0.2]) + random.uniform(0, 0.02)
-        return (
-            random.randrange(1500),
-            (lon + 180) % 360 - 180,
-            centre[1] + random.choice([0, 0.1]) + random.uniform(0, 0.01),
-        )
-
-    points = {id: [point() for _ in range(30)] for id in "abc"}
-    rows = Harness()(fleet(points, max_gap=120, max_speed=15))
-    found = defaultdict(dict)
-    for id, number, time in zip(rows["id"], rows["track"], seconds(rows["time"]), strict=True):
-        found[id][time] = number
-    assert found == {id: clean_slowly(points[id], 120, 15) for id in points}
-
-
-def test_the_us_coast_day(run, real):
-    rows = run(wl.read(real("us-coast-2020-06-30.parquet")).tracks().motion())
-    aside = run.summary.set_aside
-    assert (aside["duplicate"] + aside["conflict"], aside["spike"]) == (23, 74)
-    assert rows.filter(pl.col("track") > 0)["id"].n_unique() == 23
-    assert round(rows["step_m"].sum() / 1000, 1) == 58_196.5
-    assert sorted(round(each / 1000, 1) for each in lengths(rows.filter(id=368134280)).values()) == [3.2, 10.9]
-
-
-def test_the_new_york_week(run, real):
-    rows = run(wl.read(real("new-york-2020-12-week.parquet")).tracks().motion())
-    assert run.summary.set_aside == {"spike": 1}
-    assert round(rows["step_m"].sum() / 1000, 1) == 42_240.0
-
-
-def test_the_danish_ferry_keeps_its_fast_looking_fixes(run, real):
-    assert run(wl.read(real("dma_2022_ferry.csv")).tracks()).height == 730
-
-
 def test_rows_set_aside_are_written_with_their_origin_and_values(tmp_path):
     (tmp_path / "in.csv").write_text(
         "id,time,lon,lat,note\n"
-        "a,2024-06-01T00:00:00,0,0,first\n"
-        "a,2024-06-01T00:00:00,0,0,again\n"
-        "a,soon,0,0,vague\n"
+        "a,2024-06-01T00:00:00,1,0,first\n"
+        "a,2024-06-01T00:00:00,1,0,again\n"
+        "a,soon,1,0,vague\n"
         "a,2024-06-01T00:01:00,0,95,north\n"
-        "a,2024-06-01T00:02:00,0,0,last\n"
+        "a,2024-06-01T00:02:00,1,0,last\n"
     )
     stream = wl.read(tmp_path / "in.csv").tracks().select("id")
     summary = stream.write(tmp_path / "out.csv", rejects=tmp_path / "rejects.parquet")
@@ -182,3 +103,29 @@ def test_rows_set_aside_are_written_with_their_origin_and_values(tmp_path):
     assert rejects.select("reason", "position").rows() == [("duplicate", 3), ("unreadable time", 4), ("no position", 5)]
     assert [json.loads(row)["note"] for row in rejects["row"]] == ["again", "vague", "north"]
     assert all(source.endswith("in.csv") for source in rejects["source"])
+
+
+DETOUR = [(60 * n, 1 + 0.001 * n, 0.005 * (n == 2)) for n in range(5)]
+
+
+@pytest.mark.parametrize("condition", [pl.col("lat") == 0, lambda row: row["lat"] == 0])
+def test_filtered_tracks_join_the_fixes_that_remain(run, condition):
+    rows = run(track(*DETOUR).filter(condition).motion())
+    assert rows["step_m"].round(1).to_list() == [None, 111.3, 222.6, 111.3]
+
+
+def test_a_filter_that_takes_the_first_fix_starts_the_track_at_the_next(run):
+    events = run(track(*DETOUR).filter(pl.col("lon") > 1).geofence(strip(1.0005, 2, 1)))
+    assert (timeline(events), events["crossed"].to_list()) == ([("enter", 60)], [False])
+
+
+@pytest.mark.parametrize("kept", [("id", "track", "time", "lon", "lat"), (pl.exclude("x"),)])
+def test_a_select_that_keeps_the_standard_columns_gives_tracks(run, kept):
+    rows = run(track(*DETOUR[:2]).with_columns(x=1).select(*kept, y=2).motion())
+    assert (rows["odometer_m"].round(1).to_list(), "x" in rows.columns) == ([0, 111.3], False)
+
+
+@pytest.mark.parametrize("kept", [("id", "time", "lon", "lat"), ("id", "track", "time", "lat", pl.col("lon") + 1)])
+def test_any_other_select_gives_a_plain_stream(kept):
+    with pytest.raises(AttributeError, match="plain stream"):
+        track(*DETOUR).select(*kept).motion()

@@ -1,0 +1,1 @@
+"""From fixes to tracks: ordering, cleaning, and linking each fix to the one before it."""

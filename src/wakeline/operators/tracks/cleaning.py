@@ -1,0 +1,342 @@
+"""The rule that sorts an id's fixes into tracks, and sets aside those that are wrong.
+
+There is one idea: a fix that fits a track's recent motion passes at once, and one that surprises waits for evidence.
+
+An id's fixes form runs. A run is a track, or a candidate whose fixes all wait. Each new fix goes to the run that
+expected it most nearly. If it surprises that run, it opens a candidate, the run's `child`. Later fixes then decide:
+
+- The child keeps going, or the parent is not heard again. The object went there, and the child's fixes join the parent.
+- The parent is heard again. The child was a spike, unless it lasts long enough to be a second object with the same id.
+
+A fix that repeats the place of a moving track waits likewise, until the next place shows if the receiver had frozen.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from wakeline.kernel import Array, borrowing, borrowing_inlined, prefetch
+from wakeline.operators.tracks import evidence
+from wakeline.operators.tracks.evidence import NEARBY, SHORT_STEP, TRIAL, UNKNOWN, Rules, Step, step_to
+from wakeline.operators.tracks.runs import (
+    CONFLICT,
+    DUPLICATE,
+    FROZEN,
+    IMPRECISE,
+    NONE,
+    OVER,
+    SPIKE,
+    TOO_LATE,
+    WAITING,
+    ZERO_POSITION,
+    Fixes,
+    add_run,
+    find,
+    hold,
+    is_at_zero,
+    is_heard,
+    pass_on,
+    pass_repeats,
+    set_aside,
+    take_waiting,
+    tidy,
+)
+from wakeline.state.lists import items_of
+from wakeline.units import BEGINNING, DAY, END
+
+_ENOUGH_FIXES = 4  # Wild fixes come in ones, twos and threes.
+
+
+@borrowing
+def clean(
+    state: tuple[Array, Array, Array],
+    slots: Array,
+    fixes: Fixes,
+    waiting: int,
+    top_speeds: Array,
+    imprecise: Array,
+    rules: Rules,
+) -> None:
+    """Judge a batch, of which the first fixes were left `waiting` by the batch before.
+
+    `top_speeds` has one value for each fix or one for all. `imprecise` is empty if the source does not say.
+    """
+    ids, items, used = state
+    for held in range(waiting):
+        find(items_of(ids[slots[held]], items), fixes.time0[held]).head = -1
+    for held in range(waiting):
+        hold(find(items_of(ids[slots[held]], items), fixes.time0[held]), fixes, held)
+    for new in range(waiting, len(slots)):
+        prefetch(ids, slots[np.uint64(min(new + 12, len(slots) - 1))])
+        row = np.uint64(new)
+        owner, time, lon, lat = ids[slots[row]], fixes.time[row], fixes.lon[row], fixes.lat[row]
+        owner.heard = max(owner.heard, time)
+        if time <= owner.time:
+            repeat = DUPLICATE if lon == owner.lon and lat == owner.lat else CONFLICT
+            fixes.verdict[row] = TOO_LATE if time < owner.time else repeat
+            continue
+        if len(imprecise):
+            if imprecise[row] and time - owner.precise <= rules.max_gap:
+                fixes.verdict[row] = IMPRECISE
+                continue
+            if not imprecise[row]:
+                _note_precise(owner, items_of(owner, items), fixes, time, rules)
+        top_speed = top_speeds[row if len(top_speeds) > 1 else np.uint64(0)]
+        if owner.sole >= 0 and time - owner.time <= rules.forget_after:
+            step = step_to(owner, time, lon, lat)
+            doubtful = (
+                evidence.surprises(owner, step) | evidence.may_be_frozen(owner, step) | evidence.is_zero(lon, lat)
+            )
+            if not doubtful and evidence.in_reach(owner, step, top_speed, rules):
+                pass_on(owner, owner.sole, fixes, new, step)
+                continue
+        _place(owner, items, used, fixes, new, top_speed, rules)
+
+
+@borrowing
+def expire(ids: Array, items: Array, slots: Array, fixes: Fixes, now: int, rules: Rules) -> int:
+    """Judge these ids' waiting fixes for which no more evidence can come in time. Gives when the next is due."""
+    due = END
+    for slot in slots:
+        due = min(due, _expire(ids[slot], items_of(ids[slot], items), fixes, now, rules))
+    return due
+
+
+@borrowing
+def _place(owner: Any, items: Array, used: Array, fixes: Fixes, row: int, top_speed: float, rules: Rules) -> None:
+    """Give a fix to one of its id's runs, or to a new one."""
+    time, lon, lat = fixes.time[row], fixes.lon[row], fixes.lat[row]
+    if owner.sole >= 0:
+        evidence.copy_motion(owner, add_run(owner, items, used, np.int64(owner.sole), owner.time, lon, lat))
+    _expire(owner, items_of(owner, items), fixes, time, rules)
+    tidy(owner, items_of(owner, items), time - rules.forget_after)
+    owner.tracks = 0 if time - owner.time > rules.forget_after else owner.tracks
+
+    runs = items_of(owner, items)
+    at = _expecting(owner, runs, time, lon, lat, top_speed, rules)
+    taken = at >= 0 and _takes(owner, runs, runs[at], step_to(runs[at], time, lon, lat))
+    if at >= 0 and runs[at].child != NONE:
+        _disown(runs[at], find(runs, runs[at].child), fixes, rules)
+    if taken and runs[at].track >= 0:
+        _extend(runs[at], fixes, row, rules)
+    elif taken:
+        _grow(owner, runs, runs[at], fixes, row, rules)
+    elif at < 0 and evidence.is_zero(lon, lat) and owner.tracks:
+        fixes.verdict[row] = ZERO_POSITION
+    else:
+        run = add_run(owner, items, used, np.int64(WAITING), time, lon, lat)
+        hold(run, fixes, row)
+        # However sparse an id's fixes are, its first has to meet its second.
+        first = not owner.tracks and at < 0 and not evidence.is_zero(lon, lat)
+        run.due = time + (rules.max_gap if first else _patience(rules))
+        if at >= 0:
+            parent = items_of(owner, items)[at]
+            run.parent, parent.child, run.east, run.north = parent.start, time, parent.east, parent.north
+
+    owner.sole, owner.time, owner.lon, owner.lat = -1, time, lon, lat
+    if owner.count == 1:
+        only = items[owner.first]
+        if only.track >= 0 and only.head < 0 and only.time == time:
+            owner.sole, owner.count = only.track, 0
+            evidence.copy_motion(only, owner)
+
+
+@borrowing_inlined
+def _expecting(owner: Any, runs: Array, time: int, lon: float, lat: float, top_speed: float, rules: Rules) -> int:
+    """The run within reach that the fix misses least, or -1."""
+    best, least = -1, np.inf
+    under_way = time - owner.time <= _trial(rules) and is_heard(runs, time - rules.max_gap)
+    for at in range(len(runs)):
+        run = runs[at]
+        step = step_to(run, time, lon, lat)
+        miss = evidence.miss(run, step)
+        orphan, silent = run.track == WAITING and run.parent == NONE, time - run.time > rules.max_gap
+        # After long enough, anywhere is within a silent track's reach. That is no reason to give it a wild fix.
+        if miss > NEARBY and (evidence.is_zero(lon, lat) or (silent and under_way)):
+            continue
+        settled = orphan and run.fixes > 1 and owner.tracks > 0
+        if time - run.time > rules.forget_after or (settled and evidence.surprises(run, step)):
+            continue
+        # A run that is in doubt has to fit clearly better. So a track ends its child only by coming back abruptly.
+        if orphan or silent or run.child != NONE:
+            miss = 2.0 * miss + SHORT_STEP
+        if miss < least and evidence.in_reach(run, step, top_speed, rules):
+            best, least = at, miss
+    return best
+
+
+@borrowing_inlined
+def _takes(owner: Any, runs: Array, run: Any, step: Step) -> bool:
+    """Only a track, or a candidate that may be its id's first, has children. Others have yet to show their speed."""
+    if run.parent != NONE or (run.track == WAITING and owner.tracks):
+        return True
+    if run.child != NONE:
+        return evidence.comes_back(run, step, find(runs, run.child).time)
+    return not evidence.surprises(run, step)
+
+
+@borrowing_inlined
+def _disown(parent: Any, child: Any, fixes: Fixes, rules: Rules) -> None:
+    """A run has been heard again, so its child is not the way that it went."""
+    parent.child = child.parent = NONE
+    child.due = child.start + _patience(rules)
+    if step_to(parent, child.time, child.lon, child.lat).length <= NEARBY:
+        set_aside(child, fixes, np.int64(SPIKE))
+
+
+@borrowing
+def _extend(track: Any, fixes: Fixes, row: int, rules: Rules) -> None:
+    """Add a fix to a track. A repeat at speed waits, and the next place settles it."""
+    step = step_to(track, fixes.time[row], fixes.lon[row], fixes.lat[row])
+    if evidence.may_be_frozen(track, step) and step.time - track.since <= _trial(rules):
+        hold(track, fixes, row)
+        track.due = track.since + _trial(rules)
+        return
+    if track.head >= 0:
+        if evidence.was_frozen(track, fixes.time[track.tail], step):
+            set_aside(track, fixes, np.int64(FROZEN))
+        else:
+            pass_repeats(track, fixes)
+    pass_on(track, track.track, fixes, row, step)
+
+
+@borrowing_inlined
+def _grow(owner: Any, runs: Array, run: Any, fixes: Fixes, row: int, rules: Rules) -> None:
+    """Add a fix to a candidate, and see if that is evidence enough."""
+    step, rivalled = step_to(run, fixes.time[row], fixes.lon[row], fixes.lat[row]), False
+    for older in runs:
+        heard = older.track != OVER and step.time - older.time <= rules.max_gap
+        rivalled |= older.start < run.start and heard and not is_at_zero(older)
+    # A phone that falls back on a mast gives the very same place each time, and unrelated spikes are far apart.
+    # Neither is a sign of a second object.
+    run.fixes += run.parent != NONE or not rivalled or (step.length > 0.0 and not evidence.surprises(run, step))
+    evidence.move(run, step)
+    hold(run, fixes, row)
+    enough = run.fixes >= _ENOUGH_FIXES
+    lasted = enough and step.time - run.start >= _trial(rules)
+    if run.parent != NONE:
+        parent = find(runs, run.parent)
+        jump = step_to(parent, run.start, fixes.lon[run.head], fixes.lat[run.head])
+        if (enough or evidence.is_modest(parent, jump)) and evidence.keeps_going(parent, jump, run, enough):
+            _join(owner, runs, run, fixes, rules)
+        elif lasted or (enough and parent.track == WAITING):
+            _decide(owner, runs, run, fixes, rules)
+        elif enough:
+            run.due = run.start + _trial(rules)
+    elif not is_at_zero(run):
+        # With nothing against it, one step makes a track. So do two repeats: one alone may be a frozen receiver's.
+        alone = not rivalled and run.fixes >= (2 if step.length > 0.0 else 3)
+        if alone or lasted or (enough and not owner.tracks):
+            _make_track(owner, runs, run, fixes, rules)
+
+
+@borrowing
+def _expire(owner: Any, runs: Array, fixes: Fixes, now: int, rules: Rules) -> int:
+    """Judge what was due before `now`, earliest first, so that it does not matter when this is called."""
+    while len(runs):
+        run = runs[0]
+        for other in runs:
+            run = other if other.due < run.due else run
+        if run.due >= now:
+            return run.due
+        if run.track >= 0:
+            pass_repeats(run, fixes)
+        else:
+            _decide(owner, runs, run if run.child == NONE else find(runs, run.child), fixes, rules)
+    return END
+
+
+@borrowing
+def _decide(owner: Any, runs: Array, run: Any, fixes: Fixes, rules: Rules) -> None:
+    """Judge a candidate on the evidence that there is."""
+    if run.parent != NONE:
+        parent = find(runs, run.parent)
+        jump = step_to(parent, run.start, fixes.lon[run.head], fixes.lat[run.head])
+        nothing_known = parent.usual == UNKNOWN and run.usual == UNKNOWN
+        steady = run.fixes >= _ENOUGH_FIXES or parent.usual == UNKNOWN
+        if nothing_known or evidence.is_modest(parent, jump) or (steady and evidence.could_make(parent, jump, run)):
+            _join(owner, runs, run, fixes, rules)
+            return
+        parent.child = run.parent = NONE
+        real = run.fixes >= _ENOUGH_FIXES or (run.fixes > 1 and not owner.tracks)
+    elif owner.tracks:
+        # The evidence ended while this run was taking turns with a track.
+        real = run.fixes > 2 and run.time == owner.time and is_heard(runs, run.start)
+    else:
+        real = True
+        for other in runs:
+            real &= other.track != WAITING or other.fixes <= run.fixes or is_at_zero(other)
+    if real and not is_at_zero(run):
+        _make_track(owner, runs, run, fixes, rules)
+    else:
+        set_aside(run, fixes, np.int64(ZERO_POSITION if is_at_zero(run) else SPIKE))
+
+
+@borrowing
+def _join(owner: Any, runs: Array, child: Any, fixes: Fixes, rules: Rules) -> None:
+    parent = find(runs, child.parent)
+    if parent.track == WAITING:
+        if parent.usual == UNKNOWN:
+            evidence.copy_speeds(child, parent)
+        _number(owner, parent, fixes, rules)
+    parent.child, child.parent, child.track = NONE, NONE, OVER
+    _extend_by(parent, fixes, take_waiting(child), rules)
+
+
+@borrowing
+def _make_track(owner: Any, runs: Array, run: Any, fixes: Fixes, rules: Rules) -> None:
+    """A candidate is real. It continues the nearest silent track that could have gone there, if there is one."""
+    best, least = -1, np.inf
+    for at in range(len(runs)):
+        track = runs[at]
+        step = step_to(track, run.start, fixes.lon[run.head], fixes.lat[run.head])
+        # Later steps may forget a track while the candidate waits, so one that is near that is left alone.
+        silent = rules.max_gap < run.start - track.time <= rules.forget_after - _patience(rules)
+        free = track.track >= 0 and track.child == NONE
+        if free and silent and step.length < least and not evidence.surprises(track, step):
+            best, least = at, step.length
+    if best < 0:
+        run.east = run.north = 0.0  # The step after its first repeats cannot also be the speed to judge them by.
+        _number(owner, run, fixes, rules)
+    else:
+        run.track = OVER
+        _extend_by(runs[best], fixes, take_waiting(run), rules)
+
+
+@borrowing
+def _number(owner: Any, run: Any, fixes: Fixes, rules: Rules) -> None:
+    """Make a candidate the id's next track. Its fixes are gone through again: its speed now shows which were frozen."""
+    run.track, row = owner.tracks, take_waiting(run)
+    owner.tracks += 1
+    evidence.start_at(run, fixes.time[row], fixes.lon[row], fixes.lat[row])
+    fixes.verdict[row], fixes.time0[row], fixes.lon0[row], fixes.lat0[row] = run.track, BEGINNING, run.lon, run.lat
+    _extend_by(run, fixes, np.int64(fixes.following[row]), rules)
+
+
+@borrowing_inlined
+def _extend_by(track: Any, fixes: Fixes, row: Any, rules: Rules) -> None:
+    while row >= 0:
+        following = np.int64(fixes.following[row])
+        _extend(track, fixes, row, rules)
+        row = following
+
+
+@borrowing_inlined
+def _note_precise(owner: Any, runs: Array, fixes: Fixes, time: int, rules: Rules) -> None:
+    """A receiver's first fixes are often rough. If they are still waiting when a good one comes, they go."""
+    if time - owner.precise > rules.max_gap:
+        _expire(owner, runs, fixes, time, rules)
+        for at in range(0 if owner.tracks else len(runs)):
+            set_aside(runs[at], fixes, np.int64(IMPRECISE))
+    owner.precise = time
+
+
+@borrowing_inlined
+def _patience(rules: Rules) -> int:
+    """The longest that a fix waits."""
+    return min(rules.max_gap, DAY)
+
+
+@borrowing_inlined
+def _trial(rules: Rules) -> int:
+    return min(rules.max_gap, TRIAL)

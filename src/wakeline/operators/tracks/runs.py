@@ -1,0 +1,136 @@
+"""What cleaning keeps of each id: its runs of fixes, and the fixes that wait in them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wakeline.kernel import Array, borrowing_inlined
+from wakeline.operators.tracks import evidence
+from wakeline.operators.tracks.evidence import MOTION, UNKNOWN, Step
+from wakeline.state.lists import push
+from wakeline.units import BEGINNING, END
+
+ID_FIELDS = {**MOTION, "sole": "i4", "tracks": "i4", "heard": "i8", "precise": "i8"}
+"""Nearly every id has one track and nothing waiting. Then `sole` is that track's number and its motion is kept here,
+so that an ordinary fix touches one record. Otherwise `sole` is -1, this has the id's last fix, and its runs are in its
+list, oldest first. `tracks` is how many it has had, `heard` the latest time that has arrived for it, and `precise` the
+time of its last precise fix."""
+RUN_FIELDS = {**MOTION, **dict.fromkeys(("start", "parent", "child", "due"), "i8"), "track": "i4", "fixes": "i4"}
+"""A run is known by `start`, the time of the fix that put it in the list. That is what `parent` and `child` hold, or
+else NONE. Once `due` has passed, its waiting fixes are judged on the evidence that there is. `fixes` is how many
+speak for a candidate."""
+RUN_SCRATCH = {"head": "i4", "tail": "i4"}
+"""The first and last of a run's waiting fixes, as rows of the batch in hand. `head` is -1 if it has none."""
+NONE = BEGINNING
+
+# A fix's verdict, and a run's `track`, is a track number or one of these. A run that is OVER awaits removal.
+WAITING, SPIKE, FROZEN, IMPRECISE, ZERO_POSITION, DUPLICATE, CONFLICT, TOO_LATE, OVER = range(-1, -10, -1)
+REASONS = {
+    SPIKE: "spike",
+    FROZEN: "frozen",
+    IMPRECISE: "imprecise",
+    ZERO_POSITION: "zero position",
+    DUPLICATE: "duplicate",
+    CONFLICT: "conflict",
+    TOO_LATE: "late",
+}
+
+
+class Fixes(NamedTuple):
+    """A batch in time order, and what is found out about it. `time0`, `lon0` and `lat0` are each fix's predecessor.
+
+    A fix that waits has no predecessor yet. Its `time0` is then the `start` of its run.
+    """
+
+    time: Array
+    lon: Array
+    lat: Array
+    verdict: Array
+    time0: Array
+    lon0: Array
+    lat0: Array
+    following: Array
+    """Of a fix that waits: the next one of its run, or -1."""
+
+
+@borrowing_inlined
+def add_run(owner: Any, items: Array, used: Array, track: int, time: int, lon: float, lat: float) -> Any:
+    run = push(owner, items, used)
+    run.track, run.fixes, run.start, run.parent, run.child, run.due, run.head = track, 1, time, NONE, NONE, END, -1
+    run.east, run.north, run.usual, run.fastest = 0.0, 0.0, UNKNOWN, 0.0
+    evidence.start_at(run, time, lon, lat)
+    return run
+
+
+@borrowing_inlined
+def find(runs: Array, start: int) -> Any:
+    at = 0
+    while runs[at].start != start:
+        at += 1
+    return runs[at]
+
+
+@borrowing_inlined
+def tidy(owner: Any, runs: Array, forget_before: int) -> None:
+    """Take out of an id's list the runs that are over, and the tracks that are forgotten."""
+    owner.count = 0
+    for at in range(len(runs)):
+        forgotten = runs[at].track >= 0 and runs[at].time < forget_before and runs[at].child == NONE
+        if runs[at].track != OVER and not forgotten:
+            runs[owner.count] = runs[at]
+            owner.count += 1
+
+
+@borrowing_inlined
+def hold(run: Any, fixes: Fixes, row: int) -> None:
+    if run.head < 0:
+        run.head = row
+    else:
+        fixes.following[run.tail] = row
+    run.tail, fixes.verdict[row], fixes.time0[row], fixes.following[row] = row, WAITING, run.start, -1
+
+
+@borrowing_inlined
+def take_waiting(run: Any) -> Any:
+    """Gives the first of the fixes that waited in the run."""
+    row, run.head, run.due = np.int64(run.head), -1, END
+    return row
+
+
+@borrowing_inlined
+def set_aside(run: Any, fixes: Fixes, verdict: int) -> None:
+    """Reject a run's waiting fixes. That is the end of a candidate."""
+    row, run.track = take_waiting(run), OVER if run.track < 0 else run.track
+    while row >= 0:
+        fixes.verdict[row], row = verdict, np.int64(fixes.following[row])
+
+
+@borrowing_inlined
+def pass_repeats(run: Any, fixes: Fixes) -> None:
+    """The repeats that waited in a track were true: it had stopped."""
+    row = take_waiting(run)
+    while row >= 0:
+        pass_on(run, run.track, fixes, row, Step(fixes.time[row], run.lon, run.lat, 0.0, 0.0, 0.0))
+        row = np.int64(fixes.following[row])
+
+
+@borrowing_inlined
+def pass_on(run: Any, track: int, fixes: Fixes, row: int, step: Step) -> None:
+    at = np.uint64(row)
+    fixes.verdict[at], fixes.time0[at], fixes.lon0[at], fixes.lat0[at] = track, run.time, run.lon, run.lat
+    evidence.move(run, step)
+
+
+@borrowing_inlined
+def is_heard(runs: Array, since: int) -> bool:
+    """Whether one of the tracks has had a fix `since` then."""
+    heard = False
+    for run in runs:
+        heard |= run.track >= 0 and run.time >= since
+    return heard
+
+
+@borrowing_inlined
+def is_at_zero(run: Any) -> bool:
+    """Whether all of a candidate's fixes are at 0, 0."""
+    return run.since == run.start and evidence.is_zero(run.lon, run.lat)
