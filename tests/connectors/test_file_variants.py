@@ -58,6 +58,13 @@ def test_a_point_beside_decimal_commas_is_never_guessed(tmp_path):
     assert rows.row(0) == (1.5, 2.5, 1234.5, "9.400")
 
 
+@pytest.mark.parametrize("damaged", [0, 1, 2])
+def test_a_damaged_byte_changes_only_its_own_character(tmp_path, damaged):
+    lines = [b"1," + "Læsø".encode() + b"\xff" * (n == damaged) + b"\n" for n in range(3)]
+    rows, _ = read_with_rejects(saved(tmp_path / "a.csv", b"n,name\n" + b"".join(lines)))
+    assert rows["name"].to_list() == ["Læsø" + "ÿ" * (n == damaged) for n in range(3)]
+
+
 def test_other_encodings_and_separators_can_be_named(tmp_path):
     path = saved(tmp_path / "a.csv", CLEAN.replace("Læsø", "Нева").replace(",", " ").encode("cp1251"))
     rows, _ = read_with_rejects(path, encoding="cp1251", separator=" ")

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import IO
 
+import webencodings
 from polars.exceptions import PolarsError
 
 from wakeline.connectors.files.storage import Store, explained
@@ -29,7 +30,10 @@ ANY_RATIO = 128 * 2**20
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma", b"\x28\xb5\x2f\xfd": "zstd"}
 _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+
+# Windows-1252 is hardly ever valid UTF-8. So each byte that is not is read as that, and no byte affects another.
+_AS_WINDOWS_1252 = "wakeline.cp1252"
+codecs.register_error(_AS_WINDOWS_1252, lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[attr-defined]
 _DAMAGE = (
     EOFError,
     zlib.error,
@@ -91,14 +95,10 @@ class Packed:
         return joined(self._reads(BLOCK))
 
     def text(self, encoding: str | None) -> Iterator[bytes]:
-        """The file as UTF-8, cut anywhere."""
-        decoder = None
-        for data in self._reads(BLOCK):
-            if encoding is None and not data.isascii():
-                encoding = _encoding_of(data)
-            if encoding and decoder is None and codecs.lookup(encoding).name != "utf-8":
-                decoder = codecs.getincrementaldecoder(encoding)("replace")
-            yield decoder.decode(data).encode(errors="replace") if decoder else data
+        """The file as UTF-8, cut anywhere. A byte order mark comes before `encoding`."""
+        blocks, errors = self._reads(BLOCK), "replace" if encoding else _AS_WINDOWS_1252
+        unmarked = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
+        return webencodings.iter_encode(webencodings.iter_decode(blocks, unmarked, errors)[0])
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes], range]]:
@@ -133,12 +133,6 @@ class Packed:
                     )
                 self.progress = min(packed / max(len(span), 1), 1.0)
                 yield data
-
-
-def _encoding_of(text: bytes) -> str:
-    import chardet
-
-    return chardet.detect(text, max_bytes=len(text), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def joined(parts: Iterator[bytes]) -> bytes:
