@@ -182,7 +182,7 @@ class Proximity(Neighbours, TracksBase):
             raise WakelineError(f"approaches: cannot keep '{min(taken)}'. Copy it to another name with with_columns.")
         ahead, kept = positive_microseconds(horizon, "horizon"), (*as_names(keep), *PREDECESSOR)
         tick, longest = positive_microseconds(every, "every"), min(ahead, self._max_gap)
-        latest = LatestSegments(tick, False, longest, kept, None, self._max_gap, self._undelayed())
+        latest = LatestSegments(tick, False, longest, kept, None, self._max_gap)
         slices = self._carrying(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
         return slices._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
 

@@ -50,10 +50,23 @@ class Count:
 
 
 @dataclass(frozen=True)
+class Holdup:
+    """Why a step's output is settled less far than its input: it holds back the rows of a few keys."""
+
+    otherwise: int
+    """How far the output is settled for keys that have had rows before, but for `keys`."""
+    keys: Sequence[int]
+    """Values of KEY."""
+    earliest: int
+    """How far the output is settled, but for rows that are the first of their key."""
+
+
+@dataclass(frozen=True)
 class Settled:
     """From `advance`: every output row with an event time before `time` has been yielded."""
 
     time: int
+    holdup: Holdup | None = None
 
 
 Output: TypeAlias = pl.DataFrame | Rejects | Count | Settled
@@ -72,6 +85,8 @@ class Task:
     """A folder of its own, not yet made. It does not survive a restart."""
     stage_watermark: int = BEGINNING
     """The watermark before the first of the steps that share this task, which may be ahead of this step's own."""
+    holdup: Holdup | None = None
+    """What keeps the watermark back, if an earlier step in this task has said so and those since hold nothing."""
     last_time: int = BEGINNING
     """The latest event time in the job's input. It is set just before `advance(END)`."""
     silent_until: int = BEGINNING

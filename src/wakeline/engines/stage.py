@@ -10,7 +10,7 @@ import polars as pl
 
 from wakeline import failed_rows
 from wakeline.columns import KEY, ORDER, RETRACTS, TIME, attach, only, where
-from wakeline.contracts.operator import Broadcast, ByKey, Count, Output, Rejects, Settled, Tables, Task
+from wakeline.contracts.operator import Broadcast, ByKey, Count, Holdup, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.sink import Token
 from wakeline.engines.job import Edge, Stage, Step, blaming
 from wakeline.engines.outputs import Write
@@ -139,14 +139,15 @@ class StageTask:
             yield from self._pass_on(step, self.operators[step.number].process(port, batch))
             declared.keep_within_memory(self.opened[step.number])
 
-    def _advance(self, step: Step, watermark: int) -> Iterator[Emitted]:
+    def _advance(self, step: Step, watermark: int, holdup: Holdup | None = None) -> Iterator[Emitted]:
+        self.opened[step.number].holdup = holdup
         with blaming(step):
             said = yield from self._pass_on(step, self.operators[step.number].advance(watermark))
             if watermark < END:
                 declared.expire(self.opened[step.number], watermark)
                 declared.keep_within_memory(self.opened[step.number])
         if not said or watermark == END:
-            yield from self._settle(step, watermark)
+            yield from self._settle(step, watermark, holdup if self.operators[step.number].keeps_key() else None)
 
     def _pass_on(self, step: Step, outputs: Iterable[Output] | None) -> Generator[Emitted, None, bool]:
         """Gives whether the operator said how far it is settled."""
@@ -158,7 +159,7 @@ class StageTask:
             elif isinstance(output, Settled):
                 said = True
                 if output.time < END:
-                    yield from self._settle(step, int(output.time))
+                    yield from self._settle(step, int(output.time), output.holdup)
             elif isinstance(output, Count):
                 if output.amount:
                     yield step, output
@@ -177,11 +178,11 @@ class StageTask:
         if not all(edge.fused for edge in step.consumers):
             yield step, batch
 
-    def _settle(self, step: Step, time: int) -> Iterator[Emitted]:
+    def _settle(self, step: Step, time: int, holdup: Holdup | None) -> Iterator[Emitted]:
         self.settled[step.number] = max(self.settled[step.number], time)
         for edge in step.consumers:
             if edge.fused:
-                yield from self._advance(self._steps[edge.receiver], self.settled[step.number])
+                yield from self._advance(self._steps[edge.receiver], self.settled[step.number], holdup)
 
 
 def _stamped(step: Step, batch: pl.DataFrame) -> pl.DataFrame:

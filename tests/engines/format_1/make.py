@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from engines.format_1 import jobs
+from wakeline.engines.launch import launch
 
 from wakeline.connectors import sink_for
 from wakeline.engines.control import Control
-from wakeline.engines.launch import launch
 from wakeline.engines.local.engine import LocalRun
 from wakeline.engines.settings import Settings
 

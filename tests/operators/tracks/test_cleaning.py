@@ -60,7 +60,10 @@ def test_spikes_are_set_aside(clean, speed, every, wild):
 
 
 def test_a_mast_that_a_phone_keeps_falling_back_on_is_no_second_track(clean):
-    assert clean([(60 * n, *((0, 3000) if n in range(5, 55, 4) else (60 * n, 0))) for n in range(60)]) == ([3540], {"spike": 13})
+    assert clean([(60 * n, *((0, 3000) if n in range(5, 55, 4) else (60 * n, 0))) for n in range(60)]) == (
+        [3540],
+        {"spike": 13},
+    )
 
 
 @pytest.mark.parametrize(

@@ -154,12 +154,11 @@ class LatestSegments(Snapshot):
     """Each object's latest segment, where its latest fix ends one that is no longer than `max_gap`."""
 
     max_gap: int = 0
-    straight_after_tracks: bool = False
-    """`tracks` holds its watermark back only for first fixes. They end no segment, so this need not wait."""
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        ahead = self.straight_after_tracks and self._task.stage_watermark < END
-        return super().advance(max(watermark, self._task.stage_watermark) if ahead else watermark)
+        # A first fix ends no segment, so there is no need to wait while `tracks` holds one.
+        holdup = self._task.holdup
+        return super().advance(max(watermark, holdup.earliest) if holdup else watermark)
 
     def _wanted(self, batch: pl.DataFrame) -> Array:
         return view(batch[TIME] - segments_of(batch).time0 <= self.max_gap)

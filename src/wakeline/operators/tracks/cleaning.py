@@ -94,12 +94,26 @@ def clean(
 
 
 @borrowing
-def expire(ids: Array, items: Array, slots: Array, fixes: Fixes, now: int, rules: Rules) -> int:
-    """Judge these ids' waiting fixes for which no more evidence can come in time. Gives when the next is due."""
-    due = END
-    for slot in slots:
-        due = min(due, _expire(ids[slot], items_of(ids[slot], items), fixes, now, rules))
-    return due
+def expire(
+    state: tuple[Array, Array, Array], slots: Array, fixes: Fixes, now: int, rules: Rules, continued: Array
+) -> tuple[int, int]:
+    """Judge these ids' waiting fixes for which no more evidence can come in time.
+
+    Of the others, gives when the next is due, and the time of the earliest that may end a step. Fills `continued` with
+    whether one of the id's tracks may be continued by them.
+    """
+    (ids, items, _), due, earliest = state, END, END
+    for at, slot in enumerate(slots):
+        owner, runs, continued[at] = ids[slot], items_of(ids[slot], items), False
+        due = min(due, _expire(owner, runs, fixes, now, rules))
+        for run in runs:
+            if run.head >= 0:
+                attached = run.track >= 0 or run.parent != NONE
+                row = run.head if attached else fixes.following[run.head]
+                earliest = min(earliest, fixes.time[row] if row >= 0 else END)
+                resumes = owner.tracks > 1 or not is_heard(runs, run.start - rules.max_gap)
+                continued[at] |= owner.tracks > 0 and (attached or resumes)
+    return due, earliest
 
 
 @borrowing

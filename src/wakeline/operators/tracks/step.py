@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LATE, POSITION_BITS, STAMPS, TIME, TIMESTAMP, attach, contiguous, only, stack, where
-from wakeline.contracts.operator import Count, Output, Rejects, Settled, Tables, Task
+from wakeline.contracts.operator import Count, Holdup, Output, Rejects, Settled, Tables, Task
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.fixes import AIS, IMPRECISE, is_aircraft
@@ -61,7 +61,8 @@ class Tracks(PerTrack):
         self._unsorted = task.declare("unsorted", Waiting(self._fixes))
         self._waiting = task.declare("waiting", Waiting(pl.Schema({**self._fixes, _RUN: pl.Int64()})))
         self._rules = Rules(self.max_gap, self.forget_after, self.jitter, NEARBY if self.max_speed is None else 0.0)
-        self._task, self._due = task, BEGINNING
+        self._task, self._due, self._earliest_step = task, BEGINNING, BEGINNING
+        self._held_up: list[int] = []
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if LATE in self._fixes:
@@ -78,7 +79,8 @@ class Tracks(PerTrack):
             yield from self._judge(new, min(watermark, self._unsorted.earliest))
         if self._due < (now := max(watermark, self._task.silent_until)):
             yield from self._judge(pl.DataFrame(schema=self._fixes), now)
-        yield Settled(min(watermark, self._waiting.earliest))
+        holdup = Holdup(watermark, self._held_up, min(watermark, self._earliest_step))
+        yield Settled(min(watermark, self._waiting.earliest), holdup if watermark < END else None)
 
     def restore(self, tables: Tables) -> None:
         self._ids.items["head"][self._ids.places(np.arange(len(self._ids)))] = -1
@@ -109,7 +111,9 @@ class Tracks(PerTrack):
         cleaning.clean(state, slots, fixes, waiting.height, self._top_speeds(rows["id"]), imprecise, self._rules)
         unused = np.flatnonzero(fixes.verdict < 0)
         holders = np.unique(slots[unused[fixes.verdict[unused] == WAITING]])
-        self._due = cleaning.expire(ids.rows, ids.items, holders, fixes, now, self._rules)
+        continued = np.empty(len(holders), np.bool_)
+        self._due, self._earliest_step = cleaning.expire(state, holders, fixes, now, self._rules, continued)
+        self._held_up = ids.keys[holders[continued]].tolist()
         unused = unused[fixes.verdict[unused] < 0]
 
         spare, verdicts = rows[unused], fixes.verdict[unused]
