@@ -260,7 +260,9 @@ def _visits(old: OldStep, new: NewStep) -> Tables:
 def _queues(old: OldStep, new: NewStep) -> Tables:
     """Every track is woken once, since its `due` left out the time at which it is forgotten."""
     fixes = old.tables["fixes"].select(KEY, _TRACK_AS_PART, "lon", "lat", time=TIME, row=pl.struct(pl.all()))
-    return {"fixes": fixes, "fixes.keys": old.tables["tracks"].with_columns(due=pl.lit(BEGINNING))}
+    who = old.tables["fixes"].select(KEY, _TRACK_AS_PART, who=pl.struct("id", "track")).unique([KEY, "wl:part"])
+    tracks = old.tables["tracks"].join(who, [KEY, "wl:part"]).with_columns(due=pl.lit(BEGINNING))
+    return {"fixes": fixes, "fixes.keys": tracks}
 
 
 # Proximity

@@ -8,21 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from wakeline.geometry.cells import (
-    DEGREE_SHIFT,
-    ROOT_SHIFT,
-    lowest_bit,
-    rank,
-    shares_within,
-    tile_at,
-    tiles_on,
-    to_grid,
-)
+from wakeline.geometry.cells import lowest_bit, rank, shares_within, tiles_on
 from wakeline.geometry.edges import Line, boxes_meet, contact
 from wakeline.geometry.geodesy import lon_step
 from wakeline.geometry.margins import flat_contact, margin_contact, pieces_of
 from wakeline.geometry.screening import WANTED, Segments
-from wakeline.geometry.zone_index import ZoneIndex, degree_cell, edge_at, part_end, parts_at
+from wakeline.geometry.zone_index import ROOT_CELL, ZoneIndex, edge_at, part_end, parts_at, smallest_cell
 from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
 
 SPAN = np.dtype([("row", "i4"), ("shape", "i4"), ("first", "f8"), ("last", "f8"), ("turn", "i4")], align=True)
@@ -102,16 +93,9 @@ def _trace(
 @borrowing_inlined
 def _mark_contacts(index: ZoneIndex, margins: Any, leg: Line, stack: Array, marks: Array) -> int:
     """Visit the cells along a leg. An edge that is in several of them is marked again, and `_sweep` allows for it."""
-    x, y, marked, depth = to_grid(leg[0]), to_grid(leg[1]), ZERO, np.uint64(0)
-    number, shift, apart = ZERO, ZERO + ROOT_SHIFT, (x ^ to_grid(leg[2])) | (y ^ to_grid(leg[3]))
+    marked, depth = ZERO, np.uint64(0)
     # Go straight to the smallest cell that holds the leg, unless a margin could cover it on the way.
-    if margins is None and apart >> DEGREE_SHIFT == 0:
-        number, shift = degree_cell(index, x, y), DEGREE_SHIFT - 3
-        cell = index.cells[np.uint64(number)]
-        while (apart >> shift == 0) & (cell.child != 0) & ((cell.tiles >> tile_at(x, y, shift)) & 1):
-            number, shift = cell.child + rank(cell.tiles, tile_at(x, y, shift)), shift - 3
-            cell = index.cells[np.uint64(number)]
-    x, y = x & (-8 << shift), y & (-8 << shift)
+    x, y, shift, number = smallest_cell(index, leg) if margins is None else ROOT_CELL
     while True:
         cell, passed = index.cells[np.uint64(number)], tiles_on(leg, x, y, shift)
         tiles = cell.tiles & passed

@@ -29,6 +29,7 @@ from wakeline.geometry.screening import SCREEN_SHIFT, screen_of
 from wakeline.kernel import Array, borrowing_inlined, kernel
 
 _CELL = np.dtype([("tiles", "i8"), ("child", "i4"), ("first", "i4"), ("end", "i4")], align=True)
+ROOT_CELL = (0, 0, ROOT_SHIFT, 0)
 _LEAF_EDGES = 16
 _SPARE_ENTRIES = 250_000
 _WEST, _SOUTH = 256 - 180, 256 - 90
@@ -111,8 +112,18 @@ def edge_at(edges: Array, number: int) -> Line:
 
 
 @borrowing_inlined
-def degree_cell(index: ZoneIndex, x: int, y: int) -> int:
-    return index.by_degree[np.uint64((y >> DEGREE_SHIFT) - _SOUTH), np.uint64((x >> DEGREE_SHIFT) - _WEST)]
+def smallest_cell(index: ZoneIndex, line: Line) -> tuple[int, int, int, int]:
+    """The corner, shift and number of the smallest cell that holds a line, or the root if no square degree does."""
+    x, y = to_grid(line[0]), to_grid(line[1])
+    apart = (x ^ to_grid(line[2])) | (y ^ to_grid(line[3]))
+    if apart >> DEGREE_SHIFT:
+        return ROOT_CELL
+    number = np.int64(index.by_degree[np.uint64((y >> DEGREE_SHIFT) - _SOUTH), np.uint64((x >> DEGREE_SHIFT) - _WEST)])
+    cell, shift = index.cells[np.uint64(number)], DEGREE_SHIFT - 3
+    while (apart >> shift == 0) & (cell.child != 0) & ((cell.tiles >> tile_at(x, y, shift)) & 1):
+        number, shift = cell.child + rank(cell.tiles, tile_at(x, y, shift)), shift - 3
+        cell = index.cells[np.uint64(number)]
+    return x & (-8 << shift), y & (-8 << shift), shift, number  # type: ignore[return-value]
 
 
 @borrowing_inlined

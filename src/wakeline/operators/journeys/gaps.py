@@ -72,16 +72,16 @@ def _find_gaps(
             if not track.announced and (until - rule.longer_than <= fix.time or not _counts(fixes, at, rule)):
                 continue
             if early and not track.announced:
-                _report(fix, fix.time + rule.longer_than, OPEN, found)
+                _report(track, fix, fix.time + rule.longer_than, OPEN, found)
                 track.announced = True
             if until - clock.forget_after > fix.time:
-                _report(fix, fix.time + clock.forget_after, SILENT, found)
+                _report(track, fix, fix.time + clock.forget_after, SILENT, found)
             elif heard:
-                gap, after = _report(fix, until, LEFT, found), fixes[at + 1]
+                gap, after = _report(track, fix, until, LEFT, found), fixes[at + 1]
                 gap.row, gap.end_lon, gap.end_lat = after.row, after.lon, after.lat
                 gap.distance_m = distance(fix.lon, fix.lat, after.lon, after.lat)
             elif is_over(track, clock):
-                _report(fix, until, OPEN, found)
+                _report(track, fix, until, OPEN, found)
             track.announced &= not heard
         awaited = early and not track.announced and _counts(fixes, len(fixes) - 1, rule)
         track.due, track.holds = track.seen + rule.longer_than if awaited else END, END
@@ -96,8 +96,8 @@ def _counts(fixes: Array, at: int, rule: GapRule) -> bool:
 
 
 @borrowing_inlined
-def _report(fix: Any, end: int, ended: int, found: Found) -> Any:
-    gap = new_period(found, fix.time, end, fix.row, ended, end)
+def _report(track: Any, fix: Any, end: int, ended: int, found: Found) -> Any:
+    gap = new_period(found, track, fix.time, end, fix.row, ended)
     gap.lon, gap.lat = fix.lon, fix.lat
     gap.end_lon = gap.end_lat = gap.distance_m = np.nan
     return gap

@@ -130,7 +130,7 @@ def _close_run(track: Any, fixes: Array, ended: int, rule: LoiteringRule, found:
 
 @borrowing_inlined
 def _report(track: Any, fixes: Array, ended: int, found: Found) -> None:
-    period = new_period(found, track.end - track.run_time, track.end, fixes[track.mark].row, ended, track.known)
+    period = new_period(found, track, track.end - track.run_time, track.end, fixes[track.mark].row, ended)
     lon = track.run_east / track.run_time
     period.lon, period.lat = lon - 360.0 * np.rint(lon / 360.0), track.run_north / track.run_time
     period.length_m, period.speed_mps = track.run_length, track.run_length * SECOND / track.run_time

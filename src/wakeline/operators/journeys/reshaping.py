@@ -25,6 +25,7 @@ _LONGEST_PIECE = 512
 
 class Made(NamedTuple):
     segments: Segments
+    who: Array
     rows: Array
     """The row that has each new fix's other columns."""
     evidence: Array
@@ -57,9 +58,9 @@ class Reshape(TrackStep):
             if count:
                 segments = Segments(*(values[:count] for values in made.segments))
                 own = *segment_columns(segments), timestamps("time", segments.time)
-                columns = {each.name: each for each in (*self.other_columns(made.rows[:count]), *own)}
+                columns = {each.name: each for each in (*self.other_columns(made.who[:count], made.rows[:count]), *own)}
                 if LATE in columns:
-                    columns[LATE] |= self.other_columns(made.evidence[:count])[LATE]
+                    columns[LATE] |= self.queues.stores["row"].take(made.evidence[:count])[LATE]
                 yield pl.DataFrame([columns[name] for name in self._schema])
 
 
@@ -91,8 +92,8 @@ class Simplify(Reshape):
 
 
 def _room_for(rows: int) -> Made:
-    *segments, others, evidence = (np.empty(rows, kind) for kind in ("i8", "f8", "f8", "i8", "f8", "f8", "i8", "i8"))
-    return Made(Segments(*segments), others, evidence)
+    segments = Segments(*(np.empty(rows, kind) for kind in ("i8", "f8", "f8") * 2))
+    return Made(segments, *np.empty((3, rows), np.int64))
 
 
 @borrowing
@@ -161,6 +162,7 @@ def _give(
     at = np.uint64(count)
     new = made.segments
     new.time0[at], new.lon0[at], new.lat0[at] = track.time, track.lon, track.lat
-    new.time[at], new.lon[at], new.lat[at], made.rows[at], made.evidence[at] = time, lon, lat, row, evidence
+    new.time[at], new.lon[at], new.lat[at] = time, lon, lat
+    made.who[at], made.rows[at], made.evidence[at] = track.who, row, evidence
     track.time, track.lon, track.lat = time, lon, lat
     return count + 1

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, SEGMENT, TIME
+from wakeline.columns import KEY, LATE, SEGMENT, TIME, only
 from wakeline.contracts.operator import Output, Settled, Task
 from wakeline.kernel import Array, borrowing, borrowing_inlined, view
 from wakeline.operators.per_track import PerTrack
@@ -53,11 +53,16 @@ class TrackStep(PerTrack):
         """Take these tracks as far as is known."""
 
     def carry(self, schema: pl.Schema, names: Iterable[str]) -> None:
-        """In `bind`: the columns to hold beside each fix."""
-        self._carried = pl.Schema({name: schema[name] for name in names})
+        """In `bind`: the columns to hold beside each fix. `id` and `track` are held once, as the track's `who`."""
+        self._who = pl.Schema({name: schema[name] for name in ("id", "track")})
+        self._carried = pl.Schema({name: schema[name] for name in names if name not in self._who})
 
     def open(self, task: Task) -> None:
-        fields = {**dict.fromkeys(("seen", "cursor", "due", "holds", "known"), "i8"), **self.track_fields}
+        fields = {
+            **dict.fromkeys(("seen", "cursor", "due", "holds", "known"), "i8"),
+            "who": self._who,
+            **self.track_fields,
+        }
         options = {"initial": {"known": BEGINNING}, "timer": "due", "forget_empty": True}
         queues = Lists(_FIX | {"row": self._carried}, fields, scratch=self.track_scratch, **options)  # type: ignore[arg-type]
         self.queues = task.declare("fixes", queues)
@@ -67,10 +72,12 @@ class TrackStep(PerTrack):
         queues = self.queues
         slots = queues.slots(batch[KEY], batch["track"])
         places, touched = queues.extend(slots)
-        _fill(queues.items, places, *(view(batch[name]) for name in (TIME, "lon", "lat")))
-        queues.put_items("row", places, batch)
-        newest = queues.rows["first"][touched] + queues.rows["count"][touched] - 1
-        queues.rows["seen"][touched] = queues.items["time"][newest]
+        first_row = queues.stores["row"].add(only(batch, self._carried.names())) if self._carried else 0
+        _fill(queues.items, places, first_row, *(view(batch[name]) for name in (TIME, "lon", "lat")))
+        newest = queues.items.take(queues.rows["first"][touched] + queues.rows["count"][touched] - 1)
+        queues.rows["seen"][touched] = newest["time"]
+        if (new := queues.rows["who"][touched] < 0).any():
+            queues.put("who", touched[new], only(batch, self._who.names())[newest["row"][new] - first_row])
         return self._follow(touched, BEGINNING, last=False)
 
     def advance(self, watermark: int) -> Iterable[Output]:
@@ -94,9 +101,10 @@ class TrackStep(PerTrack):
     def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
         self.queues.rows["due"][self.queues.rows["count"] > 0] = BEGINNING
 
-    def other_columns(self, rows: Array) -> pl.DataFrame:
-        """Of the fixes with these `row` numbers."""
-        return self.queues.stores["row"].take(rows)
+    def other_columns(self, who: Array, rows: Array) -> list[pl.Series]:
+        """`id`, `track` and the carried columns, from tracks' `who` and fixes' `row`."""
+        stores = self.queues.stores
+        return [*stores["who"].take(who), *(stores["row"].take(rows) if self._carried else ())]
 
     def unread(self, slots: Array) -> int:
         """At least the number of these tracks' fixes from their cursors on."""
@@ -111,7 +119,7 @@ class TrackStep(PerTrack):
         self.queues.schedule(slots)
         over = slots[last | (forgotten_at < now)]
         tracks[over] = 0
-        tracks["known"][over], tracks["due"][over] = BEGINNING, END
+        tracks["known"][over], tracks["due"][over], tracks["who"][over] = BEGINNING, END, -1
 
 
 @dataclass
@@ -132,12 +140,12 @@ class PeriodStep(TrackStep):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (schema,) = schemas
-        shared = {"start": "i8", "end": "i8", "row": "i8", "ended": "i8", "known": "i8"}
+        shared = dict.fromkeys(("start", "end", "who", "row", "ended", "known"), "i8")
         self._period = np.dtype(list({**shared, **self.period_fields}.items()), align=True)
         columns = self._columns(np.zeros(0, self._period), np.zeros(0, list(_FIX.items())))
         own = {"id": schema["id"], "track": schema["track"], **{column.name: column.dtype for column in columns}}
         rest = kept_columns(schema, self.keep, own, self.kind) | ({LATE: pl.Boolean()} if LATE in schema else {})
-        self.carry(schema, ["id", "track", *rest])
+        self.carry(schema, rest)
         return pl.Schema(own | rest | {TIME: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
@@ -153,7 +161,7 @@ class PeriodStep(TrackStep):
             self.queues.rows[slots], found = before, Found.with_room(found.total[0], self._period)
             self.find(slots, clock, found)
         if len(periods := found.all()):
-            ids, tracks, *rest = self.other_columns(periods["row"])
+            ids, tracks, *rest = self.other_columns(periods["who"], periods["row"])
             times = event_times(periods["end"], periods["known"], self.max_gap)
             yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.items), *rest, times])
 
@@ -172,17 +180,18 @@ def numbers(records: Array, *names: str) -> list[pl.Series]:
 
 
 @borrowing
-def _fill(fixes: Array, places: Array, time: Array, lon: Array, lat: Array) -> None:
+def _fill(fixes: Array, places: Array, first_row: int, time: Array, lon: Array, lat: Array) -> None:
     for row in range(len(places)):
         fix = fixes[np.uint64(places[row])]
-        fix.time, fix.lon, fix.lat = time[row], lon[row], lat[row]
+        fix.time, fix.lon, fix.lat, fix.row = time[row], lon[row], lat[row], first_row + row
 
 
 @borrowing_inlined
-def new_period(found: Found, start: int, end: int, row: int, ended: int, known: int) -> Any:
+def new_period(found: Found, track: Any, start: int, end: int, row: int, ended: int) -> Any:
     """Report a period, and give its record for the step's own fields. `row` has the columns that it carries."""
     period = found.records[next_place(found)]
-    period.start, period.end, period.row, period.ended, period.known = start, end, row, ended, known
+    period.start, period.end, period.row, period.ended = start, end, row, ended
+    period.who, period.known = track.who, track.known
     return period
 
 

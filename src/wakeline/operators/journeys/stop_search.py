@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, distance, lon_step, wrap_lon
+from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, cos_lat, distance, lon_step, wrap_lon
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.operators.journeys.step import Clock, learn
 from wakeline.state.lists import drop
@@ -16,7 +16,6 @@ from wakeline.units import END, SECOND
 
 _WITNESSES = 8
 _STRIDE = 32  # A witness further on holds good for more starts.
-_LEAST_METRES_PER_DEGREE = 110_574.0
 _LONGEST_STRAY = 180 * SECOND
 _FURTHEST_WAKING, _WAKING_SPEED_UP = 1000.0, 10.0
 
@@ -45,6 +44,19 @@ class StopRule(NamedTuple):
     lasting: int
     forgiving: bool
     """A stray fix does not end a stop, and a silence in a garage is one."""
+
+
+@borrowing_inlined
+def skip_travel(track: Any, fixes: Array, rule: StopRule) -> None:
+    """A short cut for `try_start`: move the cursor past the fixes from which the next two are both far."""
+    at, one = np.uint64(track.cursor), np.uint64(1)
+    while track.reach <= track.cursor + 1 and np.int64(at) + 2 < len(fixes):
+        fix, second, third = fixes[at], fixes[at + one], fixes[at + one + one]
+        far = _is_clearly_far(fix.lon, fix.lat, second, rule.radius)
+        if not (far & _is_clearly_far(fix.lon, fix.lat, third, rule.radius) & (second.time - fix.time < rule.lasting)):
+            break
+        at += one
+    track.cursor = at
 
 
 @borrowing_inlined
@@ -79,6 +91,7 @@ def begin_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> None:
 def extend_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> bool:
     """Let fixes join. Gives whether the stop is over, as opposed to having to wait."""
     while True:
+        _join_near(track, fixes, rule, clock)
         verdict = _next_fix(track, fixes, track.cursor, END, clock)
         if verdict == IN:
             lon, lat = place_of_stop(track)
@@ -115,6 +128,16 @@ def _join(track: Any, fixes: Array, verdict: int, clock: Clock) -> None:
         track.members += 1
         track.east += lon_step(track.lon, fix.lon)
         track.north += fix.lat - track.lat
+
+
+@borrowing_inlined
+def _join_near(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> None:
+    """Most fixes of a stop simply follow on and are near, and this loop is for those."""
+    for at in range(np.uint64(track.cursor + 1), np.uint64(len(fixes))):
+        (lon, lat), silence = place_of_stop(track), fixes[at].time - fixes[at - np.uint64(1)].time
+        if silence > clock.forget_after or not _is_near(lon, lat, fixes[at], rule.radius):
+            return
+        _join(track, fixes, IN, clock)
 
 
 @borrowing_inlined
@@ -208,7 +231,15 @@ def _belongs(anchor: Any, fixes: Array, at: int, rule: StopRule) -> bool:
 
 @borrowing_inlined
 def _is_near(lon: float, lat: float, fix: Any, radius: float) -> bool:
-    north = abs(fix.lat - lat)
-    if (north + abs(lon_step(lon, fix.lon))) * MOST_METRES_PER_DEGREE <= radius:
+    """Nearly all fixes are clearly near or clearly far, and need no true distance."""
+    if (abs(fix.lat - lat) + abs(lon_step(lon, fix.lon))) * MOST_METRES_PER_DEGREE <= radius:
         return True
-    return north * _LEAST_METRES_PER_DEGREE <= radius and distance(lon, lat, fix.lon, fix.lat) <= radius
+    return not _is_clearly_far(lon, lat, fix, radius) and distance(lon, lat, fix.lon, fix.lat) <= radius
+
+
+@borrowing_inlined
+def _is_clearly_far(lon: float, lat: float, fix: Any, radius: float) -> bool:
+    """By a flat map, which is good to 5% for a small radius away from the poles."""
+    east, north = lon_step(lon, fix.lon) * cos_lat(lat), fix.lat - lat
+    limit = radius * (1.05 / MOST_METRES_PER_DEGREE)
+    return (east * east + north * north > limit * limit) & (abs(lat) < 80.0) & (radius < 20_000.0)

@@ -19,6 +19,7 @@ from wakeline.operators.journeys.stop_search import (
     end_stop,
     extend_stop,
     place_of_stop,
+    skip_travel,
     try_start,
 )
 from wakeline.operators.periods import LEFT, OPEN, SILENT, Found
@@ -54,6 +55,7 @@ def _find_stops(
         track.due = END
         while track.cursor < len(fixes):
             if not track.members:
+                skip_travel(track, fixes, rule)
                 verdict = try_start(track, fixes, rule, clock)
                 if verdict == UNDECIDED:
                     break
@@ -80,5 +82,5 @@ def _find_stops(
 @borrowing_inlined
 def _report(track: Any, fixes: Array, ended: int, found: Found) -> None:
     last = fixes[track.cursor]
-    stop = new_period(found, track.start, last.time, last.row, ended, track.known)
+    stop = new_period(found, track, track.start, last.time, last.row, ended)
     (stop.lon, stop.lat), stop.unseen_s = place_of_stop(track), track.unseen / SECOND

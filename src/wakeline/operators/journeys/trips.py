@@ -153,6 +153,6 @@ def _report(track: Any, fixes: Array, ended: int, rule: TripRule, found: Found) 
     if track.walked == track.origin or track.length < rule.min_length:
         return
     last = fixes[track.walked]
-    trip = new_period(found, fixes[track.origin].time, last.time, last.row, ended, track.known)
+    trip = new_period(found, track, fixes[track.origin].time, last.time, last.row, ended)
     trip.first, trip.last = track.first + track.origin, track.first + track.walked
     trip.length_m, trip.departure_seen = track.length, track.departure_seen

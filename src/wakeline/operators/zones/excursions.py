@@ -6,11 +6,11 @@ is walked from the reach of one edge to that of the next.
 
 from typing import NamedTuple
 
-from wakeline.geometry.cells import ROOT_SHIFT, lowest_bit, rank, tiles_under
+from wakeline.geometry.cells import lowest_bit, rank, tiles_under
 from wakeline.geometry.edges import Line, boxes_meet
 from wakeline.geometry.geodesy import lon_step
 from wakeline.geometry.margins import box_round, distance_to_edge, last_share_within
-from wakeline.geometry.zone_index import ZoneIndex, edge_at
+from wakeline.geometry.zone_index import ZoneIndex, edge_at, smallest_cell
 from wakeline.kernel import Array, borrowing, borrowing_inlined
 from wakeline.units import END
 
@@ -74,9 +74,11 @@ def _nearest_edge(
     least, nearest, reach, until = metres - _ROUNDING, (0.0, 0.0, 0.0, 0.0), -1.0, END
     stack, around = borders.stack, box_round(lon, lat, metres)
     for first_shape, index, margins in borders.indexes:
-        for turn in (0.0, -360.0, 360.0):
+        # Beside the antimeridian, the box is looked up on both sides.
+        for turns in range(-int(around[2] >= 180.0), 1 + int(around[0] <= -180.0) if len(index.edges) else -1):
+            turn = 360.0 * turns
             box = max(around[0] + turn, -180.0), around[1], min(around[2] + turn, 180.0), around[3]
-            stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, ROOT_SHIFT, 0
+            stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = smallest_cell(index, box)
             depth = int(box[0] <= box[2])
             while depth:
                 depth -= 1
