@@ -46,7 +46,7 @@ def test_steps_agree_with_pyproj(offsets, lat):
     points = [
         (60 * n, round((east + 360) % 360 - 180, 7), round(lat + north, 7)) for n, (east, north) in enumerate(offsets)
     ]
-    assert_agrees_with_pyproj(Harness()(track(*points, max_speed=1e6, jitter=0).motion()))
+    assert_agrees_with_pyproj(Harness()(track(*points, trust_positions=True, jitter=0).motion()))
 
 
 @pytest.mark.parametrize("name", ["us-coast-2020-06-30.parquet", "new-york-2020-12-week.parquet"])

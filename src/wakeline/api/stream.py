@@ -36,6 +36,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         forget_after: Duration | None = "7d",
         max_error: Distance | None = "200m",
         jitter: Distance = "25m",
+        trust_positions: bool = False,
     ) -> Tracks:
         """Each object's fixes in time order, cleaned of what receivers get wrong, and told apart where an id is shared.
 
@@ -45,6 +46,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
             forget_after: A track that is silent for longer than this, and than max_gap, is forgotten.
             max_error: A fix whose source gives an accuracy over this is imprecise. None is no limit.
             jitter: How far a receiver's fixes stray while it stands still. 0 gives pure geometry.
+            trust_positions: Take each id for one object, and no position for wrong, as suits simulated data.
 
         >>> harbour.tracks().collect().columns[:5]
         ['id', 'track', 'time', 'lon', 'lat']
@@ -58,11 +60,12 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         speed = None if max_speed is None else metres_per_second(max_speed, "max_speed")
         error = float("inf") if max_error is None else metres(max_error, "max_error")
         stray = metres(jitter, "jitter")
+        if trust_positions and speed is not None:
+            raise WakelineError("tracks: max_speed has no effect with trust_positions. Give only one of them.")
+        rules = gap, speed, lifetime, stray, bool(trust_positions)
         standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}, error))
-        cleaned = Operation(step.Tracks(gap, speed, lifetime, stray), (standard._node,))
-        return Tracks(
-            _CLEANED.setdefault((self._node, gap, speed, lifetime, error, stray), cleaned), gap, lifetime, stray
-        )
+        cleaned = _CLEANED.setdefault((self._node, error, *rules), Operation(step.Tracks(*rules), (standard._node,)))
+        return Tracks(cleaned, gap, lifetime, stray)
 
     def apply(self, operator: Operator, *others: Stream) -> Stream:
         """Run an operator of your own. This stream is its input 0, and `others` are the next."""

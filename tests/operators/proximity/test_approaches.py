@@ -29,7 +29,7 @@ def test_no_warning_for_a_wide_berth_a_distant_meeting_or_neighbours_at_rest(run
 
 @pytest.mark.parametrize(("place", "spread", "within"), [((4, 52), 2000, 300), ((180, -60), 40_000, 9000)])
 def test_warnings_agree_with_stepping_every_pair_ahead(run, place, spread, within):
-    tracks = wl.read(wanderers(9, *place, spread, objects=24, steps=8)).tracks(max_speed="1e9m/s")
+    tracks = wl.read(wanderers(9, *place, spread, objects=24, steps=8)).tracks(trust_positions=True)
     found = micros(run(tracks.approaches(within, horizon="5min", every="2min")))
     found = {(row["time"], row["id_a"], row["id_b"]): row for row in found.iter_rows(named=True)}
     every_way, ahead, warned = ways(tracks), np.linspace(0, 300e6, 601), 0

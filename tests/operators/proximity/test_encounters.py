@@ -71,7 +71,7 @@ def test_one_long_segment_meets_whatever_lay_on_its_way(run):
 
 
 def test_tracks_of_one_id_never_meet(run):
-    twins = [(time + 30 * side, 0.1 * side, 0) for time in range(0, 300, 60) for side in (0, 1)]
+    twins = [(time + 30 * side, 0.1 * side, time / 1e6) for time in range(0, 300, 60) for side in (0, 1)]
     met = run(fleet({"shared": twins, "z": at_rest(0.05, 0)}, max_speed="25m/s").encounters("20km"))
     assert met.select("id_a", "track_a", "id_b").rows() == [("shared", 0, "z"), ("shared", 1, "z")]
 
@@ -95,13 +95,13 @@ def test_nothing_in_range_gives_an_empty_table_with_all_its_columns(run):
 @settings(max_examples=20)
 def test_any_range_anywhere_agrees_with_pyproj(seed, place, scale, spread):
     within = 3.0**scale * 2
-    tracks = wl.read(wanderers(seed, *place, within * spread, objects=5)).tracks(max_speed="1e9m/s")
+    tracks = wl.read(wanderers(seed, *place, within * spread, objects=5)).tracks(trust_positions=True)
     check_encounters(tracks.encounters(within).collect(), tracks, within, samples=600)
 
 
 @pytest.mark.parametrize(("place", "within", "spread"), [(PLACES[2], 9260, 60_000), (PLACES[4], 500, 4000)])
 def test_crowds_give_one_answer_however_they_are_run(run, place, within, spread):
-    tracks = wl.read(wanderers(1, *place, spread, objects=12, steps=25, interval=200)).tracks(max_speed="1e9m/s")
+    tracks = wl.read(wanderers(1, *place, spread, objects=12, steps=25, interval=200)).tracks(trust_positions=True)
     met = run(tracks.encounters(within))
     assert met.height > 50
     check_encounters(met, tracks, within)
@@ -131,7 +131,7 @@ def test_real_traffic_agrees_with_pyproj(real, name, least, most, start):
 
 def test_a_long_input_in_one_batch_gives_the_same_answer():
     rows = wanderers(5, 4, 52, 3000, objects=20, steps=4000)
-    met = wl.read(rows).tracks(max_speed="1e9m/s").encounters("300m")
+    met = wl.read(rows).tracks(trust_positions=True).encounters("300m")
     assert_frame_equal(met.collect(parallelism=1), met.collect(parallelism=3, batch_rows=9000), check_exact=True)
 
 

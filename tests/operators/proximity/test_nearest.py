@@ -40,7 +40,7 @@ def test_the_nearest_in_each_window_agree_with_trying_every_pair(run, place, spr
 
 
 def test_the_rows_of_a_snapshot_are_compared_tick_by_tick(run):
-    snapshot = wl.read(wanderers(7, 4, 52, 3000, objects=30)).tracks(max_speed="1e9m/s").snapshot("5min")
+    snapshot = wl.read(wanderers(7, 4, 52, 3000, objects=30)).tracks(trust_positions=True).snapshot("5min")
     found = run(snapshot.nearest(2, within="1km"))
     assert found.columns == ["time", "id_a", "track_a", "id_b", "track_b", "rank", "distance_m"]
     assert_same(

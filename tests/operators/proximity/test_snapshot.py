@@ -43,7 +43,8 @@ def test_a_condition_takes_units():
 
 @pytest.mark.parametrize("where", [pl.col("lon") > 0.001, "lon > 0.001"])
 def test_only_objects_whose_latest_fix_meets_the_condition_are_given(run, where):
-    tracks = fleet({"a": [(0, 0, 0), (10, 0.002, 0), (30, 0, 0)], "b": [(5, 0.002, 0), (20, 0.003, 0)]})
+    ways = {"a": [(0, 0, 0), (10, 0.002, 0), (30, 0, 0)], "b": [(5, 0.002, 0), (20, 0.003, 0)]}
+    tracks = fleet(ways, trust_positions=True)
     rows = run(tracks.snapshot(None, interpolate=False, where=where))
     assert list(zip(rows["id"], seconds(rows["time"]), strict=True)) == [
         *(("b", 5), ("a", 10), ("b", 10), ("a", 20), ("b", 20), ("b", 30))
@@ -53,7 +54,7 @@ def test_only_objects_whose_latest_fix_meets_the_condition_are_given(run, where)
 @pytest.mark.parametrize("interpolate", [True, False])
 @pytest.mark.parametrize("every", [70, None])
 def test_snapshots_agree_with_looking_each_object_up(run, every, interpolate):
-    tracks = wl.read(wanderers(8, 180, 60, 2000, objects=8)).tracks()
+    tracks = wl.read(wanderers(8, 180, 60, 2000, objects=8)).tracks(trust_positions=True)
     found, every_way = micros(run(tracks.snapshot(every, interpolate))), ways(tracks)
     ticks = np.unique(np.concatenate([way.time for way in every_way.values()]))
     if every:

@@ -145,6 +145,14 @@ def test_an_imprecise_fix_is_used_only_for_want_of_a_better(run, accuracy, kept)
     assert run.summary.set_aside.keys() <= {"imprecise"}
 
 
+def test_positions_can_be_trusted(run):
+    points = [(0, 0, 0), (0, 0, 0), (1, 50, 0), (2, 50, 0), (3, 51, 0), (4, 0, 0), (999_999, 1, 0)]
+    rows = run(wl.read(with_zeros(points)).tracks(trust_positions=True).motion())
+    assert rows.select("track", (pl.col("odometer_m") * METRE).round()).rows() == [
+        *((0, degrees) for degrees in (0, 50, 50, 51, 102, 0))
+    ]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_mess_gives_one_answer_and_keeps_each_track_in_order(seed):
     dice, parts = random.Random(seed), []

@@ -49,7 +49,7 @@ def test_a_hole_may_lie_beyond_the_antimeridian(run):
 
 def test_a_cap_round_the_pole_has_no_seam(run):
     round_the_pole = track(
-        (0, 170, 88), (100, 170, 90), (200, -170, 89.5), (300, -60, 89.5), (400, -60, 88.5), max_speed=1e4
+        (0, 170, 88), (100, 170, 90), (200, -170, 89.5), (300, -60, 89.5), (400, -60, 88.5), trust_positions=True
     )
     assert timeline(run(round_the_pole.geofence(shapely.box(-180, 89, 180, 90)))) == [("enter", 50), ("exit", 350)]
 
@@ -117,7 +117,7 @@ def test_a_wild_position_crosses_nothing(run, wild):
     ],
 )
 def test_a_touch_is_an_entry_and_then_an_exit(run, points):
-    assert timeline(run(track(*points, max_speed=1e4).geofence(shapely.box(0, -1, 1, 1)))) == [
+    assert timeline(run(track(*points, trust_positions=True).geofence(shapely.box(0, -1, 1, 1)))) == [
         ("enter", 100),
         ("exit", 100),
     ]
@@ -192,7 +192,7 @@ def test_degenerate_tracks_agree_with_shapely(centre, size, paths):
     for number, path in enumerate(paths):
         (lon, lat), times = (np.array([place for place, _ in path]) * size + centre).T, np.cumsum([s for _, s in path])
         points[str(number)] = list(zip(times.tolist(), np.where(lon > 180, lon - 360, lon), lat, strict=True))
-    tracks = fleet(points, max_speed=1e9, jitter=0)
+    tracks = fleet(points, trust_positions=True, jitter=0)
     assert_same_stays(stays_in(tracks.geofence(zones).collect()), stays(tracks, zones))
 
 
@@ -200,7 +200,7 @@ def test_fixes_that_rounding_puts_beside_an_edge_still_alternate(run):
     random, (start, end) = np.random.default_rng(1), np.array([(-74.01, 40.63), (-73.97, 40.71)])
     places = start + random.uniform(-0.1, 1.1, (600, 1)) * (end - start)
     zone = shapely.Polygon([start, end, (-74.05, 40.7)])
-    tracks = track(*((60 * number, *place) for number, place in enumerate(places)), jitter=0)
+    tracks = track(*((60 * number, *place) for number, place in enumerate(places)), trust_positions=True, jitter=0)
     (periods,) = stays_in(run(tracks.geofence(zone))).values()
     times = tracks.collect()["time"].dt.epoch("us").to_numpy() / 1e6
     inside = [any(entry <= time <= exit for entry, exit in periods) for time in times]
@@ -233,7 +233,7 @@ def test_the_seas_of_the_world_and_small_zones_agree_with_shapely(real):
     lon = (random.uniform(0, 360, (40, 1)) + random.normal(2, 3, (40, 25)).cumsum(1)) % 360 - 180
     lat = (random.uniform(-70, 88, (40, 1)) + random.normal(0, 2, (40, 25)).cumsum(1)).clip(-89, 89.9)
     paths = {str(n): list(zip(range(0, 25_000, 1000), lon[n], lat[n], strict=True)) for n in range(40)}
-    tracks = fleet(paths, max_speed=1e9, jitter=0)
+    tracks = fleet(paths, trust_positions=True, jitter=0)
     zones |= stars(tracks.collect(), 100)
     assert_same_stays(stays_in(tracks.geofence(zones).collect()), stays(tracks, zones))
 
@@ -264,7 +264,7 @@ def test_margins_agree_with_pyproj(run, shape, radius, spread):
     shape, random = shapely.from_wkt(shape), np.random.default_rng(3)
     lon, lat = (shape.centroid.coords[0] + random.uniform(-1, 1, (40, 2)) * spread).T
     lon, lat = (lon + 180) % 360 - 180, np.minimum(lat, 90)
-    tracks = track(*zip(range(0, 4000, 100), lon, lat, strict=True), max_speed=1e9, jitter=0)
+    tracks = track(*zip(range(0, 4000, 100), lon, lat, strict=True), trust_positions=True, jitter=0)
     events = run(tracks.geofence(shape, radius=radius))
 
     def beyond(lon, lat):

@@ -35,6 +35,7 @@ from wakeline.operators.tracks.runs import (
     hold,
     is_at_zero,
     is_heard,
+    pass_first,
     pass_on,
     pass_repeats,
     set_aside,
@@ -42,7 +43,7 @@ from wakeline.operators.tracks.runs import (
     tidy,
 )
 from wakeline.state.lists import items_of
-from wakeline.units import BEGINNING, DAY, END
+from wakeline.units import DAY, END
 
 _ENOUGH_FIXES = 4  # Wild fixes come in ones, twos and threes.
 
@@ -87,10 +88,14 @@ def clean(
             doubtful = (
                 evidence.surprises(owner, step) | evidence.may_be_frozen(owner, step) | evidence.is_zero(lon, lat)
             )
-            if not doubtful and evidence.in_reach(owner, step, top_speed, rules):
+            if rules.trust_positions or (not doubtful and evidence.in_reach(owner, step, top_speed, rules)):
                 pass_on(owner, owner.sole, fixes, new, step)
                 continue
-        _place(owner, items, used, fixes, new, top_speed, rules)
+        if rules.trust_positions:
+            owner.sole, owner.tracks = 0, 1
+            pass_first(owner, owner.sole, fixes, new)
+        else:
+            _place(owner, items, used, fixes, new, top_speed, rules)
 
 
 @borrowing
@@ -322,8 +327,7 @@ def _number(owner: Any, run: Any, fixes: Fixes, rules: Rules) -> None:
     """Make a candidate the id's next track. Its fixes are gone through again: its speed now shows which were frozen."""
     run.track, row = owner.tracks, take_waiting(run)
     owner.tracks += 1
-    evidence.start_at(run, fixes.time[row], fixes.lon[row], fixes.lat[row])
-    fixes.verdict[row], fixes.time0[row], fixes.lon0[row], fixes.lat0[row] = run.track, BEGINNING, run.lon, run.lat
+    pass_first(run, run.track, fixes, row)
     _extend_by(run, fixes, np.int64(fixes.following[row]), rules)
 
 

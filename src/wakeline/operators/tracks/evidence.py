@@ -37,6 +37,7 @@ class Rules(NamedTuple):
     jitter: float
     always_in_reach: float
     """A step of up to so many metres is never over the top speed."""
+    trust_positions: bool
 
 
 class Step(NamedTuple):

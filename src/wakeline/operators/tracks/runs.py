@@ -115,6 +115,12 @@ def pass_repeats(run: Any, fixes: Fixes) -> None:
 
 
 @borrowing_inlined
+def pass_first(run: Any, track: int, fixes: Fixes, row: int) -> None:
+    evidence.start_at(run, fixes.time[row], fixes.lon[row], fixes.lat[row])
+    fixes.verdict[row], fixes.time0[row], fixes.lon0[row], fixes.lat0[row] = track, BEGINNING, run.lon, run.lat
+
+
+@borrowing_inlined
 def pass_on(run: Any, track: int, fixes: Fixes, row: int, step: Step) -> None:
     at = np.uint64(row)
     fixes.verdict[at], fixes.time0[at], fixes.lon0[at], fixes.lat0[at] = track, run.time, run.lon, run.lat

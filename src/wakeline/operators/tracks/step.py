@@ -36,6 +36,7 @@ class Tracks(PerTrack):
     max_speed: float | None
     forget_after: int
     jitter: float
+    trust_positions: bool
 
     def keeps_key(self) -> bool:
         return True
@@ -52,7 +53,7 @@ class Tracks(PerTrack):
         return ({*wanted, "id", "lon", "lat", KEY, AIS, IMPRECISE, *STAMPS} - {"time"},)
 
     def state_holds(self, changed: Mapping[str, Any]) -> bool:
-        return True
+        return "trust_positions" not in changed
 
     def open(self, task: Task) -> None:
         blank = {"time": NONE, "heard": NONE, "precise": NONE, "sole": -1}
@@ -60,7 +61,8 @@ class Tracks(PerTrack):
         self._ids = task.declare("runs", ids)
         self._unsorted = task.declare("unsorted", Waiting(self._fixes))
         self._waiting = task.declare("waiting", Waiting(pl.Schema({**self._fixes, _RUN: pl.Int64()})))
-        self._rules = Rules(self.max_gap, self.forget_after, self.jitter, NEARBY if self.max_speed is None else 0.0)
+        always_in_reach = NEARBY if self.max_speed is None else 0.0
+        self._rules = Rules(self.max_gap, self.forget_after, self.jitter, always_in_reach, self.trust_positions)
         self._task, self._due, self._earliest_step = task, BEGINNING, BEGINNING
         self._held_up: list[int] = []
 
