@@ -93,7 +93,7 @@ def test_the_demo_reports_the_harbour(command):
     status, out, _ = command("demo")
     day = pl.read_parquet(HARBOUR)
     assert status == 0
-    assert f"{day.height:,} fixes from {day['mmsi'].n_unique()} vessels" in out
+    assert f"{day.height - 1:,} fixes from {day['mmsi'].n_unique()} vessels" in out
     assert all(words in out for words in ("Kill Van Kull", "NOAA", "Under way"))
 
 
@@ -108,4 +108,4 @@ def test_a_terminal_shows_progress_and_then_the_summary(tmp_path):
             shown += os.read(screen, 65536)
     os.close(screen)
     assert b"100%" in shown
-    assert b"32,073 rows read, 32,073 used, 0 set aside" in shown
+    assert b"32,073 rows read, 32,072 used, 1 set aside (1 frozen)" in shown

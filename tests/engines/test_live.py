@@ -83,7 +83,7 @@ def test_a_stored_position_that_comes_after_the_newest_counts_within_the_latenes
 def test_one_time_from_the_future_or_the_past_moves_no_clock(run):
     good = [(id, moment) for moment in (0, 60, 120) for id in "ab"]
     reports = [*good[:2], ("a", 20 * YEAR), ("a", -10 * YEAR), *good[2:]]
-    rows = table(reports).with_columns(lon=0.0, lat=0.0)
+    rows = table(reports).with_columns(lon=1.0, lat=0.0)
     used = run(wl.read(Posing(rows=rows, lateness=0)).tracks())
     assert sorted(seconds(used["time"])) == [moment for _, moment in good]
     assert dict(run.summary.set_aside) == {"future time": 1, "late": 1}

@@ -112,7 +112,7 @@ def q9():
 
 
 def cases(fixes):
-    return berlinmod.cases(wl.read(fixes).tracks(), P)
+    return berlinmod.cases(wl.read(fixes).tracks(jitter=0), P)
 
 
 @pytest.fixture(scope="module")

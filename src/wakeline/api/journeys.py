@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from wakeline.api.base import Names, as_names
 from wakeline.api.exchange import TrackExchange
@@ -191,7 +191,7 @@ class Journeys(TrackExchange):
         step = positive_microseconds(every, "every")
         # From one tick to the next is never a gap.
         ticks = replace(self, _max_gap=max(self._max_gap, step), _forget_after=max(self._forget_after, step))
-        return ticks._then_tracks(Resample(self._max_gap, ticks._forget_after, self._is_undelayed(), step))
+        return ticks._then_tracks(Resample(self._max_gap, ticks._forget_after, step))
 
     def simplify(self, tolerance: Distance) -> Tracks:
         """Tracks with fewer fixes, which at every moment are within a distance of where the object was.
@@ -205,7 +205,7 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.reshaping import Simplify
 
         limit = metres(tolerance, "tolerance")
-        return self._then_tracks(Simplify(self._max_gap, self._forget_after, self._is_undelayed(), limit))
+        return self._then_tracks(Simplify(self._max_gap, self._forget_after, limit))
 
     def smooth(
         self,
@@ -250,8 +250,5 @@ class Journeys(TrackExchange):
         return self._periods(Gaps, keep, early, longer_than, *lead_up)
 
     def _periods(self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any) -> Stream:
-        shared = self._max_gap, self._forget_after, self._is_undelayed(), as_names(keep), bool(early)
+        shared = self._max_gap, self._forget_after, as_names(keep), bool(early)
         return self._carrying(keep)._then(step(*shared, *rules))
-
-    def _is_undelayed(self) -> bool:
-        return cast("Tracks", self)._undelayed()

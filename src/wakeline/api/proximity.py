@@ -10,7 +10,6 @@ from wakeline.api.base import Names, StreamBase, TracksBase, as_names
 from wakeline.api.windows import Window, as_grid
 from wakeline.api.zone_options import ZoneSource
 from wakeline.errors import WakelineError
-from wakeline.plan import Operation
 from wakeline.units import (
     Distance,
     Duration,
@@ -201,13 +200,6 @@ class Proximity(Neighbours, TracksBase):
         reach = Reach(within=None if radius is None else positive_metres(radius, "radius"))
         zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
         return self._carrying(keep)._then(Conditions(speed, zones, self._max_gap, as_names(keep)))
-
-    def _undelayed(self) -> bool:
-        """Whether every step since `tracks` hands on each fix as it comes."""
-        node = self._node
-        while isinstance(node, Operation) and node.operator.kind in ("motion", "forward_fill", "with_columns"):
-            node = node.inputs[0]
-        return isinstance(node, Operation) and node.operator.kind == "tracks"
 
 
 def _condition(where: Any) -> Any:

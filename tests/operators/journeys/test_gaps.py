@@ -79,3 +79,11 @@ def test_suspected_disabling_needs_good_reception_far_from_shore(run):
     gaps = run(fleet(objects | {"brief": vessel(0.9, 14, 11)}).gfw_disabling(strip(-1, 0, 1)))
     assert gaps.select("id", "ended").rows() == [("dark", "open"), ("dark", "left")]
     assert seconds(gaps["end_time"]) == [24 * HOUR, 24 * HOUR]
+
+
+def test_a_fix_that_waits_for_evidence_is_no_silence(run):
+    # From 120 s on, its fixes repeat a place that it reached at speed, so they wait for ten minutes.
+    halts = [(60 * n, 1 + 0.005 * min(n, 1), 0) for n in range(30)]
+    falls_silent = [(60 * n, 2, 0.001 * n) for n in (0, 1, 2, 9, 10)]
+    gaps = run(fleet({"halts": halts, "falls silent": falls_silent}).gaps("3min"))
+    assert set(gaps["id"]) == {"falls silent"}

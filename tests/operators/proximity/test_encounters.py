@@ -115,7 +115,8 @@ def test_a_crowd_larger_than_memory_allows_gives_the_same_answer():
 @pytest.mark.parametrize(
     ("name", "least", "most", "start"),
     [
-        ("us-coast-2020-06-30.parquet", 410, 412, datetime(2020, 6, 30, 15, tzinfo=UTC)),
+        # There are 411 with its frozen fixes left in, which cut encounters into 14 more pieces.
+        ("us-coast-2020-06-30.parquet", 396, 398, datetime(2020, 6, 30, 15, tzinfo=UTC)),
         ("new-york-2020-12-week.parquet", 1345, 1349, datetime(2020, 12, 3, 13, tzinfo=UTC)),
     ],
 )

@@ -32,7 +32,7 @@ def test_a_passage_between_two_fixes_is_a_visit(run):
     assert visits["distance_m"][0] == pytest.approx(111.3195, abs=1e-3)
     for end in ("start", "end"):
         assert (seconds(visits[f"before_{end}_time"]), seconds(visits[f"after_{end}_time"])) == ([0], [100])
-        assert visits.select(f"before_{end}_lon", f"after_{end}_lon").row(0) == (0, 0.01)
+        assert visits.select(f"before_{end}_lon", f"after_{end}_lon").row(0) == pytest.approx((0, 0.01))
 
 
 def test_holes_and_parts_give_separate_visits(run):
@@ -103,7 +103,11 @@ def test_an_early_row_comes_once_the_visit_has_lasted(run):
 def test_visits_can_be_counted_in_windows(run):
     points = [(0, 0.005), (20, 0.005), (4000, 0.05), (4100, -0.05), (9000, 0.005)]
     counts = run(
-        with_clock(points, 12_000, max_speed=None).visits(ZONE).key_by("zone").window(wl.tumbling("1h")).agg(pl.len())
+        with_clock(points, 12_000, trust_positions=True)
+        .visits(ZONE)
+        .key_by("zone")
+        .window(wl.tumbling("1h"))
+        .agg(pl.len())
     )
     assert counts["len"].to_list() == [1, 1, 1]
 
@@ -112,7 +116,7 @@ def test_kept_columns_are_as_at_the_end(run):
     rows = fixes((0, 0.005, 0), (50, 0.005, 0), (100, 0.015, 0), (150, 0.02, 0))
     visits = (
         wl.read(rows.with_columns(draught=pl.Series([9, 7, None, 5])))
-        .tracks()
+        .tracks(trust_positions=True)
         .visits(ZONE, keep="draught", min_absence=60)
     )
     assert run(visits)["draught"].to_list() == [7]

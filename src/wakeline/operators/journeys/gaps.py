@@ -43,7 +43,7 @@ class Gaps(PeriodStep):
 
     def advance(self, watermark: int) -> Iterator[Output]:
         task = self._task
-        if self.early and task.silent_until > watermark and (self.undelayed or watermark >= task.stage_watermark):
+        if self.early and task.silent_until > watermark and (task.holdup or watermark >= task.stage_watermark):
             yield from self._announce(task.silent_until)
         yield from super().advance(watermark)
 
@@ -51,7 +51,7 @@ class Gaps(PeriodStep):
         """By the wall clock. Fixes may yet come, so no gap is closed and no track is forgotten."""
         tracks = self.queues.rows
         overdue = (tracks["count"] > 0) & ~tracks["announced"] & (tracks["seen"] < until - self.longer_than)
-        if len(slots := np.flatnonzero(overdue)):
+        if len(slots := self.not_held_up(np.flatnonzero(overdue))):
             due = tracks["due"][slots]
             for piece in self.queues.in_pieces(slots):
                 yield from self.follow(piece, Clock(until, False, self.max_gap, forget_after=END))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -42,8 +42,6 @@ class TrackStep(PerTrack):
 
     max_gap: int
     forget_after: int
-    undelayed: bool = field(repr=False)
-    """The steps before this one hold back first fixes only, so a silence can be told by the stage's watermark."""
 
     track_fields: ClassVar[Mapping[str, Any]] = {}
     track_scratch: ClassVar[Mapping[str, Any]] = {}
@@ -81,12 +79,13 @@ class TrackStep(PerTrack):
         return self._follow(touched, BEGINNING, last=False)
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        queues, now = self.queues, self._task.stage_watermark if self.undelayed else watermark
+        queues, holdup = self.queues, self._task.holdup
         if watermark == END:
             yield from self._follow(np.flatnonzero(queues.rows["count"]), self._task.last_time, last=True)
             return
-        now = now if now < END else watermark
-        if len(slots := queues.due(now - 1)):
+        # A fix that waits in `tracks` need not delay the news that another object has fallen silent.
+        now = holdup.otherwise if holdup else watermark
+        if len(slots := self.not_held_up(queues.due(now - 1))):
             yield from self._follow(slots, now, last=False)
         if watermark >= self._next_look:
             # The more tracks there are to look through, the less often it is done.
@@ -100,6 +99,11 @@ class TrackStep(PerTrack):
 
     def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
         self.queues.rows["due"][self.queues.rows["count"] > 0] = BEGINNING
+
+    def not_held_up(self, slots: Array) -> Array:
+        """Those of the tracks for which no earlier step is holding a fix back."""
+        holdup = self._task.holdup
+        return slots[~np.isin(self.queues.keys[slots], holdup.keys)] if holdup and holdup.keys else slots
 
     def other_columns(self, who: Array, rows: Array) -> list[pl.Series]:
         """`id`, `track` and the carried columns, from tracks' `who` and fixes' `row`."""

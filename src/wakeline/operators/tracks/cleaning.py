@@ -243,9 +243,10 @@ def _grow(owner: Any, runs: Array, run: Any, fixes: Fixes, row: int, rules: Rule
         elif enough:
             run.due = run.start + _trial(rules)
     elif not is_at_zero(run):
-        # With nothing against it, one step makes a track. So do two repeats: one alone may be a frozen receiver's.
-        alone = not rivalled and run.fixes >= (2 if step.length > 0.0 else 3)
-        if alone or lasted or (enough and not owner.tracks):
+        if not rivalled and not owner.tracks and run.fixes == 2 and step.length == 0.0:
+            # It may have frozen from the start. The next fix will show that, if it comes at the same rate.
+            run.due = min(run.due, step.time + 2 * (step.time - run.start))
+        elif not rivalled or lasted or (enough and not owner.tracks):
             _make_track(owner, runs, run, fixes, rules)
 
 
