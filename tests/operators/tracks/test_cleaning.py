@@ -115,6 +115,11 @@ def test_a_halt_with_exact_repeats_is_not_frozen(clean, repeats):
     assert clean([(10 * n, east, 0) for n, east in enumerate(easts)]) == ([4750], {})
 
 
+def test_a_receiver_that_says_everything_twice_from_the_start(run):
+    rows = run(wl.read(table([(n, 500 * (n // 2), 0) for n in range(21)])).tracks().motion())
+    assert (set(rows["speed_mps"][1:].round(3)), run.summary.set_aside) == ({250}, {"frozen": 10})
+
+
 def test_a_halt_at_the_start_is_not_frozen(clean):
     assert clean([(0, 0, 0), (60, 0, 0), (160, 1100, 0)]) == ([1100], {})
 

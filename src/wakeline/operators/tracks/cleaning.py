@@ -151,6 +151,8 @@ def _place(owner: Any, items: Array, used: Array, fixes: Fixes, row: int, top_sp
         if at >= 0:
             parent = items_of(owner, items)[at]
             run.parent, parent.child, run.east, run.north = parent.start, time, parent.east, parent.north
+            if parent.track == WAITING:
+                parent.due = max(parent.due, parent.start + _patience(rules))
 
     owner.sole, owner.time, owner.lon, owner.lat = -1, time, lon, lat
     if owner.count == 1:
