@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from wakeline import roles
+from wakeline.api.jobs import read
 from wakeline.api.launch import launch
-from wakeline.api.stream import read
 from wakeline.columns import ORDER, TIME, TIME0, only
 from wakeline.connectors import source_for
 from wakeline.connectors.memory import MemorySink

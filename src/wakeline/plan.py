@@ -1,10 +1,12 @@
-"""The immutable graph that users build: inputs, and operators on them."""
+"""The immutable graph that users build: inputs, and operators on them, each with the type of its stream."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
+
+from wakeline.contracts.stream_type import StreamType
 
 if TYPE_CHECKING:
     from wakeline.contracts.operator import Operator
@@ -17,6 +19,17 @@ class Input:
 
     sources: tuple[Source, ...]
     inputs: tuple[()] = ()
+    type: StreamType = field(init=False)
+
+    def __post_init__(self) -> None:
+        roles = ((role, getattr(each, role)) for each in self.sources[::-1] for role in ("id", "time", "lon", "lat"))
+        inferred = StreamType(
+            live=not all(each.finite for each in self.sources),
+            frame="site" if self.sources[0].crs == "local" else "earth",
+            named={role: name for role, name in roles if name},
+            origins={id(self): 1},
+        )
+        object.__setattr__(self, "type", inferred)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +38,10 @@ class Operation:
     inputs: tuple[Node, ...]
     uid: str | None = None
     """The user's name for it, by which it finds its state in a checkpoint."""
+    type: StreamType = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type", self.operator.output_type([node.type for node in self.inputs]))
 
 
 Node: TypeAlias = Input | Operation

@@ -24,7 +24,7 @@ def test_columns_that_the_job_does_not_use_are_not_read():
 def test_consumers_of_segments_run_in_the_task_of_tracks():
     job = bound(track((0, 0, 0)).with_columns(x=1).motion().filter(pl.col("x") > 0))
     kinds = [[step.operator.kind for step in stage.steps] for stage in job.stages]
-    assert kinds == [["fixes"], ["tracks", "with_columns", "motion", "filter"], ["sort", "write"]]
+    assert kinds == [["fixes"], ["tracks", "with_columns", "motion", "filter", "relink"], ["sort", "write"]]
 
 
 def test_two_outputs_take_one_pass(tmp_path):

@@ -68,13 +68,13 @@ def written(folder="out/", by="time"):
 def test_a_refusal_says_what_differs_and_what_an_upgrade_would_do():
     def job(rows, limit, size, **more):
         tracks = feed(rows).tracks()
-        counts = tracks.filter(pl.col("n") > limit).key_by("id").window(size).agg(pl.len(), uid="counts")
+        counts = tracks.with_columns(n=pl.col("n") * limit).key_by("id").window(size).agg(pl.len(), uid="counts")
         return {"out/": counts} | {to: make(tracks) for to, make in more.items()}
 
     suspend(job(50, 1, "1min", **{"gaps/": lambda tracks: tracks.gaps()}))
     said = refusal(job(100, 2, "2min", **{"motion/": lambda tracks: tracks.motion()}))
     assert [line.partition(" was ")[0] for line in said[1:7]] == [
-        "filter-3: expressions",
+        "with_columns-3: expressions",
         "window-4 (counts): grid",
         "motion-5 is new",
         "the output motion/ is new",
@@ -233,14 +233,20 @@ def test_a_file_that_has_not_been_read_cannot_go_unnoticed_or_change():
 def test_a_finished_job_takes_tomorrows_file():
     def job(*files):
         tracks = wl.read(list(files)).tracks()
-        return {"out/": tracks.geofence(WIDE), "motion/": tracks.motion()}
+        return {"out/": tracks.geofence(WIDE), "motion/": tracks.motion(), "lines/": tracks.lines()} | {
+            "counts/": tracks.key_by("id").fold(count=pl.len())
+        }
 
     voyage(0, 50).write_csv("1.csv")
     voyage(50, 100).write_csv("2.csv")
     wl.run(job("1.csv"), checkpoints="state")
     assert "it has finished, and has no new input" in refusal({"other/": wl.read("1.csv")}, upgrade=True)
     assert upgrade(job("1.csv", "2.csv")).read == 100
+    assert timeline(written()) == [("enter", 105), ("exit", 805)]
     assert written("motion/")["n"].to_list() == list(range(100))
+    assert written("motion/")["odometer_m"][-1] == pytest.approx(99 * 111.3195, abs=0.1)
+    assert written("counts/")["count"].to_list() == list(range(1, 101))
+    assert written("lines/", "start_time").height == 2
 
 
 def test_one_file_cannot_take_other_columns_or_more_rows_once_complete():

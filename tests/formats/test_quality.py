@@ -60,8 +60,8 @@ def test_a_role_can_be_named_or_turned_off():
 
 def test_a_fix_is_imprecise_by_either_measure():
     rows = WALK.with_columns(accuracy=pl.Series([200, 201, None, 5]), hdop=pl.Series([20.0, 1.0, None, 20.5]))
-    step = Fixes(dict.fromkeys(["id", "time", "lon", "lat"]))
-    step.layout = recognise(source_for(rows), rows)
+    step = Fixes()
+    step.input_types = [wl.StreamType(notes=recognise(source_for(rows), rows).notes)]
     batch = rows.with_columns(pl.col("time").dt.epoch("us").alias("wl:time"))
     step.bind([batch.schema])
     (marked,) = step.process(0, batch)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias, cast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
 from wakeline.api.uids import TakesUids
+from wakeline.contracts.stream_type import Contents, StreamType, TrackLimits
 from wakeline.errors import WakelineError
-from wakeline.plan import Input, Node, Operation, upstream
+from wakeline.plan import Node, Operation
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
@@ -31,35 +32,42 @@ def as_names(names: Names | None) -> tuple[str, ...]:
 @dataclass(frozen=True, eq=False, repr=False)
 class StreamBase(TakesUids):
     _node: Node
+    _classes: ClassVar[dict[str, type[Any]]] = {}
+    """`Stream` and `Tracks`, by what they hold. They are built from this class, so they enter themselves here."""
+
+    def __init_subclass__(cls, holds: Sequence[Contents] = ()) -> None:
+        super().__init_subclass__()
+        cls._classes.update(dict.fromkeys(holds, cls))
+
+    @property
+    def _type(self) -> StreamType:
+        return self._node.type
+
+    @classmethod
+    def _of(cls, node: Node) -> Any:
+        """The stream of a step, in the class that has the methods for its type."""
+        return cls._classes[node.type.holds](node)
 
     def _then(self, operator: Operator, *others: StreamBase) -> Stream:
         """The stream that `operator` makes of this one and, on its further ports, of `others`."""
-        from wakeline.api.stream import Stream
-
-        return Stream(Operation(operator, (self._node, *(other._node for other in others))))
-
-    def _named(self, role: str) -> str | None:
-        """The column that `read` was told is the id, time, lon or lat."""
-        inputs = (node for node in upstream([self._node]) if isinstance(node, Input))
-        return next((getattr(s, role) for node in inputs for s in node.sources if getattr(s, role)), None)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TracksBase(StreamBase):
-    """A stream of segments. Both limits are in microseconds, and the second is at least the first."""
-
-    _max_gap: int
-    _forget_after: int
-    _jitter: float
-    """In metres."""
+        return self._of(Operation(operator, (self._node, *(other._node for other in others))))
 
     def _then_tracks(self, operator: Operator) -> Tracks:
-        """For an operator whose output is segments again."""
-        return cast("Tracks", replace(self, _node=Operation(operator, (self._node,))))
+        """The same, for an operator that gives tracks."""
+        return cast("Tracks", self._then(operator))
+
+
+class TracksBase(StreamBase):
+    """A stream of segments."""
+
+    @property
+    def _limits(self) -> TrackLimits:
+        assert self._type.limits
+        return self._type.limits
 
     def _carrying(self, keep: Names | None) -> Tracks:
         """These tracks, with each `keep` column holding its track's latest value that is not null."""
         from wakeline.operators.forward_fill import ForwardFill
 
         names = as_names(keep)
-        return self._then_tracks(ForwardFill(names, self._forget_after)) if names else cast("Tracks", self)
+        return self._then_tracks(ForwardFill(names, self._limits.forget_after)) if names else cast("Tracks", self)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from wakeline.api.stream import Stream, read
+from wakeline.api.jobs import read
+from wakeline.api.stream import Stream
 from wakeline.errors import import_extra
 
 if TYPE_CHECKING:

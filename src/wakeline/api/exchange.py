@@ -42,7 +42,7 @@ class TrackExchange(Exchange, TracksBase):
         from wakeline.formats.geo.exchange import as_movingpandas
 
         geopandas, movingpandas = (import_extra(name, "movingpandas") for name in ("geopandas", "movingpandas"))
-        return as_movingpandas(geopandas, movingpandas, self._rows(options), self._max_gap)
+        return as_movingpandas(geopandas, movingpandas, self._rows(options), self._limits.max_gap)
 
     def to_mfjson(self, **options: Any) -> str:
         """Run the job and give OGC Moving Features JSON, with a MovingPoint for each track from one gap to the next.
@@ -54,7 +54,7 @@ class TrackExchange(Exchange, TracksBase):
         """
         from wakeline.formats.geo.exchange import as_mfjson
 
-        return as_mfjson(self._rows(options), self._max_gap)
+        return as_mfjson(self._rows(options), self._limits.max_gap)
 
     def _rows(self, options: dict[str, Any]) -> pl.DataFrame:
         """A fix is at its `lon` and `lat`, whatever geometry came with it."""

@@ -10,7 +10,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from wakeline.api.base import Names, StreamBase, as_names
-from wakeline.api.keyed import is_live, require_stream
+from wakeline.api.keyed import require_stream
 from wakeline.api.windows import Window, as_grid
 from wakeline.errors import WakelineError, suggest
 from wakeline.units import Duration, microseconds
@@ -186,7 +186,7 @@ class Joins(StreamBase):
         ours = replace(shape, margin=test.distance)
         theirs = shape if right_box is right_geometry is None else _shape(right_box, right_geometry, "right_")
         sides = self, require_stream(right, "spatial_join")
-        live, timed = [is_live(side) for side in sides], before is not None or after is not None
+        live, timed = [side._type.live for side in sides], before is not None or after is not None
         if timed:
             reach = microseconds(before or 0, "before"), microseconds(after or 0, "after")
             join: SpatialJoin = RunningSpatialJoin(ours, theirs, test, *reach)
@@ -196,8 +196,8 @@ class Joins(StreamBase):
             join = RunningSpatialJoin(ours, theirs, test, table=live.index(False))
         else:
             join = SpatialJoin(ours, theirs, test)
-        left = sides[0]._then(Bounds(ours, live[0], timed))
-        right = sides[1]._then(Bounds(theirs, live[1], timed))
+        left = sides[0]._then(Bounds(ours, timed))
+        right = sides[1]._then(Bounds(theirs, timed))
         size = left._then(CellSize(None if cell is None else _length(cell, "cell")), right)
         return left._then(Tiles(), size)._then(join, right._then(Tiles(), size))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from wakeline.api.base import Names, as_names
@@ -49,7 +48,7 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.stops import Stops
 
         stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
-        return self._periods(Stops, keep, early, *stop, self._jitter)
+        return self._periods(Stops, keep, early, *stop, self._limits.jitter)
 
     def trips(
         self,
@@ -77,7 +76,9 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.trips import Trips
 
         stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
-        return self._periods(Trips, keep, early, *stop, self._jitter, metres(min_length, "min_length"), bool(datetimes))
+        return self._periods(
+            Trips, keep, early, *stop, self._limits.jitter, metres(min_length, "min_length"), bool(datetimes)
+        )
 
     def lines(self, *, datetimes: bool = True, keep: Names | None = None) -> Stream:
         """Each track from one gap to the next, as a line. Written as GeoJSON, they are OGC Moving Features.
@@ -91,7 +92,7 @@ class Journeys(TrackExchange):
         """
         from wakeline.operators.journeys.trips import Lines
 
-        return self._periods(Lines, keep, False, 0.0, 0, self._jitter, 0.0, bool(datetimes))
+        return self._periods(Lines, keep, False, 0.0, 0, self._limits.jitter, 0.0, bool(datetimes))
 
     def gaps(self, longer_than: Duration | None = None, *, early: bool = True, keep: Names | None = None) -> Stream:
         """Silences. Each is announced, as `open`, when it passes the limit, and given again when it ends.
@@ -104,10 +105,12 @@ class Journeys(TrackExchange):
         >>> harbour.tracks().gaps("1h").collect().columns[6:]
         ['lon', 'lat', 'end_lon', 'end_lat', 'distance_m']
         """
-        if longer_than is None and self._max_gap >= FOREVER:
+        if longer_than is None and self._limits.max_gap >= FOREVER:
             raise WakelineError("gaps: these tracks have no max_gap. Give longer_than, such as 1h.")
         return self._gaps(
-            keep, early, self._max_gap if longer_than is None else positive_microseconds(longer_than, "longer_than")
+            keep,
+            early,
+            self._limits.max_gap if longer_than is None else positive_microseconds(longer_than, "longer_than"),
         )
 
     def loitering(
@@ -189,9 +192,8 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.reshaping import Resample
 
         step = positive_microseconds(every, "every")
-        # From one tick to the next is never a gap.
-        ticks = replace(self, _max_gap=max(self._max_gap, step), _forget_after=max(self._forget_after, step))
-        return ticks._then_tracks(Resample(self._max_gap, ticks._forget_after, step))
+        lifetime = max(self._limits.forget_after, step)
+        return self._then_tracks(Resample(self._limits.max_gap, lifetime, step))
 
     def simplify(self, tolerance: Distance) -> Tracks:
         """Tracks with fewer fixes, which at every moment are within a distance of where the object was.
@@ -205,7 +207,7 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.reshaping import Simplify
 
         limit = metres(tolerance, "tolerance")
-        return self._then_tracks(Simplify(self._max_gap, self._forget_after, limit))
+        return self._then_tracks(Simplify(self._limits.max_gap, self._limits.forget_after, limit))
 
     def smooth(
         self,
@@ -237,18 +239,18 @@ class Journeys(TrackExchange):
         if max(noises) > _LARGEST_NOISE or noises[0] < 1 / _LARGEST_NOISE:
             raise WakelineError("smooth: the noises have to be between 1e-9 and 1e9. Try noise=10m and drift=0.2m/s.")
         restart = 0 if window is None else positive_microseconds(window, "window")
-        return self._then_tracks(Smooth(*noises, restart, self._max_gap, self._forget_after))
+        return self._then_tracks(Smooth(*noises, restart, self._limits.max_gap, self._limits.forget_after))
 
     def _gaps(self, keep: Names | None, early: bool, longer_than: int, *lead_up: int) -> Stream:
         from wakeline.operators.journeys.gaps import Gaps
 
-        if longer_than > self._forget_after:
+        if longer_than > self._limits.forget_after:
             raise WakelineError(
-                f"gaps: a track is forgotten after {duration_text(self._forget_after)}, before its silence is long "
-                "enough. Give tracks a longer forget_after."
+                f"gaps: a track is forgotten after {duration_text(self._limits.forget_after)}, before its silence is "
+                "long enough. Give tracks a longer forget_after."
             )
         return self._periods(Gaps, keep, early, longer_than, *lead_up)
 
     def _periods(self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any) -> Stream:
-        shared = self._max_gap, self._forget_after, as_names(keep), bool(early)
+        shared = self._limits.max_gap, self._limits.forget_after, as_names(keep), bool(early)
         return self._carrying(keep)._then(step(*shared, *rules))

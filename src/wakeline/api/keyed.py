@@ -11,17 +11,12 @@ from wakeline.api.base import Names, StreamBase, as_names
 from wakeline.api.uids import TakesUids
 from wakeline.api.windows import ByCount, Session, Shape, Sliding, Window, as_grid, as_shape
 from wakeline.errors import WakelineError
-from wakeline.plan import Input, Node, upstream
+from wakeline.plan import Node
 from wakeline.units import Duration, microseconds
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream
     from wakeline.operators.aggregates.summary import Summary
-
-
-def is_live(stream: StreamBase) -> bool:
-    inputs = (node for node in upstream([stream._node]) if isinstance(node, Input))
-    return not all(source.finite for node in inputs for source in node.sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +59,11 @@ class KeyedStream(TakesUids):
         ['mmsi', 'fixes']
         """
         from wakeline.operators.aggregates.summary import Aggregation
-        from wakeline.operators.windows.revised import RevisedWindow
         from wakeline.operators.windows.whole import Aggregate
 
         summary = Aggregation(as_aggregates(aggregates, named, "agg"))
         # A revision has to reach the task that holds the row which it replaces.
-        steps = (node.operator for node in upstream([self._stream._node]) if not isinstance(node, Input))
-        if not self._spread or any(isinstance(step, RevisedWindow) for step in steps):
+        if not self._spread or self._stream._type.revises:
             return self._stream._then(Aggregate(self._keys, summary))
         return self._partials(summary, None)._then(Aggregate(self._keys, summary, lifted=True))
 
@@ -89,14 +82,14 @@ class KeyedStream(TakesUids):
         from wakeline.operators.aggregates.summary import Aggregation
         from wakeline.operators.running import Fold
 
-        lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("fold")
+        lifetime = self._in_order("fold", forget_after)
         if aggregates and callable(aggregates[0]):
             from wakeline.operators.python.folds import PythonFold, Step
 
             step = Step.checked(*aggregates, **named)
-            return self._stream._then(PythonFold(self._keys, step, step.schema, lifetime, live=live))
+            return self._stream._then(PythonFold(self._keys, step, step.schema, lifetime))
         aggregation = Aggregation(as_aggregates(aggregates, named, "fold"))
-        return self._stream._then(Fold(self._keys, aggregation, lifetime, live=live))
+        return self._stream._then(Fold(self._keys, aggregation, lifetime))
 
     def previous(self, *columns: Names, forget_after: Duration | None = None) -> Stream:
         """Each row, with these columns of its key's row before it, as `previous_<column>`. They are null at first.
@@ -116,8 +109,8 @@ class KeyedStream(TakesUids):
         if not (names := flat_names(columns, "previous")):
             raise WakelineError("previous: name the columns to look back at, such as previous('time').")
         recipes = [base.Recipe(basic.Previous, pl.col(name), {}, f"previous_{name}") for name in names]
-        lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("previous")
-        return self._stream._then(running.Previous(self._keys, summary.Aggregation(recipes), lifetime, live=live))
+        lifetime = self._in_order("previous", forget_after)
+        return self._stream._then(running.Previous(self._keys, summary.Aggregation(recipes), lifetime))
 
     def first(self, forget_after: Duration | None = None) -> Stream:
         """Only the first row of each key.
@@ -130,8 +123,7 @@ class KeyedStream(TakesUids):
         """
         from wakeline.operators.running import First
 
-        lifetime = microseconds(forget_after, "forget_after")
-        return self._stream._then(First(self._keys, lifetime, live=self._in_order("first")))
+        return self._stream._then(First(self._keys, self._in_order("first", forget_after)))
 
     def process(
         self, logic: Any, schema: Any = None, broadcast: Stream | None = None, forget_after: Duration | None = None
@@ -156,15 +148,15 @@ class KeyedStream(TakesUids):
         from wakeline.operators.python.keyed import Process
 
         others = () if broadcast is None else (require_stream(broadcast, "broadcast"),)
-        lifetime, live = microseconds(forget_after, "forget_after"), self._in_order("process")
-        operator = Process(self._keys, as_process(logic), parse_schema(schema), lifetime, bool(others), live=live)
+        lifetime = self._in_order("process", forget_after)
+        operator = Process(self._keys, as_process(logic), parse_schema(schema), lifetime, bool(others))
         return self._stream._then(operator, *others)
 
-    def _in_order(self, step: str) -> bool:
-        """For a step that needs all of a key's rows in one task. Gives whether they are live."""
+    def _in_order(self, step: str, forget_after: Duration | None) -> int:
+        """For a step that needs all of a key's rows in one task. Gives `forget_after` in microseconds."""
         if self._spread:
             raise WakelineError(f"{step}: it takes each key's rows in order, so it cannot follow `spread`.")
-        return is_live(self._stream)
+        return microseconds(forget_after, "forget_after")
 
     def _partials(self, summary: Summary, shape: Sliding | None) -> StreamBase:
         from wakeline.operators.windows.spread import Partial, Spread
@@ -254,7 +246,7 @@ class WindowedStream(TakesUids):
             return stream._then(sessions.SessionWindow(keys, summary, shape.gap))
         if isinstance(shape, ByCount):
             counts = shape.size, shape.every, shape.forget_after
-            return stream._then(counted.CountWindow(keys, summary, *counts, live=is_live(stream)))
+            return stream._then(counted.CountWindow(keys, summary, *counts))
         grid = as_grid(shape, "window")
         if self._revise_for is not None:
             return stream._then(revised.RevisedWindow(keys, summary, grid, self._revise_for))

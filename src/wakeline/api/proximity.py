@@ -105,10 +105,10 @@ class Proximity(Neighbours, TracksBase):
                 "encounters: `radius` widens the `outside` zones. For the objects' distance, use `within`."
             )
         reach, fleets = positive_metres(within, "within"), [self] if other is None else [self, other]
-        max_gap = max(fleet._max_gap for fleet in fleets)
+        max_gap = max(fleet._limits.max_gap for fleet in fleets)
         first, *others = (
             fleet._taking_part(slower_than, outside, radius, keep)._then(
-                Scatter(reach, fleet._max_gap, as_names(keep), second_fleet=number == 1)
+                Scatter(reach, fleet._limits.max_gap, as_names(keep), second_fleet=number == 1)
             )
             for number, fleet in enumerate(fleets)
         )
@@ -152,8 +152,8 @@ class Proximity(Neighbours, TracksBase):
 
         tracks = self._carrying(keep)
         if where is not None:
-            tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: _condition(where)}), segments=True))
-        options = (bool(interpolate), self._max_gap, as_names(keep), None if where is None else _WHERE)
+            tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: _condition(where)})))
+        options = (bool(interpolate), self._limits.max_gap, as_names(keep), None if where is None else _WHERE)
         return tracks._then(
             SnapshotAtFixes(0, *options) if every is None else Snapshot(positive_microseconds(every, "every"), *options)
         )
@@ -180,8 +180,8 @@ class Proximity(Neighbours, TracksBase):
         if taken := {"id", "track", "time", "lon", "lat", FIX_TIME}.intersection(as_names(keep)):
             raise WakelineError(f"approaches: cannot keep '{min(taken)}'. Copy it to another name with with_columns.")
         ahead, kept = positive_microseconds(horizon, "horizon"), (*as_names(keep), *PREDECESSOR)
-        tick, longest = positive_microseconds(every, "every"), min(ahead, self._max_gap)
-        latest = LatestSegments(tick, False, longest, kept, None, self._max_gap)
+        tick, longest = positive_microseconds(every, "every"), min(ahead, self._limits.max_gap)
+        latest = LatestSegments(tick, False, longest, kept, None, self._limits.max_gap)
         slices = self._carrying(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
         return slices._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
 
@@ -199,7 +199,7 @@ class Proximity(Neighbours, TracksBase):
         speed = None if slower_than is None else metres_per_second(slower_than, "slower_than")
         reach = Reach(within=None if radius is None else positive_metres(radius, "radius"))
         zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
-        return self._carrying(keep)._then(Conditions(speed, zones, self._max_gap, as_names(keep)))
+        return self._carrying(keep)._then(Conditions(speed, zones, self._limits.max_gap, as_names(keep)))
 
 
 def _condition(where: Any) -> Any:

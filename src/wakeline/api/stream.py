@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakValueDictionary
 
 from wakeline.api.exchange import Exchange
 from wakeline.api.joins import Joins
+from wakeline.api.keyed import require_stream
 from wakeline.api.proximity import Neighbours
 from wakeline.api.transforms import Transforms
 from wakeline.errors import WakelineError
-from wakeline.plan import Input, Operation
+from wakeline.plan import Operation
 from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _CLEANED: WeakValueDictionary[tuple[object, ...], Operation] = WeakValueDictiona
 """Streams that clean one input alike share the work, so a spike is also counted once."""
 
 
-class Stream(Transforms, Joins, Neighbours, Exchange):
+class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"]):
     """Rows over time. A stream is only a plan: nothing runs until `collect`, `write`, iteration or `wl.run`."""
 
     def tracks(
@@ -51,7 +52,6 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         >>> harbour.tracks().collect().columns[:5]
         ['id', 'track', 'time', 'lon', 'lat']
         """
-        from wakeline.api.tracks import Tracks
         from wakeline.operators import fixes
         from wakeline.operators.tracks import step
 
@@ -63,13 +63,22 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
         if trust_positions and speed is not None:
             raise WakelineError("tracks: max_speed has no effect with trust_positions. Give only one of them.")
         rules = gap, speed, lifetime, stray, bool(trust_positions)
-        standard = self._then(fixes.Fixes({role: self._named(role) for role in ("id", "time", "lon", "lat")}, error))
+        standard = self._then(fixes.Fixes(error))
         cleaned = _CLEANED.setdefault((self._node, error, *rules), Operation(step.Tracks(*rules), (standard._node,)))
-        return Tracks(cleaned, gap, lifetime, stray)
+        return self._of(cleaned)
 
     def apply(self, operator: Operator, *others: Stream) -> Stream:
-        """Run an operator of your own. This stream is its input 0, and `others` are the next."""
-        return self._then(operator, *others)
+        """Run an operator of your own. This stream is its input 0, and `others` are the next.
+
+        The result is tracks if the operator `gives` them.
+        """
+        from wakeline.contracts.operator import Operator
+
+        if not isinstance(operator, Operator):
+            raise WakelineError(
+                f"apply: it takes a wl.Operator, not {operator!r:.40}. For a function, use map_batches."
+            )
+        return self._then(operator, *(require_stream(other, "apply") for other in others))
 
     def collect(self, **options: Any) -> pl.DataFrame:
         """Run the job and give its result. The options are those of `wl.run`.
@@ -137,44 +146,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            from wakeline.api.tracks import Tracks
-
-            if not name.startswith("_") and hasattr(Tracks, name):
-                raise AttributeError(f"`{name}` works on tracks, and this is a plain stream. Call .tracks() before it.")
+            if not name.startswith("_") and hasattr(self._classes["tracks"], name):
+                this = "a stream of periods" if self._type.holds == "periods" else "a plain stream"
+                raise AttributeError(f"`{name}` works on tracks, and this is {this}. Call .tracks() before it.")
             raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'", name=name, obj=self)
-
-
-def read(source: Any, /, **options: Any) -> Stream:
-    """A stream from a path, glob, folder, URL or table, or from a list of them with the same columns.
-
-    The options are the source's. All sources take `id`, `time`, `lon`, `lat`, `schema`, `timezone`, `date_order`,
-    `crs`, `lateness` and `idle`.
-
-    >>> wl.read("harbour.csv").collect().columns[:4]
-    ['mmsi', 'time', 'lon', 'lat']
-    """
-    from wakeline.connectors import source_for
-
-    addresses = source if isinstance(source, list | tuple) else [source]
-    if not addresses:
-        raise WakelineError("read: the list of inputs is empty. Give at least one path, URL or table.")
-    return Stream(Input(tuple(source_for(address, **options) for address in addresses)))
-
-
-def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
-    """Run several outputs in one pass over their inputs.
-
-    The options are `engine`, `parallelism`, `memory`, `checkpoints`, `checkpoint_every`, `upgrade`, `rejects`,
-    `serve`, `serve_token`, `cluster` and `batch_rows`.
-
-    >>> tracks = harbour.tracks()
-    >>> sorted(wl.run({"crossings.csv": tracks.geofence(zones), "motion.csv": tracks.motion()}).written)
-    ['crossings.csv', 'motion.csv']
-    """
-    from wakeline.api.launch import launch
-    from wakeline.connectors import sink_for
-    from wakeline.engines.settings import Settings
-
-    if not isinstance(outputs, Mapping) or not outputs or not all(isinstance(s, Stream) for s in outputs.values()):
-        raise WakelineError("run: give it a dictionary from each output's address to its stream.")
-    return launch([(sink_for(to), stream._node) for to, stream in outputs.items()], Settings.checked(**options))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from wakeline.api.base import Names, StreamBase, as_names
-from wakeline.api.keyed import KeyedStream, WindowedStream, flat_names, is_live, require_function, require_stream
+from wakeline.api.keyed import KeyedStream, WindowedStream, flat_names, require_function, require_stream
 from wakeline.api.windows import Window, as_grid
 from wakeline.errors import WakelineError
 from wakeline.units import Duration
@@ -19,22 +19,26 @@ class Transforms(StreamBase):
     def with_columns(self, *expressions: Any, **named: Any) -> Stream:
         """Add or replace columns, as in Polars. The expressions must work row by row.
 
+        Tracks stay tracks unless it may replace `id`, `track`, `time`, `lon` or `lat`.
+
         >>> harbour.with_columns(north=pl.col("lat") > 40.7).collect().columns[-1]
         'north'
         """
         from wakeline.operators.expressions import WithColumns, parse
 
-        return self._then(WithColumns(parse(expressions, named), live=is_live(self), time_column=self._named("time")))
+        return self._then(WithColumns(parse(expressions, named)))
 
     def select(self, *expressions: Any, **named: Any) -> Stream:
         """Keep only these columns, as in Polars. The expressions must work row by row.
+
+        Tracks stay tracks if it keeps `id`, `track`, `time`, `lon` and `lat` as they are.
 
         >>> harbour.select("mmsi", north="lat").collect().columns
         ['mmsi', 'north']
         """
         from wakeline.operators.expressions import Select, parse
 
-        return self._then(Select(parse(expressions, named), live=is_live(self), time_column=self._named("time")))
+        return self._then(Select(parse(expressions, named)))
 
     def filter(self, *conditions: Any, **equal: Any) -> Stream:
         """Keep the rows that meet every condition: Polars expressions that work row by row, or Python functions.
@@ -118,7 +122,7 @@ class Transforms(StreamBase):
 
         flat = (each for given in others for each in (given if isinstance(given, list | tuple) else [given]))
         streams = [require_stream(other, "union") for other in flat]
-        return self._then(Union.of([stream._node for stream in (self, *streams)]), *streams)
+        return self._then(Union(1 + len(streams)), *streams)
 
     def difference(self, other: Stream, window: Window, on: Names | None = None) -> Stream:
         """The rows that have no equal in another stream within the same tumbling window.

@@ -1,19 +1,22 @@
-"""The shapes of windows."""
+"""The shapes of windows, and the reading of revised ones."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import signature
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from wakeline.errors import WakelineError, suggest
 from wakeline.units import DAY, Duration, microseconds, positive_microseconds
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from wakeline.operators.windows.grid import Grid
 
 _MOST_STEPS = 10_000_000
+Frame = TypeVar("Frame", "pl.DataFrame", "pl.LazyFrame")
 
 
 @dataclass(frozen=True)
@@ -144,3 +147,22 @@ def _zone(name: str | None, *lengths: int) -> str | None:
     if any(length % DAY for length in lengths):
         raise WakelineError("timezone: it is for windows of whole days, such as 1d. Leave it out for other lengths.")
     return name
+
+
+def final_revisions(rows: Frame) -> Frame:
+    """The final table, from the output of windows with `revise_for`: each window's highest `revision`.
+
+    Args:
+        rows: That output, in any order. The columns before `revision` tell windows apart.
+
+    >>> revised = harbour.window("10min", revise_for="1h").agg(pl.len()).collect()
+    >>> wl.final_revisions(revised).columns
+    ['window_start', 'window_end', 'len']
+    """
+    import polars as pl
+
+    names = rows.collect_schema().names() if isinstance(rows, pl.DataFrame | pl.LazyFrame) else []
+    if "revision" not in names[1:]:
+        raise WakelineError("final_revisions: give it the collected output of windows that have `revise_for`.")
+    window, revision = names[: names.index("revision")], pl.col("revision")
+    return rows.filter(revision == revision.max().over(window)).drop("revision").sort(window, maintain_order=True)

@@ -195,4 +195,6 @@ class ZoneEvents(WithZones):
         if not length:
             raise WakelineError("every: it has to be above zero, such as 1h.")
         tracks = self._carrying([name for name in groups if name not in ("id", "track")])
-        return tracks._then(CellPieces(cells, length, groups, self._max_gap))._then(Density(cells, length, groups))
+        return tracks._then(CellPieces(cells, length, groups, self._limits.max_gap))._then(
+            Density(cells, length, groups)
+        )

@@ -9,6 +9,7 @@ from inspect import Parameter, getdoc, signature
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, cast
 
 from wakeline.api.base import Names, StreamBase, TracksBase, as_names
+from wakeline.api.inputs import input_of
 from wakeline.errors import WakelineError
 from wakeline.units import Distance, Duration, microseconds, positive_metres
 
@@ -89,7 +90,6 @@ class WithZones(TracksBase):
         reach: Reach | None = None,
         **rules: Any,
     ) -> Stream:
-        from wakeline.api.stream import read
         from wakeline.connectors.zone_sources import read_zones
         from wakeline.geometry.zones import Reach
         from wakeline.operators.zones.layer import ZoneOptions
@@ -100,12 +100,16 @@ class WithZones(TracksBase):
                 "The zones are a stream already, so there can be no `changes`. Make one of the two streams."
             )
         load, changes = (None, zones) if isinstance(zones, StreamBase) else (partial(read_zones, zones), changes)
-        streams = [] if changes is None else [changes if isinstance(changes, StreamBase) else read(changes)]
+        streams = (
+            [] if changes is None else [changes if isinstance(changes, StreamBase) else self._of(input_of(changes))]
+        )
         reach = reach or Reach(radius=None if radius is None else positive_metres(radius, "radius"))
         names = options.get("zone_name"), as_names(options.get("zone_keep"))
         limits = {name: options.get(name) for name in ("valid_from", "valid_until", "valid_for")}
         taken = ZoneOptions(load, reach, *names, **limits, changing=bool(streams))
-        operator = step(taken, as_names(keep), self._max_gap, self._forget_after, self._jitter, **rules)
+        operator = step(
+            taken, as_names(keep), self._limits.max_gap, self._limits.forget_after, self._limits.jitter, **rules
+        )
         return self._carrying(keep)._then(operator, *streams)
 
 

@@ -90,7 +90,7 @@ _NO_LONGER_COMPARED = {"lateness", "idle", "host", "port", "user", "endpoint", "
 def describe(saved: Checkpoint) -> Checkpoint:
     """The checkpoint with today's fingerprint and layouts. Its `format` still says that the state is old."""
     ((release, expressions),) = saved.fingerprint["expressions"].items()
-    steps = []
+    steps: list[dict[str, Any]] = []
     for old, stored in zip(_old_steps(saved), _stored_steps(saved), strict=True):
         kind = old.kind
         for function in _OPTIONS.get(kind, ()):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from wakeline.api.jobs import read
 from wakeline.api.joins import Joins
-from wakeline.api.stream import Stream, read
+from wakeline.api.stream import Stream
 from wakeline.api.tracks import Tracks
 from wakeline.api.transforms import Transforms
 from wakeline.cli.flags import Command, Flag, description, of_function, of_model, pairs
@@ -25,7 +26,7 @@ def movement_commands() -> dict[str, Command]:
         if family not in (Stream, Transforms, Joins)
         for name, method in vars(family).items()
         if not name.startswith("_")
-        and name != "with_columns"
+        and not hasattr(Transforms, name)
         and getattr(method, "__annotations__", {}).get("return") in ("Stream", "Tracks")
     }
     return {name.replace("_", "-"): _command(method) for name, method in {"tracks": Stream.tracks, **methods}.items()}

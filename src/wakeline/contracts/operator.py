@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
@@ -10,6 +10,8 @@ import polars as pl
 
 from wakeline.contracts.state import State
 from wakeline.contracts.state import Tables as Tables
+from wakeline.contracts.stream_type import Contents, StreamType, combined
+from wakeline.errors import WakelineError
 from wakeline.units import BEGINNING
 
 
@@ -120,12 +122,24 @@ class Operator(ABC):
     output must not depend on how rows are cut into batches, or on when the watermark moves.
     """
 
+    gives: ClassVar[Contents] = "rows"
+    """`tracks` for a step that takes tracks and passes every fix on, in order and with its hidden columns."""
     stamps_time: ClassVar[bool] = True
     """False if an output without TIME is to stay without event time, whatever its columns are called."""
     outlasts_input: ClassVar[bool] = False
     """True if its state is still right after `advance(END)`, so that it is kept when a finished job gets more input."""
     amending_ports: ClassVar[tuple[int, ...]] = ()
     """The inputs whose rare rows only amend the step's rules. A live one holds nothing back once it is fully read."""
+
+    input_types: Sequence[StreamType] = (StreamType(),)
+    """The engine sets it before `bind`."""
+
+    def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
+        """Planning asks for it. It follows from the options and the inputs' types, and may refuse those."""
+        made = combined(inputs, self.kind)
+        if self.gives == "tracks" and (not made.limits or self.routing()[0] not in (Anywhere(), ByKey(("id",)))):
+            raise WakelineError(f"{self.kind}: to give tracks, it has to take tracks, routed by id or not at all.")
+        return replace(made, holds=self.gives)
 
     def routing(self) -> Sequence[Routing]:
         """How rows reach the tasks, for each input. It follows from the options alone."""
@@ -142,7 +156,7 @@ class Operator(ABC):
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]] | None:
         """The columns to keep in each input, given those `wanted` of the output. Absent ones are ignored.
 
-        None keeps the visible columns, TIME, ORDER and LATE.
+        None keeps the visible columns, TIME, ORDER and LATE, and for a step that gives tracks, all that they need.
         """
         return None
 
@@ -155,7 +169,7 @@ class Operator(ABC):
 
         A next step with the same key then runs in the same task, with no shuffle.
         """
-        return False
+        return self.output_type(self.input_types).holds == "tracks"
 
     def is_stateful(self) -> bool:
         """Whether checkpoints hold state of the step. Later steps are known by the stateful ones before them."""

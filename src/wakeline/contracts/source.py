@@ -41,13 +41,6 @@ class Layout:
     """JSON values that say how to read them, such as the form of the times."""
 
 
-class UsesLayout:
-    """For an operator that has to know what was recognised in its input. The engine sets `layout` before `bind`."""
-
-    layout: Layout | None = None
-    """That of the source from which its first input comes, or None once that has been made into tracks."""
-
-
 class Reader(ABC):
     """Reads one split. One thread at a time calls it."""
 

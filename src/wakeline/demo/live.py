@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import polars as pl
 
+from wakeline.api.jobs import read
 from wakeline.api.launch import launch
-from wakeline.api.stream import read
 from wakeline.columns import only, visible
 from wakeline.connectors import source_for
 from wakeline.connectors.memory import MemorySink

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from wakeline.api.stream import read
+from wakeline.api.jobs import read
 from wakeline.demo import CREDIT, HARBOUR, ZONES
 
 if TYPE_CHECKING:

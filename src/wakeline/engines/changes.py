@@ -7,9 +7,10 @@ from wakeline.checkpoints import format_1
 from wakeline.checkpoints.stored import FORMAT, Checkpoint
 from wakeline.contracts.operator import Operator
 from wakeline.engines.input_changes import InputChanges, was_and_is
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.outputs import Write
 from wakeline.engines.pairing import Described, pair_steps, without_server
+from wakeline.engines.steps import Step
 from wakeline.errors import WakelineError
 from wakeline.units import END
 

@@ -35,7 +35,7 @@ def explain(ends: Sequence[plan.Node], format: str) -> str:
             lines += [f'    s{sender} -->|"{_escaped(way)}"| s{number}' for sender, way in edges]
         else:
             origin = ", ".join(f"{sender} {way}" for sender, way in edges)
-            lines.append(f"{number:>2}  {_label(node)}" + (f"  <- {origin}" if edges else ""))
+            lines.append(f"{number:>2}  {_label(node)}" + (f"  <- {origin}" if edges else "") + f"  : {node.type}")
     return "\n".join(lines)
 
 

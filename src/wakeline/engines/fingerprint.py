@@ -11,8 +11,9 @@ from pydantic import SecretStr
 from wakeline.columns import visible
 from wakeline.contracts.source import Source
 from wakeline.engines.inputs import BoundInput
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.outputs import Write
+from wakeline.engines.steps import Step
 
 
 def fingerprint(job: Job) -> dict[str, Any]:

@@ -2,94 +2,22 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import replace
 
 import polars as pl
 
 from wakeline import plan
-from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ON_REQUEST, ORDER, STAMPS, TIME, TIME0, require, visible
-from wakeline.contracts.operator import Anywhere, Broadcast, ByKey, Operator, Routing
+from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ON_REQUEST, ORDER, SEGMENT, STAMPS, TIME, TIME0, require, visible
+from wakeline.contracts.operator import Anywhere, ByKey, Operator
 from wakeline.contracts.sink import Destination, Sink
-from wakeline.contracts.source import Layout, UsesLayout
 from wakeline.engines.inputs import BoundInput, StoredSource
 from wakeline.engines.latest import followed_steps
 from wakeline.engines.origins import REJECTS_SCHEMA
 from wakeline.engines.outputs import Sort, Write
-from wakeline.errors import WakelineError, first_line
-
-
-@dataclass
-class Edge:
-    """How rows go from one step to a port of another."""
-
-    sender: int
-    receiver: int
-    port: int
-    routing: Routing = field(default_factory=Anywhere)
-    columns: list[str] = field(default_factory=list)
-    """What the receiver gets, in order."""
-    fused: bool = False
-    """Rows stay in their task: both steps are in one stage."""
-
-
-@dataclass
-class Step:
-    """A bound operator, or an input, which has none."""
-
-    number: int
-    operator: Operator | None
-    edges: list[Edge]
-    """Into it, by port."""
-    uid: str | None = None
-    live: bool = False
-    schema: pl.Schema = field(default_factory=pl.Schema)
-    """Of its output, stamps included."""
-    time_from: str | None = None
-    """The column from which the engine gives the output its TIME, if the operator does not."""
-    derives_order: bool = False
-    ties: Sequence[str] = ()
-    keyed_by: tuple[str, ...] | None = None
-    consumers: list[Edge] = field(default_factory=list)
-    upstream: frozenset[int] = frozenset()
-    """The steps that lead to it."""
-    branch: bool = False
-    """The job forks before it, so other steps may get the same rows."""
-    layout: Layout | None = None
-    """What was recognised in the source of its rows, until they are made into tracks."""
-    upgrade: tuple[Mapping[str, Any], int] | None = None
-    """What to tell `Operator.upgraded`, if the step keeps its state although its options have changed."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.operator.kind if self.operator else 'read'}-{self.number}"
-
-
-@dataclass
-class Stage:
-    """Steps that run one after another in each task. Only the first takes rows from other tasks."""
-
-    steps: list[Step]
-
-    @property
-    def single(self) -> bool:
-        """All rows go to one task."""
-        routings = {edge.routing for edge in self.steps[0].edges}
-        return routings - {Broadcast()} == {ByKey()}
-
-
-@contextmanager
-def blaming(step: Step) -> Iterator[None]:
-    """Turn whatever a step raises into one line that names it."""
-    try:
-        yield
-    except WakelineError:
-        raise
-    except Exception as error:
-        raise WakelineError(f"Step {step.name} failed: {type(error).__name__}: {first_line(error)}") from error
+from wakeline.engines.steps import Edge, Stage, Step, blaming
+from wakeline.errors import WakelineError
 
 
 class Job:
@@ -128,6 +56,7 @@ class Job:
                     if isinstance(node, plan.Input):
                         number, saved = step.number, (stored or {}).get(node, {})
                         self.inputs[number] = BoundInput(node.sources, self.split_names, number, saved, stopped)
+                        step.type = node.type
                     self._bind(step, everything=True)
                 except WakelineError as error:
                     error.node = node
@@ -200,21 +129,19 @@ class Job:
         return step
 
     def _add_output(self, sink: Sink, step: Step, one_writer: bool) -> None:
-        if sorts := sink.ordered and not step.live:
-            fixes = TIME0 in step.schema and not step.ties
+        if sorts := sink.ordered and not step.type.live:
+            fixes = step.type.holds == "tracks" and not step.ties
             step = self._add(Sort(step.ties, sink.most_sorted_fixes if fixes else None), [step])
             self._bind(step, everything=True)
         self._bind(self._add(Write(sink, (one_writer or sink.ordered) and not sorts), [step]), everything=True)
 
     def _bind(self, step: Step, everything: bool) -> None:
         if step.operator is None:
-            step.schema, step.live = self.inputs[step.number].schema, self.inputs[step.number].live
-            step.layout = self.inputs[step.number].whole[0]
+            step.schema, notes = self.inputs[step.number].schema, self.inputs[step.number].whole[0].notes
+            step.type = replace(step.type, timed=TIME in step.schema, notes=notes)
             return
         senders = [self.steps[edge.sender] for edge in step.edges]
-        step.layout = None if TIME0 in senders[0].schema else senders[0].layout
-        if isinstance(step.operator, UsesLayout):
-            step.operator.layout = step.layout
+        step.operator.input_types = types = [sender.type for sender in senders]
         offered = [{**sender.schema, KEY: pl.Int64()} for sender in senders]
         if everything:
             schemas = [sender.schema for sender in senders]
@@ -231,14 +158,17 @@ class Job:
             edge.routing = routing
             if isinstance(routing, ByKey):
                 require(sender.schema, routing.columns, step.operator.kind)
-        step.live = any(sender.live for sender in senders)
         step.ties = [name for name in (senders[0].ties if ties is None else ties) if name.removeprefix("-") in schema]
-        first = routings[0].columns if isinstance(routings[0], ByKey) else senders[0].keyed_by
-        step.keyed_by = first if step.operator.keeps_key() and KEY in schema else None
+        first = routings[0].columns if isinstance(routings[0], ByKey) else types[0].key
+        # Rows stay in their key's task even if no later step has asked for the key's column.
+        key = first if step.operator.keeps_key() and (KEY in schema or step.type.key) else None
         times = (name for name in EVENT_TIME_COLUMNS if isinstance(schema.get(name), pl.Datetime))
         step.time_from = None if TIME in schema or not step.operator.stamps_time else next(times, None)
         step.derives_order = ORDER not in schema
         step.schema = pl.Schema(schema | ({TIME: pl.Int64} if step.time_from else {}) | {ORDER: pl.Int64})
+        step.type = replace(step.operator.output_type(types), timed=TIME in step.schema, key=key)
+        if everything and step.type.holds == "tracks" and TIME0 not in schema:
+            raise WakelineError(f"{step.operator.kind}: to give tracks, it has to keep their hidden columns.")
 
     def _drop_unused_columns(self, whole: Iterable[int]) -> None:
         wanted: dict[int, set[str]] = defaultdict(set, {n: set(self.steps[n].schema) - ON_REQUEST for n in whole})
@@ -256,12 +186,15 @@ class Job:
                 columns = set(visible(self.steps[edge.sender].schema))
                 if declared is None:
                     columns |= STAMPS | {KEY} | (wanted[step.number] & ON_REQUEST)
+                    columns |= SEGMENT if step.type.holds == "tracks" else set()
                 elif self.rejects and not isinstance(step.operator, Write):
                     columns |= {ORDER, *declared[edge.port]}
                 else:
                     columns = set(declared[edge.port])
                     # Its origin shows whether another branch has set a row aside too.
                     columns |= {ORDER} if step.branch else set()
+                if TIME0 in columns and (sender := self.steps[edge.sender]).type.holds == "tracks":
+                    require(sender.schema, ("id", "track", "lon", "lat"), step.operator.kind)
                 needed[step.number].append(columns)
                 wanted[edge.sender] |= columns | set(edge.routing.columns if isinstance(edge.routing, ByKey) else ())
         for step in self.steps:
@@ -280,7 +213,8 @@ class Job:
             if not step.edges:
                 continue
             edge, sender = step.edges[0], self.steps[step.edges[0].sender]
-            in_place = edge.routing == Anywhere() or (sender.keyed_by and edge.routing == ByKey(sender.keyed_by))
+            keyed = sender.type.key and (KEY in sender.schema or KEY not in edge.columns)
+            in_place = edge.routing == Anywhere() or (keyed and edge.routing == ByKey(sender.type.key or ()))
             edge.fused = bool(in_place and sender.operator and len(step.edges) == 1)
             stages[step.number] = stages[sender.number] if edge.fused else Stage([])
             stages[step.number].steps.append(step)

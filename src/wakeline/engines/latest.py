@@ -1,29 +1,24 @@
 """The step that a served job gains: it remembers each object's latest row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, ORDER, TIME, TIME0, attach, where
+from wakeline.columns import KEY, LATE, ORDER, TIME, attach, where
 from wakeline.contracts.operator import Operator, Output, Task
+from wakeline.engines.inputs import BoundInput
+from wakeline.engines.steps import Step
 from wakeline.kernel import Array, kernel, view
 from wakeline.state.keys import hash_rows
 from wakeline.state.records import Records
 from wakeline.units import BEGINNING, DAY
 
-if TYPE_CHECKING:
-    from wakeline.engines.inputs import BoundInput
-    from wakeline.engines.job import Step
-
 _FORGET_AFTER = 7 * DAY
 
 
-def followed_steps(steps: Sequence[Step], inputs: Mapping[int, BoundInput]) -> dict[int, Latest]:
+def followed_steps(steps: Sequence[Step], inputs: Mapping[int, BoundInput]) -> dict[int, "Latest"]:
     """The steps whose output is the objects' rows, each with an operator to follow it.
 
     They are those that make tracks, or add the most columns to them. With no tracks, they are the inputs with ids.
@@ -33,10 +28,9 @@ def followed_steps(steps: Sequence[Step], inputs: Mapping[int, BoundInput]) -> d
     for step in steps:
         if any(edge.sender in later for edge in step.edges):
             later.add(step.number)
-        elif step.operator and TIME0 in step.schema and step.keyed_by == ("id",):
+        elif step.type.limits:
             later.add(step.number)
-            forget_after = step.operator.options().get("forget_after", _FORGET_AFTER)
-            followed[_widest(step, steps).number] = Latest({"id": "id"}, forget_after)
+            followed[_widest(step, steps).number] = Latest({"id": "id"}, step.type.limits.forget_after)
     layouts = {number: bound.whole[0] for number, bound in inputs.items()}
     # Coordinates that are in doubt would fail a job that has no use for them.
     usable = {n: each.roles for n, each in layouts.items() if "id" in each.roles and "doubt" not in each.notes}
@@ -45,7 +39,7 @@ def followed_steps(steps: Sequence[Step], inputs: Mapping[int, BoundInput]) -> d
 
 def _widest(step: Step, steps: Sequence[Step]) -> Step:
     consumers = (steps[edge.receiver] for edge in step.consumers)
-    same_rows = (each for each in consumers if each.keyed_by == step.keyed_by and set(each.schema) >= set(step.schema))
+    same_rows = (each for each in consumers if each.type.key == step.type.key and set(each.schema) >= set(step.schema))
     return max([step, *(_widest(each, steps) for each in same_rows)], key=lambda each: len(each.schema))
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import polars as pl
 
 from wakeline.contracts.operator import Operator, Task
-from wakeline.engines.job import Job, Step, blaming
+from wakeline.engines.job import Job
+from wakeline.engines.steps import Step, blaming
 from wakeline.engines.summary import Summary
 from wakeline.errors import WakelineError
 

@@ -11,7 +11,7 @@ import polars as pl
 from wakeline.columns import KEY, attach
 from wakeline.contracts.operator import Broadcast, ByKey, Tables
 from wakeline.contracts.state import SHARED
-from wakeline.engines.job import Step
+from wakeline.engines.steps import Step
 from wakeline.errors import WakelineError
 from wakeline.state.keys import hash_rows, rows_by_shard
 

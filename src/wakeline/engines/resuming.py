@@ -13,9 +13,10 @@ from wakeline.contracts.operator import Operator, Tables
 from wakeline.engines.changes import Change
 from wakeline.engines.input_changes import splits_read
 from wakeline.engines.inputs import FINITE
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.latest import Latest
 from wakeline.engines.outputs import Sort
+from wakeline.engines.steps import Step
 from wakeline.units import BEGINNING, END
 
 

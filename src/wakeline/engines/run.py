@@ -21,7 +21,7 @@ from wakeline.engines.changes import Change, described
 from wakeline.engines.control import Control, close_account, refuse_useless
 from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.input_changes import stored_sources
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.notices import Notices
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.origins import describe_rejects
@@ -29,6 +29,7 @@ from wakeline.engines.outputs import WRITTEN, Shown
 from wakeline.engines.resuming import resumable
 from wakeline.engines.set_aside import RecentRejects
 from wakeline.engines.settings import Settings
+from wakeline.engines.steps import Step
 from wakeline.engines.summary import Status, Summary
 from wakeline.errors import WakelineError, first_line
 
@@ -64,8 +65,8 @@ class Run(ABC):
         started = time.monotonic()
         with ExitStack() as stack:
             saved = stack.enter_context(self._folder).load() if self._folder else None
-            change = self._bind(saved and described(saved), stack)
-            saved = change and resumable(change, change.saved)
+            change = self._bind(described(saved) if saved else None, stack)
+            saved = resumable(change, change.saved) if change else None
             self.summary = Summary.from_totals(saved.totals) if saved else Summary()
             self._recent = RecentRejects(self.job.steps, saved.totals.get("recent_rejects") if saved else None)
             self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
@@ -188,7 +189,7 @@ class Run(ABC):
             for write in self.job.writes.values():
                 write.observed = write is not self.job.rejects
         self._fingerprint = fingerprint(self.job) | {"whole_fixes": whole_fixes} if self._folder else {}
-        if change := saved and Change(saved, self.job, self._fingerprint):
+        if change := Change(saved, self.job, self._fingerprint) if saved else None:
             change.refuse(self.settings.checkpoints, self.settings.upgrade)
             if change.differences:
                 logging.getLogger("wakeline").warning("%s", change.notice())

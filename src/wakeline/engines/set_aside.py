@@ -8,7 +8,7 @@ import polars as pl
 
 from wakeline.columns import ORDER, UNION_TAG_BITS, stack
 from wakeline.contracts.operator import Rejects
-from wakeline.engines.job import Step
+from wakeline.engines.steps import Step
 
 _REMEMBERED = 100_000
 _ORIGIN = pl.col(ORDER) % (1 << UNION_TAG_BITS)

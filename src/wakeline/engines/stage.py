@@ -12,8 +12,8 @@ from wakeline import failed_rows
 from wakeline.columns import KEY, ORDER, RETRACTS, TIME, attach, only, where
 from wakeline.contracts.operator import Broadcast, ByKey, Count, Holdup, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.sink import Token
-from wakeline.engines.job import Edge, Stage, Step, blaming
 from wakeline.engines.outputs import Write
+from wakeline.engines.steps import Edge, Stage, Step, blaming
 from wakeline.engines.summary import GAVE_NULL
 from wakeline.engines.watermarks import NO_SILENCE, Silence
 from wakeline.errors import WakelineError

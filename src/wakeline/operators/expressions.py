@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from operator import and_
 from typing import Any, ClassVar
@@ -12,10 +12,13 @@ import polars as pl
 from wakeline import roles
 from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects, Settled
+from wakeline.contracts.stream_type import StreamType
 from wakeline.errors import WakelineError, first_line
 from wakeline.operators.bad_values import ExpressionStep
 from wakeline.operators.expression_trees import columns_read
 from wakeline.units import BEGINNING
+
+_OWN_COLUMNS = frozenset({"id", "track", "time", "lon", "lat"})
 
 
 def parse(positional: Iterable[Any], named: Mapping[str, Any]) -> tuple[pl.Expr, ...]:
@@ -86,28 +89,31 @@ class Computing(RowByRow):
     New times may be in any order, so a finite input is settled only at its end, and a live one loses event time.
     """
 
-    live: bool = field(default=False, repr=False, kw_only=True)
-    time_column: str | None = field(default=None, repr=False, kw_only=True)
-    """The name that `read` was given for it."""
-    segments: bool = field(default=False, repr=False, kw_only=True)
-    """It is on tracks and leaves their own columns alone, so its output is tracks again."""
+    def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
+        """Tracks stay tracks if their own columns are left as they are."""
+        computed = {_name(each) for each in self.expressions if not each.meta.is_column_selection()}
+        if inputs[0].holds == "tracks" and not computed & {*_OWN_COLUMNS, None} and self._keeps(_OWN_COLUMNS):
+            return inputs[0]
+        return super().output_type(inputs)
 
-    def keeps_key(self) -> bool:
-        return self.segments
+    def _keeps(self, names: Set[str]) -> bool:
+        return True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         output = dict(super().bind(schemas))
         if not hasattr(self, "_new_time"):  # Only the first binding sees all of the input's columns.
             self._new_time = self._find_new_time(output) if TIME in schemas[0] else self._assigned(output, "time")
-        self._retimes = self._new_time is not None and not self.live
-        if self._new_time and self.live:
+        self._retimes = self._new_time is not None and not self.input_types[0].live
+        if self._new_time and self.input_types[0].live:
             output = {name: dtype for name, dtype in output.items() if name not in (TIME, LATE)}
         self._output = pl.Schema(output | ({TIME: pl.Int64} if self._retimes else {}))
         return self._output
 
     def _find_new_time(self, output: Mapping[str, pl.DataType]) -> str | None:
         times = [name for name, dtype in self._visible.items() if dtype == pl.Datetime]
-        known = (name for name in (self.time_column, "time", "end_time", "window_end") if name in times)
+        known = (
+            name for name in (self.input_types[0].named.get("time"), "time", "end_time", "window_end") if name in times
+        )
         old = next(known, None) or roles.find(times, "time")
         name = self._assigned(output, "time") or (old and self._assigned(output, old))
         made = [each.meta.undo_aliases() for each in self.expressions if _name(each) == name]
@@ -136,7 +142,9 @@ class Computing(RowByRow):
 
 
 def _name(expression: pl.Expr) -> str | None:
-    return expression.meta.output_name(raise_if_undetermined=False)
+    """None if it stands for several columns."""
+    several = expression.meta.has_multiple_outputs()
+    return None if several else expression.meta.output_name(raise_if_undetermined=False)
 
 
 def _same_instant(expression: pl.Expr, column: str, dtype: Any) -> bool:
@@ -156,6 +164,10 @@ class WithColumns(Computing):
 
 @dataclass
 class Select(Computing):
+    def _keeps(self, names: Set[str]) -> bool:
+        selected = set(map(_name, self.expressions))
+        return None in selected or names <= selected
+
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.select(self.expressions)
 

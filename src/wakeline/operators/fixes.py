@@ -1,8 +1,7 @@
 """The first half of `tracks`, which needs no state: from rows as they were read to fixes under standard names."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,6 @@ import polars as pl
 from wakeline import roles
 from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, WATERMARK, visible, where
 from wakeline.contracts.operator import Operator, Output, Rejects
-from wakeline.contracts.source import UsesLayout
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view
 
@@ -34,8 +32,7 @@ _NOT_AVAILABLE = {
 
 
 @dataclass
-class Fixes(Operator, UsesLayout):
-    named: Mapping[str, str | None]
+class Fixes(Operator):
     max_error: float = 200.0
     """In metres. Infinity is no limit."""
 
@@ -68,9 +65,6 @@ class Fixes(Operator, UsesLayout):
     def ties(self) -> Sequence[str]:
         return ()
 
-    def options(self) -> dict[str, Any]:
-        return {role: name for role, name in self.named.items() if name} | {"max_error": self.max_error}
-
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         ids = self._ids(batch[self._roles["id"]])
         lon, lat = (_floats(batch[self._roles[role]], role) for role in ("lon", "lat"))
@@ -101,13 +95,13 @@ class Fixes(Operator, UsesLayout):
     def _recognise(self, schema: pl.Schema) -> None:
         names = visible(schema)
         order = ("lon", "lat", "time", "id")
-        notes = self.layout.notes if self.layout else {}
+        notes = self.input_types[0].notes
         unfit = notes.get("unfit", {})
         # Earlier steps may have added or renamed columns, so the names are searched again, less those found unfit.
         fit = [name for name in names if name not in unfit]
         self._roles = {}
         for role in order:
-            named = self.named[role]
+            named = self.input_types[0].named.get(role)
             name = self._roles[role] = (not named and roles.find(fit, role)) or roles.require(
                 names, role, named, "tracks"
             )

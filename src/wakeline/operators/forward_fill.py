@@ -20,8 +20,8 @@ class ForwardFill(PerTrack):
     columns: Sequence[str]
     forget_after: int
 
-    def keeps_key(self) -> bool:
-        return True
+    gives = "tracks"
+    outlasts_input = True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         require(schemas[0], self.columns, "keep")

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -47,10 +47,8 @@ class Keyed(ExpressionStep):
 class InOrder(Keyed):
     """A step that takes each key's rows by TIME and then ORDER, once the watermark has passed them.
 
-    Rows without event time wait for the end of input, unless they are `live`: then they go as they come.
+    Rows without event time wait for the end of input, unless they are live: then they go as they come.
     """
-
-    live: bool = field(default=False, repr=False, kw_only=True)
 
     def open(self, task: Task) -> None:
         self._waiting = task.declare("waiting", Waiting(self._input))
@@ -60,7 +58,7 @@ class InOrder(Keyed):
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        for rows in self._waiting.pieces(END if self.live and not self._timed else watermark):
+        for rows in self._waiting.pieces(END if self.input_types[0].live and not self._timed else watermark):
             yield from self._take_rows(rows)
         yield from self._catch_up(watermark)
 

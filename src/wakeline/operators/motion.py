@@ -26,8 +26,8 @@ class Motion(PerTrack):
     forget_after: int
     jitter: float
 
-    def keeps_key(self) -> bool:
-        return True
+    gives = "tracks"
+    outlasts_input = True
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return (SEGMENT | wanted,)

@@ -32,6 +32,7 @@ class Fold(InOrder):
     forget_after: int = FOREVER
 
     _takes_revisions = True
+    outlasts_input = True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._bind_input(schemas[0])

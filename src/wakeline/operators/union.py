@@ -1,10 +1,9 @@
 """Several streams as one."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,6 @@ from wakeline.columns import FINAL_AT, LATE, ORDER, RETRACTS, TIME, UNION_TAG_BI
 from wakeline.contracts.operator import Anywhere, Operator, Output, Routing
 from wakeline.errors import WakelineError
 from wakeline.kernel import view
-from wakeline.plan import Input, Node, upstream
 from wakeline.units import BEGINNING
 
 _UNMARKED = {LATE: False, WATERMARK: BEGINNING, FINAL_AT: BEGINNING, RETRACTS: False}
@@ -28,24 +26,17 @@ class Union(Operator):
     whichever row arrives first.
     """
 
-    tags: Sequence[int] = field(repr=False)
-    shared: Sequence[bool] = field(repr=False)
-    """Whether each input has a source in common with one before it."""
+    streams: int = field(repr=False)
     stamps_time: ClassVar[bool] = False
 
-    @classmethod
-    def of(cls, inputs: Sequence[Node]) -> Self:
-        paths: Counter[Node] = Counter()
-        for node in upstream(inputs):
-            paths[node] = sum(paths[earlier] for earlier in node.inputs) or 1
-        sources = [{node for node in upstream([each]) if isinstance(node, Input)} for each in inputs]
-        shared = [any(own & earlier for earlier in sources[:port]) for port, own in enumerate(sources)]
-        return cls([tag % 2048 for tag in accumulate((paths[node] for node in inputs[:-1]), initial=0)], shared)
-
     def routing(self) -> Sequence[Routing]:
-        return [Anywhere()] * len(self.tags)
+        return [Anywhere()] * self.streams
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        origins = [each.origins for each in self.input_types]
+        self._tags = [tag % 2048 for tag in accumulate((sum(each.values()) for each in origins[:-1]), initial=0)]
+        # Whether each input has a source in common with one before it.
+        self._shared = [any(own.keys() & earlier for earlier in origins[:port]) for port, own in enumerate(origins)]
         first = {name: schemas[0][name] for name in visible(schemas[0])}
         for number, other in enumerate(schemas[1:], 2):
             if differing := [name for name in (*first, *visible(other)) if first.get(name) != other.get(name)]:
@@ -62,12 +53,12 @@ class Union(Operator):
         return self._output
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return [{*wanted, ORDER}] * len(self.tags)
+        return [{*wanted, ORDER}] * self.streams
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         absent = [name for name in self._output if name not in batch]
         batch = attach(batch, *(pl.Series(name, np.full(batch.height, _UNMARKED[name])) for name in absent))
         if port:
-            order, tag = view(batch[ORDER]), self.tags[port] << UNION_TAG_BITS
-            batch = attach(batch, pl.Series(ORDER, np.where(order < 0, order ^ tag, order + tag * self.shared[port])))
+            order, tag = view(batch[ORDER]), self._tags[port] << UNION_TAG_BITS
+            batch = attach(batch, pl.Series(ORDER, np.where(order < 0, order ^ tag, order + tag * self._shared[port])))
         yield only(batch, self._output.names())

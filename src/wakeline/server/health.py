@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from wakeline.columns import visible
 from wakeline.engines.explain import describe_routing
-from wakeline.engines.job import Step
 from wakeline.engines.observer import Observed, SplitProgress, StepProgress
 from wakeline.engines.outputs import Write
+from wakeline.engines.steps import Step
 from wakeline.server.state import key_columns
 from wakeline.units import BEGINNING, END, SECOND
 

@@ -28,7 +28,7 @@ class Objects:
 
     def __init__(self, job: Job, answers: Answers) -> None:
         senders = [job.steps[step.edges[0].sender] for step in job.latest]
-        self._repeats = len(senders) > 1 or senders[0].keyed_by is None
+        self._repeats = len(senders) > 1 or senders[0].type.key is None
         self._fleets = [stack(tasks) for tasks in answers.values()]
         self.most = sum(fleet.height for fleet in self._fleets)
 

@@ -11,8 +11,9 @@ import polars as pl
 
 from wakeline.columns import KEY, TIMESTAMP, attach, only
 from wakeline.contracts.operator import ByKey, Operator, Tables, Task
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.observer import Answers
+from wakeline.engines.steps import Step
 from wakeline.kernel import Array, view
 from wakeline.state.declared import snapshot
 from wakeline.state.keys import hash_rows

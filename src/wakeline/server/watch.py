@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from wakeline.contracts.operator import Operator
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.latest import Latest
 from wakeline.engines.observer import Answers, Observed, Question
+from wakeline.engines.steps import Step
 from wakeline.pages.shapes import drawn_zones
 from wakeline.server.copies import NotReadyError, Subject
 from wakeline.server.health import Health, examine

@@ -23,13 +23,13 @@ from wakeline.engines.flink.folder import FlinkFolder, folder_at
 from wakeline.engines.flink.messages import Blueprint, Mark, Order, Progress, Relayed, Report
 from wakeline.engines.flink.rest import ClusterError
 from wakeline.engines.flink.shipping import pack
-from wakeline.engines.job import Stage, Step, blaming
 from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.engines.outputs import Write
 from wakeline.engines.rescaling import merge_snapshots, share_snapshot
 from wakeline.engines.resuming import resumable
 from wakeline.engines.run import Cut, Run
 from wakeline.engines.settings import Settings
+from wakeline.engines.steps import Stage, Step, blaming
 from wakeline.units import BEGINNING, END
 
 _LOOK_FOR_SPLITS_EVERY = 5.0

@@ -12,8 +12,9 @@ from wakeline import sockets
 from wakeline.engines.flink import java, lowering
 from wakeline.engines.flink.link import Rendezvous
 from wakeline.engines.flink.rest import OVER, ClusterError, NotSaved, Rest
-from wakeline.engines.job import Job, Stage
+from wakeline.engines.job import Job
 from wakeline.engines.settings import Settings
+from wakeline.engines.steps import Stage
 from wakeline.errors import WakelineError
 
 _MOST_TASKS_IN_ONE_PROCESS = 8

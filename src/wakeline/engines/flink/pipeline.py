@@ -21,11 +21,12 @@ from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.engines.changes import Change, described
 from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.flink.shipping import pack
-from wakeline.engines.job import Job, Step
+from wakeline.engines.job import Job
 from wakeline.engines.local.rounds import Rounds
 from wakeline.engines.origins import stamp_origin
 from wakeline.engines.resuming import resumable
 from wakeline.engines.settings import Settings
+from wakeline.engines.steps import Step
 from wakeline.errors import WakelineError
 from wakeline.formats.layout import conform
 from wakeline.units import BEGINNING, END

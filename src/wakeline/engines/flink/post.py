@@ -8,8 +8,8 @@ import polars as pl
 
 from wakeline.columns import stack
 from wakeline.engines.flink.messages import Blueprint, Envelope, Round
-from wakeline.engines.job import Edge
 from wakeline.engines.stage import Parcel, route
+from wakeline.engines.steps import Edge
 from wakeline.units import BEGINNING
 
 # Flink passes a record of over 5 MB through a file.

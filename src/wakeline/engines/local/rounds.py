@@ -11,10 +11,11 @@ import polars as pl
 from wakeline.columns import contiguous, large_chunks, stack
 from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
 from wakeline.contracts.sink import Token
-from wakeline.engines.job import Edge, Job, Stage, Step
+from wakeline.engines.job import Job
 from wakeline.engines.rescaling import merge_snapshots, share_snapshot
 from wakeline.engines.settings import Settings
 from wakeline.engines.stage import Emitted, Parcel, StageTask, route
+from wakeline.engines.steps import Edge, Stage, Step
 from wakeline.engines.watermarks import NO_SILENCE, Silence
 from wakeline.units import BEGINNING, END
 

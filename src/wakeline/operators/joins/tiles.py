@@ -46,7 +46,6 @@ class Bounds(Operator):
     """Adds each row's box, and sets aside the rows that a spatial join cannot use."""
 
     shape: Shape
-    live: bool
     timed: bool
     """Whether pairs have a time bound. Without one, the watermark tells the join when a finite side is complete."""
 
@@ -61,7 +60,7 @@ class Bounds(Operator):
         return ({*wanted, *self.shape.columns, *STAMPS},)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        if TIME in batch.columns and (self.timed or self.live):
+        if TIME in batch.columns and (self.timed or self.input_types[0].live):
             batch = yield from in_time(batch)
         box = self.shape.reach(batch)
         boxed, usable = attach(batch, *box), np.logical_and.reduce([np.isfinite(view(edge)) for edge in box])
@@ -72,7 +71,7 @@ class Bounds(Operator):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         if not self.timed and watermark < END:
-            yield Settled(max(watermark, BEGINNING + 1) if self.live else BEGINNING)
+            yield Settled(max(watermark, BEGINNING + 1) if self.input_types[0].live else BEGINNING)
 
 
 @dataclass

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import LATE, SEGMENT
+from wakeline.contracts.stream_type import StreamType
 from wakeline.geometry.geodesy import place_along
 from wakeline.geometry.screening import Segments
 from wakeline.geometry.simplification import mark_needed
@@ -36,14 +37,12 @@ class Made(NamedTuple):
 class Reshape(TrackStep):
     """A track's `time`, `lon` and `lat` are those of the last fix that it gave, if it has `given` any."""
 
+    gives = "tracks"
     track_fields: ClassVar[Mapping[str, Any]] = {"time": "i8", "lon": "f8", "lat": "f8", "given": "?"}
 
     @abstractmethod
     def make(self, slots: Array, clock: Clock) -> Iterator[tuple[Made, int]]:
         """New fixes, and how many there are."""
-
-    def keeps_key(self) -> bool:
-        return True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (self._schema,) = schemas
@@ -67,6 +66,14 @@ class Reshape(TrackStep):
 @dataclass
 class Resample(Reshape):
     every: int
+
+    def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
+        """The time from one tick to the next is never a gap."""
+        made = super().output_type(inputs)
+        limits = made.limits and made.limits._replace(
+            max_gap=max(self.max_gap, self.every), forget_after=self.forget_after
+        )
+        return replace(made, limits=limits)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return super().bind([for_moved_fixes(schemas[0])])

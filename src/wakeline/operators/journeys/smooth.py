@@ -35,8 +35,8 @@ class Smooth(PerTrack):
     max_gap: int
     forget_after: int
 
-    def keeps_key(self) -> bool:
-        return True
+    gives = "tracks"
+    outlasts_input = True
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return (SEGMENT | wanted,)

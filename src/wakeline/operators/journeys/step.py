@@ -133,6 +133,7 @@ class PeriodStep(TrackStep):
     keep: tuple[str, ...]
     early: bool
 
+    gives = "periods"
     period_fields: ClassVar[Mapping[str, Any]]
 
     @abstractmethod

@@ -55,6 +55,8 @@ class Encounters(Operator):
     early: bool = False
     fleets: int = 1
 
+    gives = "periods"
+
     def routing(self) -> Sequence[Routing]:
         return (ByKey((PAIR,)),)
 

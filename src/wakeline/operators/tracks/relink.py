@@ -26,8 +26,8 @@ class Relink(PerTrack):
 
     forget_after: int
 
-    def keeps_key(self) -> bool:
-        return True
+    gives = "tracks"
+    outlasts_input = True
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         self._wanted = bool(_PREDECESSOR & wanted)

@@ -1,7 +1,7 @@
 """The second half of `tracks`: put each id's fixes in order, clean them, and hand them on as segments."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from wakeline.columns import KEY, LATE, POSITION_BITS, STAMPS, TIME, TIMESTAMP, attach, contiguous, only, stack, where
 from wakeline.contracts.operator import Count, Holdup, Output, Rejects, Settled, Tables, Task
+from wakeline.contracts.stream_type import StreamType, TrackLimits
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.fixes import AIS, IMPRECISE, is_aircraft
@@ -38,8 +39,11 @@ class Tracks(PerTrack):
     jitter: float
     trust_positions: bool
 
-    def keeps_key(self) -> bool:
-        return True
+    outlasts_input = True
+
+    def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
+        limits = TrackLimits(self.max_gap, self.forget_after, self.jitter)
+        return replace(super().output_type(inputs), holds="tracks", limits=limits)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._fixes = schemas[0]

@@ -1,7 +1,7 @@
 """Windows that late rows can still change."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from wakeline.columns import FINAL_AT, KEY, LATE, RETRACTS, TIME, WATERMARK, attach, conformed, where
 from wakeline.contracts.operator import Output, Rejects, Task
+from wakeline.contracts.stream_type import StreamType
 from wakeline.kernel import Array, view
 from wakeline.operators.revisions import REVISION_MARKS, is_revisable, standing
 from wakeline.operators.windows.base import BOUNDS
@@ -37,6 +38,9 @@ class RevisedWindow(Window):
 
     _adjustable = ("revise_for",)
     _wanted = frozenset(_MARKS)
+
+    def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
+        return replace(super().output_type(inputs), revises=True)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._marks = {name: _MARKS[name] for name in _MARKS if name in self._wanted and LATE in schemas[0]}

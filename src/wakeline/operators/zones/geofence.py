@@ -25,6 +25,8 @@ _DIRECTIONS = pl.DataFrame({"direction": ["right", "left"]})
 class _Crossings(ZoneStep):
     """A row for each of some passages, at its place on its segment."""
 
+    outlasts_input = True
+
     @abstractmethod
     def chosen(self, passages: Passages) -> Array:
         """Whether each passage gives a row."""

@@ -29,6 +29,7 @@ class Visits(ZoneStep):
     early: bool = False
 
     dated_by: ClassVar[str] = "end"
+    gives = "periods"
 
     def rules(self) -> Rules:
         limits = self.max_gap, self.forget_after, self.jitter, self.min_absence
