@@ -49,8 +49,8 @@ class ZoneEvents(WithZones):
         """
         from wakeline.operators.zones.visits import Visits
 
-        rules = stay_rules(lasting, min_absence) | {"leave_margin": metres(leave_margin, "leave_margin")}
-        return self._in_zones(Visits, zones, options, **rules, early=early)
+        rules, margin = stay_rules(lasting, min_absence), metres(leave_margin, "leave_margin")
+        return self._in_zones(Visits, zones, options, **rules, leave_margin=margin, early=early)
 
     @with_zone_options
     def near(
@@ -117,8 +117,8 @@ class ZoneEvents(WithZones):
         """
         from wakeline.operators.zones.visits import Speeding
 
-        rules = stay_rules(over, 0, "over") | {"faster_than": metres_per_second(faster_than, "faster_than")}
-        return self._in_zones(Speeding, zones, options, **rules)
+        rules, limit = stay_rules(over, 0, "over"), metres_per_second(faster_than, "faster_than")
+        return self._in_zones(Speeding, zones, options, **rules, faster_than=limit)
 
     @with_zone_options
     def gates(self, zones: ZoneSource | Stream, **options: Unpack[Shared]) -> Stream:

@@ -105,11 +105,9 @@ class WithZones(TracksBase):
         )
         reach = reach or Reach(radius=None if radius is None else positive_metres(radius, "radius"))
         names = options.get("zone_name"), as_names(options.get("zone_keep"))
-        limits = {name: options.get(name) for name in ("valid_from", "valid_until", "valid_for")}
-        taken = ZoneOptions(load, reach, *names, **limits, changing=bool(streams))
-        operator = step(
-            taken, as_names(keep), self._limits.max_gap, self._limits.forget_after, self._limits.jitter, **rules
-        )
+        validity = options.get("valid_from"), options.get("valid_until"), options.get("valid_for")
+        taken, limits = ZoneOptions(load, reach, *names, *validity, changing=bool(streams)), self._limits
+        operator = step(taken, as_names(keep), limits.max_gap, limits.forget_after, limits.jitter, **rules)
         return self._carrying(keep)._then(operator, *streams)
 
 

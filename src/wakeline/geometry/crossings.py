@@ -34,7 +34,7 @@ def trace(
     A row that is NEAR becomes WANTED if it meets an outline. If it does not, it gets no spans.
     """
     found, done, room, stack = [], 0, 256, np.empty((DEEPEST_STACK, 4), np.int64)
-    # Copied out in one go, these scattered rows cost no wait for memory each.
+    # The rows are scattered. Gathering them first is quicker than a cache miss for each in the kernel.
     segments = Segments(*(values.take(rows) for values in segments))
     while True:
         spans, marks = np.empty(len(rows) - done + 4 * room, SPAN), np.empty((room, 5), np.int64)
@@ -117,7 +117,7 @@ def _mark_contacts(index: ZoneIndex, margins: Any, leg: Line, stack: Array, mark
 @borrowing_inlined
 def _mark_edges(index: ZoneIndex, first: int, end: int, leg: Line, marks: Array, marked: int) -> int:
     for start in range(np.uint64(first), np.uint64(end), np.uint64(32)):
-        # Gathered in a mask, the few edges that need a closer look cost no wrong guess at a branch each.
+        # Few edges need a closer look. Noting them in a bit mask first saves a mispredicted branch for each.
         close = 0
         for at in range(start, min(start + np.uint64(32), np.uint64(end))):
             close |= int(boxes_meet(edge_at(index.edges, index.listed[at] >> 1), leg)) << int(np.int64(at - start))
@@ -129,7 +129,8 @@ def _mark_edges(index: ZoneIndex, first: int, end: int, leg: Line, marks: Array,
             shape, step = index.shapes[index.parts[number]], turn * index.windings[number]
             if step:
                 marked = _mark(marks, marked, shape, low, step, number, 0)
-            # The count is that of a leg moved by a hair, but a fix on the outline is in the zone.
+            # Crossings are counted as if the leg lay a hair to one side (see edges.py). The outline belongs to the
+            # zone, so a touch, or a fix that is on it, is marked as well.
             if not step or low == 0.0 or low == 1.0:
                 marked = _mark_stretch(marks, marked, shape, low, high, number, 0 if step else turn)
     return marked
@@ -176,7 +177,7 @@ def _mark_margins(
                 number = index.listed[np.uint64(at)] >> 1
                 edge, source = edge_at(index.edges, number), _SOLVED_SOURCES + (piece << 32) + number
                 if flat_contact(edge, margins[number], leg, since, until)[0] and not _is_marked(marks, marked, source):
-                    # Over the whole piece: its last digits must not depend on cells, which move as zones change.
+                    # Solved over the whole piece, since cells move as zones change and the answer must not.
                     low, high = margin_contact(edge, margins[number], leg, piece / pieces, (piece + 1) / pieces)
                     marked = _mark_stretch(marks, marked, shape, low, high, source, 0)
             first = last
@@ -185,7 +186,7 @@ def _mark_margins(
 
 @borrowing_inlined
 def _is_marked(marks: Array, marked: int, source: int) -> bool:
-    """Among the latest marks. Missing an earlier one costs only time."""
+    """Whether one of the latest marks came from this source. To miss an earlier one only repeats some work."""
     found, end = False, min(marked, len(marks))
     for at in range(np.uint64(max(end - 48, 0)), np.uint64(end)):
         found |= marks[at, _SOURCE] == source

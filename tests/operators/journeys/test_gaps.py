@@ -87,3 +87,10 @@ def test_a_fix_that_waits_for_evidence_is_no_silence(run):
     falls_silent = [(60 * n, 2, 0.001 * n) for n in (0, 1, 2, 9, 10)]
     gaps = run(fleet({"halts": halts, "falls silent": falls_silent}).gaps("3min"))
     assert set(gaps["id"]) == {"falls silent"}
+
+
+def test_there_may_be_more_periods_than_fixes(run):
+    gaps = run(track(*((4000 * n, 0, 0) for n in range(50)), max_gap="2h").gaps("1h"))
+    assert periods(gaps) == [
+        row for n in range(0, 196_000, 4000) for row in ((n, n + 3600, "open"), (n, n + 4000, "left"))
+    ]

@@ -42,7 +42,7 @@ class TripRule(NamedTuple):
 
 @dataclass
 class Trips(PeriodStep):
-    """A track's trip so far is its fixes from `origin` to `walked`."""
+    """The search for stops goes ahead, and the trip follows it: so far, it is the fixes from `origin` to `walked`."""
 
     radius: float
     """Zero for no stops, so that only gaps end a trip."""

@@ -92,12 +92,13 @@ class Changes:
         return first.followed_by(Layer.of(zones, self._options.reach, terms, permits), replaced)
 
     def _first_changes(self, zones: Array, rows: pl.DataFrame) -> Array:
+        """When each of these zones is first changed, or END."""
         changed, first = np.unique(view(hash_rows(rows, ["zone"])), return_index=True)
         times, at = np.append(view(rows[TIME])[first], END), changed.searchsorted(zones)
         return np.where(np.append(changed, 0)[at] == zones, times[at], END)
 
     def _faulty(self, shapes: Array, table: pl.DataFrame, rows: Array) -> list[int]:
-        """By halving, so that a batch of good changes is checked in one go."""
+        """The rows whose zones would be refused. All are checked at once, and halved only if one is bad."""
         zones = Zones("zone changes", shapes[rows], table[rows])
         try:
             zones.check()

@@ -165,16 +165,19 @@ def _no_zones() -> IndexedZones:
 
 
 def _permit(keys: Array, shapes: Array | int) -> Array:
-    """One number for an object and a shape. Keys are well mixed, so a sum will do."""
+    """One number that says "this shape holds for this object". Keys are hashes, so two sums hardly ever collide."""
     return keys + np.asarray(shapes, np.int64)
 
 
 @borrowing
 def _want_at_moments(segments: Segments, times: Array, boxes: Array, verdicts: Array) -> None:
-    """Want the segments during which a shape nearby comes or goes. With many such moments, tracing is quicker."""
+    """Mark as WANTED the segments during which a shape nearby starts or stops holding.
+
+    A segment that spans very many such moments is marked unseen, since tracing it is quicker than testing each box.
+    """
     after = 0
     for row in range(np.uint64(len(verdicts))):
-        # Rows come nearly in time order, so the last one's place among the moments is seldom wrong.
+        # `after` counts the moments up to the row's time. Rows are nearly in order, so it seldom needs a new search.
         if (after and times[after - 1] > segments.time[row]) or (
             after < len(times) and times[after] <= segments.time[row]
         ):

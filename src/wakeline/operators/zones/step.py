@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,6 +34,7 @@ class ZoneStep(Operator):
     max_gap: int
     forget_after: int
     jitter: float
+    _layer: Layer = field(init=False, repr=False)
 
     amending_ports: ClassVar[tuple[int, ...]] = (1,)
 
