@@ -189,3 +189,18 @@ def test_an_exit_before_a_silence_is_heard_of_while_the_feed_is_open():
 def test_a_row_that_is_settled_late_counts_max_gap_before_that(run, step, points, window):
     tracks = wl.read(beside_a_clock((0, 10), *points)).tracks(max_gap=600, forget_after=3000)
     assert seconds(run(step(tracks).window("100s").agg(pl.len()))["window_start"]) == [window]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda tracks: tracks.geofence([COMB]),
+        lambda tracks: tracks.gates([COMB]),
+        lambda tracks: tracks.visits([COMB], min_absence="12min", leave_margin="8m", early=True),
+        lambda tracks: tracks.overstays([COMB], "5min"),
+        lambda tracks: tracks.speeding([COMB], "0.05m/s", over="5min"),
+    ],
+)
+def test_a_window_that_follows_misses_no_row(run, step):
+    found = step(fleet(_loiterers(COMB, 2), max_gap=300, forget_after=650))
+    assert run(found.window("10s").agg(pl.len()))["len"].sum() == found.collect().height > 5
