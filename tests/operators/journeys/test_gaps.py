@@ -94,3 +94,12 @@ def test_there_may_be_more_periods_than_fixes(run):
     assert periods(gaps) == [
         row for n in range(0, 196_000, 4000) for row in ((n, n + 3600, "open"), (n, n + 4000, "left"))
     ]
+
+
+def test_a_gap_is_announced_in_time_though_the_fix_that_ends_it_waits():
+    # The fix at 5,000 s is far off, so it waits for evidence.
+    before = [(0, 0, 0), (60, 0, 0), (120, 0, 0)]
+    others = (fixes(*((time, 1, 1) for time in range(0, 5400, 60)), id=id) for id in "xyz")
+    rows = pl.concat([fixes(*before, (5000, 30, 0), id="returns"), fixes(*before, id="gone"), *others]).sort("time")
+    gaps = wl.read(Posing(rows=rows, each=500, ends=False, lateness=0)).tracks(max_speed=20).gaps("1h")
+    assert next(iter(gaps.window("1min").agg(pl.len())))["len"].to_list() == [2]

@@ -46,7 +46,7 @@ class Reshape(TrackStep):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (self._schema,) = schemas
-        self.carry(self._schema, (name for name in self._schema if name not in (*SEGMENT_COLUMNS, "time")))
+        self.hold_columns(self._schema, (name for name in self._schema if name not in (*SEGMENT_COLUMNS, "time")))
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:

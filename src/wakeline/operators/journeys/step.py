@@ -18,6 +18,7 @@ from wakeline.units import BEGINNING, END, SECOND
 
 _FIX = {"time": "i8", "lon": "f8", "lat": "f8", "row": "i8"}
 """`row` is the number of the fix's other columns."""
+_TRACK = dict.fromkeys(("seen", "cursor", "due", "holds", "known"), "i8")
 _PAUSE_PER_TRACK, _LONGEST_PAUSE = 100, 60 * SECOND
 
 
@@ -50,19 +51,15 @@ class TrackStep(PerTrack):
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
         """Take these tracks as far as is known."""
 
-    def carry(self, schema: pl.Schema, names: Iterable[str]) -> None:
+    def hold_columns(self, schema: pl.Schema, names: Iterable[str]) -> None:
         """In `bind`: the columns to hold beside each fix. `id` and `track` are held once, as the track's `who`."""
         self._who = pl.Schema({name: schema[name] for name in ("id", "track")})
         self._carried = pl.Schema({name: schema[name] for name in names if name not in self._who})
 
     def open(self, task: Task) -> None:
-        fields = {
-            **dict.fromkeys(("seen", "cursor", "due", "holds", "known"), "i8"),
-            "who": self._who,
-            **self.track_fields,
-        }
-        options = {"initial": {"known": BEGINNING}, "timer": "due", "forget_empty": True}
-        queues = Lists(_FIX | {"row": self._carried}, fields, scratch=self.track_scratch, **options)  # type: ignore[arg-type]
+        fix, track = _FIX | {"row": self._carried}, {**_TRACK, "who": self._who, **self.track_fields}
+        initial = {"known": BEGINNING}
+        queues = Lists(fix, track, scratch=self.track_scratch, initial=initial, timer="due", forget_empty=True)
         self.queues = task.declare("fixes", queues)
         self._task, self._next_look, self._holds = task, BEGINNING, BEGINNING
 
@@ -84,9 +81,10 @@ class TrackStep(PerTrack):
             yield from self._follow(np.flatnonzero(queues.rows["count"]), self._task.last_time, last=True)
             return
         # A fix that waits in `tracks` need not delay the news that another object has fallen silent.
-        now = holdup.otherwise if holdup else watermark
-        if len(slots := self.not_held_up(queues.due(now - 1))):
-            yield from self._follow(slots, now, last=False)
+        if holdup and len(slots := self.not_held_up(queues.due(holdup.otherwise - 1))):
+            yield from self._follow(slots, holdup.otherwise, last=False)
+        if len(slots := queues.due(watermark - 1)):
+            yield from self._follow(slots, watermark, last=False)
         if watermark >= self._next_look:
             # The more tracks there are to look through, the less often it is done.
             self._next_look = watermark + min(len(queues) * _PAUSE_PER_TRACK, _LONGEST_PAUSE)
@@ -150,7 +148,7 @@ class PeriodStep(TrackStep):
         columns = self._columns(np.zeros(0, self._period), np.zeros(0, list(_FIX.items())))
         own = {"id": schema["id"], "track": schema["track"], **{column.name: column.dtype for column in columns}}
         rest = kept_columns(schema, self.keep, own, self.kind) | ({LATE: pl.Boolean()} if LATE in schema else {})
-        self.carry(schema, rest)
+        self.hold_columns(schema, rest)
         return pl.Schema(own | rest | {TIME: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
