@@ -18,12 +18,12 @@ from measure import HERE, Bench, rate
 
 import wakeline as wl
 from wakeline.connectors import sink_for
-from wakeline.engines.control import Control
 from wakeline.engines.flink import cluster, java
 from wakeline.engines.flink.client import FlinkRun
 from wakeline.engines.flink.deployment import Deployment
 from wakeline.engines.flink.rest import Rest
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 TASKS = 2
 PEER_FIXES = 20_000, 420_000

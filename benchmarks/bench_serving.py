@@ -66,8 +66,8 @@ def seconds_at_full_speed(stream, **options):
     """From the first round to the last, which leaves out starting and stopping the server."""
     from wakeline.api.launch import launch
     from wakeline.connectors.memory import MemorySink
-    from wakeline.engines.control import Control
-    from wakeline.engines.settings import Settings
+    from wakeline.runtime.control import Control
+    from wakeline.runtime.settings import Settings
 
     rounds = []
     control = Control(lambda summary: rounds.append(time.perf_counter()), warns=False)

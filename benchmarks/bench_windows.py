@@ -50,9 +50,9 @@ def busiest_shares(bench):
     """The share of rows that reach the busiest task of the first aggregating step, counted there in a real run."""
     import wakeline as wl
     from wakeline.connectors.memory import MemorySink
-    from wakeline.engines.control import Control
     from wakeline.engines.local.engine import LocalRun
-    from wakeline.engines.settings import Settings
+    from wakeline.runtime.control import Control
+    from wakeline.runtime.settings import Settings
 
     rows = pl.read_parquet(bench.positions).with_columns(key=np.random.default_rng(1).zipf(1.2, bench.fixes))
     shares = []

@@ -9,8 +9,8 @@ from docstring_parser import DocstringStyle, parse
 import wakeline as wl
 from wakeline.cli.derived import movement_commands
 from wakeline.connectors import BUILT_IN, connector
-from wakeline.engines.settings import Settings
 from wakeline.jobfile.steps import steps_of
+from wakeline.runtime.settings import Settings
 
 NOTE = "<!-- Written by `make docs`. Edit the docstrings, not this page. -->"
 UIDS = "A method that makes a step with state also takes [`uid=`](../production.md#changing-a-job)."

@@ -10,8 +10,8 @@ import pytest
 
 import wakeline as wl
 import wakeline.operators
-from wakeline import plan
 from wakeline.engines.flink import cluster, distribution
+from wakeline.planning import plan
 
 seen_on_flink = set()
 

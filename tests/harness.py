@@ -10,12 +10,12 @@ from clusters import operators_in, seen_on_flink
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
-from wakeline import plan
 from wakeline.api.launch import launch
 from wakeline.connectors.memory import MemorySink
-from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
-from wakeline.engines.settings import Settings
+from wakeline.planning import plan
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 EPOCH = datetime(2024, 6, 1, tzinfo=UTC)
 _EPOCH_US = int(EPOCH.timestamp()) * 1_000_000

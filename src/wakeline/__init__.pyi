@@ -33,11 +33,11 @@ from .contracts.source import Layout as Layout
 from .contracts.source import Reader as Reader
 from .contracts.source import Source as Source
 from .contracts.stream_type import StreamType as StreamType
-from .engines.summary import Summary as Summary
 from .errors import WakelineError as WakelineError
 from .errors import WakelineWarning as WakelineWarning
 from .operators.process import Context as Context
 from .operators.process import Process as Process
+from .runtime.summary import Summary as Summary
 from .units import END as END
 
 __version__: str

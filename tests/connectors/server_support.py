@@ -21,9 +21,9 @@ from feeds import Posing
 import wakeline as wl
 from wakeline.api.launch import launch
 from wakeline.connectors import sink_for
-from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 DEMO = Path(wl.__file__).parent / "demo"
 HARBOUR, ZONES = DEMO / "harbour.parquet", DEMO / "zones.geojson"

@@ -11,9 +11,9 @@ from harness import fixes, strip, timeline
 
 import wakeline as wl
 from wakeline.connectors import sink_for
-from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "custom-connectors.md").read_text(encoding="utf-8")
 SOURCE, SINK = (block for block in re.findall(r"```python\n(.*?)```", GUIDE, re.S) if "\nclass " in block)

@@ -3,9 +3,9 @@ import pytest
 from harness import fixes
 
 import wakeline as wl
+from wakeline.cli.inspection import describe
 from wakeline.connectors import source_for
 from wakeline.formats.layout import recognise
-from wakeline.inspection import describe
 from wakeline.operators.fixes import IMPRECISE, Fixes
 
 WALK = fixes(*[(10 * n, 5 + n / 10_000, 50) for n in range(4)])

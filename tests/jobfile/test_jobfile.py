@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
-from wakeline import sql
+from wakeline.api import sql
 from wakeline.cli import main
 from wakeline.demo import HARBOUR, ZONES
 from wakeline.jobfile import JobFile

@@ -10,7 +10,7 @@ from itertools import product
 import polars as pl
 
 import wakeline as wl
-from wakeline import failed_rows
+from wakeline.contracts import failed_rows
 from wakeline.meos import catalogue
 from wakeline.meos.catalogue import INTEGERS, RECORDS
 from wakeline.meos.columns import dtype_of

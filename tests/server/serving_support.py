@@ -16,8 +16,8 @@ import wakeline as wl
 from wakeline.api.launch import launch
 from wakeline.connectors import sink_for
 from wakeline.connectors.memory import MemorySink
-from wakeline.engines.control import Control
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> é/&?#%"
 

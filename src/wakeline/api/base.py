@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 from wakeline.api.uids import TakesUids
 from wakeline.contracts.stream_type import Contents, StreamType, TrackLimits
 from wakeline.errors import WakelineError
-from wakeline.plan import Node, Operation
+from wakeline.planning.plan import Node, Operation
 
 if TYPE_CHECKING:
     from wakeline.api.stream import Stream

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wakeline.errors import WakelineError
-from wakeline.plan import Input
+from wakeline.planning.plan import Input
 
 
 def input_of(source: Any, /, **options: Any) -> Input:

@@ -11,7 +11,7 @@ from wakeline.api.tracks import Tracks as Tracks  # Any stream may lead to track
 from wakeline.errors import WakelineError
 
 if TYPE_CHECKING:
-    from wakeline.engines.summary import Summary
+    from wakeline.runtime.summary import Summary
 
 
 def read(source: Any, /, **options: Any) -> Stream:
@@ -38,7 +38,7 @@ def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
     """
     from wakeline.api.launch import launch
     from wakeline.connectors import sink_for
-    from wakeline.engines.settings import Settings
+    from wakeline.runtime.settings import Settings
 
     if not isinstance(outputs, Mapping) or not outputs or not all(isinstance(s, Stream) for s in outputs.values()):
         raise WakelineError("run: give it a dictionary from each output's address to its stream.")

@@ -11,7 +11,7 @@ from wakeline.api.base import Names, StreamBase, as_names
 from wakeline.api.uids import TakesUids
 from wakeline.api.windows import ByCount, Session, Shape, Sliding, Window, as_grid, as_shape
 from wakeline.errors import WakelineError
-from wakeline.plan import Node
+from wakeline.planning.plan import Node
 from wakeline.units import Duration, microseconds
 
 if TYPE_CHECKING:

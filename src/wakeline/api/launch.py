@@ -14,17 +14,17 @@ from typing import Any
 
 import polars as pl
 
-from wakeline import plan
 from wakeline.columns import stack
 from wakeline.connectors import sink_for
 from wakeline.connectors.files.storage import Located
 from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.sink import Sink
-from wakeline.engines.control import Control
-from wakeline.engines.observer import Observer
-from wakeline.engines.settings import Settings
-from wakeline.engines.summary import Summary
 from wakeline.errors import WakelineError, WakelineWarning, import_extra
+from wakeline.planning import plan
+from wakeline.runtime.control import Control
+from wakeline.runtime.observer import Observer
+from wakeline.runtime.settings import Settings
+from wakeline.runtime.summary import Summary
 
 ENGINES = {"local": "wakeline.engines.local.engine:run", "flink": "wakeline.engines.flink.engine:run"}
 

@@ -205,7 +205,7 @@ class Proximity(Neighbours, TracksBase):
 def _condition(where: Any) -> Any:
     import polars as pl
 
-    from wakeline import sql
+    from wakeline.api import sql
 
     if not isinstance(where, str | pl.Expr):
         raise WakelineError(f"where: cannot use {where!r:.40}. Give an expression or SQL, such as speed_mps > 2kn.")

@@ -12,7 +12,7 @@ from wakeline.api.keyed import require_stream
 from wakeline.api.proximity import Neighbours
 from wakeline.api.transforms import Transforms
 from wakeline.errors import WakelineError
-from wakeline.plan import Operation
+from wakeline.planning.plan import Operation
 from wakeline.units import Distance, Duration, Speed, metres, metres_per_second, microseconds
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from wakeline.api.tracks import Tracks
     from wakeline.contracts.operator import Operator
-    from wakeline.engines.summary import Summary
     from wakeline.pages.report import Plot
+    from wakeline.runtime.summary import Summary
 
 _CLEANED: WeakValueDictionary[tuple[object, ...], Operation] = WeakValueDictionary()
 """Streams that clean one input alike share the work, so a spike is also counted once."""
@@ -87,7 +87,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
         1
         """
         from wakeline.api.launch import collect
-        from wakeline.engines.settings import Settings
+        from wakeline.runtime.settings import Settings
 
         return collect(self._node, Settings.checked(**options))
 
@@ -99,7 +99,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
         """
         from wakeline.api.launch import launch
         from wakeline.connectors import sink_for
-        from wakeline.engines.settings import Settings
+        from wakeline.runtime.settings import Settings
 
         settings = {name: options.pop(name) for name in Settings.model_fields if name in options}
         return launch([(sink_for(to, **options), self._node)], Settings.checked(**settings))
@@ -127,7 +127,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
     def batches(self, **options: Any) -> Iterator[pl.DataFrame]:
         """Run the job and yield its result as it comes, as `for batch in stream` does, with the options of `wl.run`."""
         from wakeline.api.launch import iterate
-        from wakeline.engines.settings import Settings
+        from wakeline.runtime.settings import Settings
 
         return iterate(self._node, Settings.checked(**options))
 
@@ -136,7 +136,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
 
     def explain(self, format: Literal["text", "mermaid"] = "text") -> str:
         """The plan's steps and how rows are routed between them. It reads nothing and connects to nothing."""
-        from wakeline.engines.explain import explain
+        from wakeline.planning.explain import explain
 
         return explain([self._node], format)
 

@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Any
 
 from wakeline.errors import WakelineError
-from wakeline.plan import Node, Operation, upstream
+from wakeline.planning.plan import Node, Operation, upstream
 
 UID_HELP = "A name by which this step finds its state in a checkpoint, however the job around it changes."
 UID = re.compile(r"[\w.-]+")

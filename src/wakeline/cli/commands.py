@@ -6,9 +6,9 @@ from typing import Any
 
 from wakeline.cli.derived import READING, RUNNING
 from wakeline.cli.flags import Command, Flag, Flags, description, of_function
+from wakeline.cli.replay import replay
 from wakeline.cli.running import run_showing_progress
 from wakeline.demo.report import demo
-from wakeline.replay import replay
 
 
 def printing(function: Callable[..., Any], positional: Sequence[str] = ()) -> Command:
@@ -46,7 +46,7 @@ def _check(given: dict[str, str]) -> None:
 
 
 def _inspect(given: dict[str, str], reading: dict[str, Any]) -> None:
-    _show(resolve_name("wakeline.inspection:describe")(given["input"], **reading))
+    _show(resolve_name("wakeline.cli.inspection:describe")(given["input"], **reading))
 
 
 def _meos(given: dict[str, str]) -> None:

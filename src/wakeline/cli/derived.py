@@ -15,7 +15,7 @@ from wakeline.cli.running import run_showing_progress
 READING = of_model(
     "wakeline.connectors.files.source:FileSource", without=("path", "endpoint", "region", "access_key", "secret_key")
 )
-RUNNING = of_model("wakeline.engines.settings:Settings")
+RUNNING = of_model("wakeline.runtime.settings:Settings")
 _PAIRS = frozenset({"list"})
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wakeline.contracts.sink import Sink
-    from wakeline.engines.summary import Summary
-    from wakeline.plan import Node
+    from wakeline.planning.plan import Node
+    from wakeline.runtime.summary import Summary
 
 _CUT_SHORT = 130
 
@@ -21,8 +21,8 @@ def run_showing_progress(outputs: Sequence[tuple[Sink, Node]], options: Mapping[
 
     from wakeline.api.launch import launch
     from wakeline.connectors.terminal import OutputClosed
-    from wakeline.engines.control import Control
-    from wakeline.engines.settings import Settings
+    from wakeline.runtime.control import Control
+    from wakeline.runtime.settings import Settings
 
     settings = Settings.checked(**options)
     rows_on_screen = sys.stdout.isatty() and any(sink.in_process for sink, _ in outputs)

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import polars as pl
 from pydantic import field_validator, model_validator
 
-from wakeline import roles
 from wakeline.columns import only
 from wakeline.connectors.pieces import PIECE_ROWS, Piece, PieceReader, StreamReader
+from wakeline.contracts import roles
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError, first_line
 from wakeline.formats.geo import coordinates, exchange

@@ -14,10 +14,10 @@ from wakeline.connectors import source_for
 from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.demo import CREDIT, HARBOUR, ZONES
-from wakeline.engines.control import Control
-from wakeline.engines.pacing import paced, recording
-from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError
+from wakeline.runtime.control import Control
+from wakeline.runtime.intake.pacing import paced, recording
+from wakeline.runtime.settings import Settings
 
 _MORNING = datetime(2020, 12, 3, 12, tzinfo=UTC)
 """Seven o'clock in New York. The night is quiet."""

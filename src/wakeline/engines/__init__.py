@@ -1,1 +1,1 @@
-"""What moves batches, keeps time and takes checkpoints. Engines know no operator by name."""
+"""What differs between running a job in this process and on Flink."""

@@ -9,8 +9,8 @@ from typing import IO, Any, ClassVar
 
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import stack
+from wakeline.contracts import roles
 from wakeline.errors import WakelineError
 from wakeline.formats.writing import csv_lines, json_lines, printable
 

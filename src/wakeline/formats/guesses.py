@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
 from wakeline.formats import time_columns

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import AIS_SECOND, ORDER, TIME, TIMESTAMP, only, visible
+from wakeline.contracts import roles
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
 from wakeline.formats.values import filled

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from wakeline import roles
 from wakeline.columns import ORDER
+from wakeline.contracts import roles
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.schema import TYPES
 from wakeline.contracts.source import Chunk, Layout, Source

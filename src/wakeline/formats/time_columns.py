@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import visible
+from wakeline.contracts import roles
 from wakeline.formats.times import SERIAL_DAYS, from_digit_dates
 from wakeline.formats.values import as_coordinate
 

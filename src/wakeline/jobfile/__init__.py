@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from wakeline import plan
 from wakeline.api.stream import Stream
 from wakeline.connectors import sink_for, source_for
 from wakeline.contracts.sink import Sink
-from wakeline.engines.explain import explain
-from wakeline.engines.job import Job
-from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError, suggest
 from wakeline.jobfile.document import Part
 from wakeline.jobfile.steps import take_step
+from wakeline.planning import plan
+from wakeline.planning.explain import explain
+from wakeline.runtime.job import Job
+from wakeline.runtime.settings import Settings
 
 
 class JobFile:

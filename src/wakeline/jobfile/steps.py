@@ -6,7 +6,7 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Any
 
-from wakeline import sql
+from wakeline.api import sql
 from wakeline.api.stream import Stream
 from wakeline.api.tracks import Tracks
 from wakeline.api.uids import UID

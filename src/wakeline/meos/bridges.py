@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline import failed_rows, units
+from wakeline import units
 from wakeline.columns import TIMESTAMP
+from wakeline.contracts import failed_rows
 from wakeline.errors import WakelineError
 from wakeline.geometry import moving_points
 from wakeline.kernel import Array

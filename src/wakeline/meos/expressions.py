@@ -11,7 +11,8 @@ from typing import Any, cast
 
 import polars as pl
 
-from wakeline import failed_rows, units
+from wakeline import units
+from wakeline.contracts import failed_rows
 from wakeline.errors import WakelineError, first_line
 from wakeline.meos import catalogue
 from wakeline.meos.catalogue import Function, Value

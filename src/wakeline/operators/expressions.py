@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import LATE, TIME, attach, hidden, only, require, visible, where
+from wakeline.contracts import roles
 from wakeline.contracts.operator import Operator, Output, Rejects, Settled
 from wakeline.contracts.stream_type import StreamType
 from wakeline.errors import WakelineError, first_line

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, WATERMARK, visible, where
+from wakeline.contracts import roles
 from wakeline.contracts.operator import Operator, Output, Rejects
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, kernel, view

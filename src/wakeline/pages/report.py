@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.contracts.sink import Destination
 from wakeline.formats.writing import flat, json_lines
 from wakeline.pages.page import map_page

@@ -8,9 +8,9 @@ from fastapi import FastAPI, Header, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from wakeline.engines.outputs import MOST_ROWS_SHOWN
 from wakeline.errors import WakelineError, suggest
 from wakeline.pages.page import map_page, page
+from wakeline.runtime.outputs import MOST_ROWS_SHOWN
 from wakeline.server.copies import NotReadyError
 from wakeline.server.health import Health
 from wakeline.server.metrics import Metrics

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from wakeline.engines.observer import Answers, Observed, Question
 from wakeline.errors import WakelineError
+from wakeline.runtime.observer import Answers, Observed, Question
 
 Value = TypeVar("Value")
 _WANTED_FOR = 120.0

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from wakeline.columns import visible
-from wakeline.engines.explain import describe_routing
-from wakeline.engines.observer import Observed, SplitProgress, StepProgress
-from wakeline.engines.outputs import Write
-from wakeline.engines.steps import Step
+from wakeline.planning.explain import describe_routing
+from wakeline.planning.steps import Step
+from wakeline.runtime.observer import Observed, SplitProgress, StepProgress
+from wakeline.runtime.outputs import Write
 from wakeline.server.state import key_columns
 from wakeline.units import BEGINNING, END, SECOND
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, TIME, only, stack, visible
-from wakeline.engines.job import Job
-from wakeline.engines.observer import Answers
 from wakeline.kernel import Array, view
+from wakeline.runtime.job import Job
+from wakeline.runtime.observer import Answers
 from wakeline.server.state import key_of
 
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
 from wakeline.columns import HIDDEN, KEY, hidden
-from wakeline.engines.steps import Step
 from wakeline.errors import suggest
+from wakeline.planning.steps import Step
 from wakeline.server.objects import Box
 from wakeline.server.replies import After, BoxText, Limit, Offset, page_of, parse_box, records, reply
 from wakeline.server.state import INSIDE, key_columns, key_of

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import polars as pl
 
 from wakeline.columns import stack
-from wakeline.engines.outputs import MOST_ROWS_SHOWN
 from wakeline.formats.writing import encode
+from wakeline.runtime.outputs import MOST_ROWS_SHOWN
 
 _PAUSE, _MOST_ROWS_AT_ONCE, _PAUSES_TO_A_HEARTBEAT = 0.1, 2000, 150
 

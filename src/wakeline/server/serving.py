@@ -10,9 +10,9 @@ from threading import Thread
 
 import uvicorn
 
-from wakeline import sockets
-from wakeline.engines.observer import Observer
-from wakeline.engines.settings import Settings
+from wakeline.connectors import network
+from wakeline.runtime.observer import Observer
+from wakeline.runtime.settings import Settings
 from wakeline.server.access import Address, Guard
 from wakeline.server.app import application
 from wakeline.server.watch import Watch
@@ -37,7 +37,7 @@ def serving(settings: Settings) -> Iterator[Observer]:
     assert settings.serve is not None
     token = settings.serve_token.get_secret_value() if settings.serve_token else os.environ.get("WAKELINE_SERVE_TOKEN")
     address, watch = Address.checked(settings.serve, token), Watch()
-    with sockets.bound(*address, socket.SOCK_STREAM, f"serve: {address}") as listener:
+    with network.bound(*address, socket.SOCK_STREAM, f"serve: {address}") as listener:
         # Connections inherit this. Without it, each reply waits 40 ms for the client's acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = address._replace(port=listener.getsockname()[1])

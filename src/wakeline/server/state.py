@@ -11,10 +11,10 @@ import polars as pl
 
 from wakeline.columns import KEY, TIMESTAMP, attach, only
 from wakeline.contracts.operator import ByKey, Operator, Tables, Task
-from wakeline.engines.job import Job
-from wakeline.engines.observer import Answers
-from wakeline.engines.steps import Step
 from wakeline.kernel import Array, view
+from wakeline.planning.steps import Step
+from wakeline.runtime.job import Job
+from wakeline.runtime.observer import Answers
 from wakeline.state.declared import snapshot
 from wakeline.state.keys import hash_rows
 

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from wakeline.contracts.operator import Operator
-from wakeline.engines.job import Job
-from wakeline.engines.latest import Latest
-from wakeline.engines.observer import Answers, Observed, Question
-from wakeline.engines.steps import Step
 from wakeline.pages.shapes import drawn_zones
+from wakeline.planning.steps import Step
+from wakeline.runtime.job import Job
+from wakeline.runtime.latest import Latest
+from wakeline.runtime.observer import Answers, Observed, Question
 from wakeline.server.copies import NotReadyError, Subject
 from wakeline.server.health import Health, examine
 from wakeline.server.objects import Objects

@@ -14,8 +14,8 @@ from polars.testing import assert_frame_equal
 import wakeline as wl
 from wakeline.connectors import sink_for
 from wakeline.demo import HARBOUR, ZONES
-from wakeline.engines.control import Control
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 pytestmark = pytest.mark.server
 

@@ -7,9 +7,9 @@ from harness import EPOCH
 
 import wakeline as wl
 from wakeline.connectors.memory import MemorySink
-from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 POINT = ("x", "y")
 

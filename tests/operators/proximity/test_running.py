@@ -11,10 +11,10 @@ from proximity_answers import wanderers
 
 import wakeline as wl
 from wakeline.connectors.memory import MemorySink
-from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
-from wakeline.engines.settings import Settings
-from wakeline.plan import Operation, upstream
+from wakeline.planning.plan import Operation, upstream
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 # Its first fix is never continued, so `tracks` holds its watermark back for the whole of max_gap.
 STRAY = fixes((5, 50, 50), id="stray")

@@ -8,8 +8,8 @@ from window_answers import at
 import wakeline as wl
 from wakeline.api.launch import launch
 from wakeline.connectors.memory import MemorySink
-from wakeline.engines.control import Control
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 
 def across_an_upgrade(folder, before, after, times=(0, 1, 2, 3, 4, 5, 6, 7), first=4):

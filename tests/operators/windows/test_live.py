@@ -9,9 +9,9 @@ from window_answers import COMBINABLE, FEW, FROM_ROWS, aggregated, assert_same, 
 
 import wakeline as wl
 from wakeline.connectors.memory import MemorySink
-from wakeline.engines.control import Control
 from wakeline.engines.local.engine import LocalRun
-from wakeline.engines.settings import Settings
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 COMMUTING = {name: COMBINABLE[name] for name in ("n", "spread")}
 

@@ -3,9 +3,9 @@
 import polars as pl
 import pytest
 import shapely
-from engines.test_upgrades import here, suspend, upgrade, written  # noqa: F401
 from harness import fixes, seconds, strip
 from journey_answers import periods
+from runtime.test_upgrades import here, suspend, upgrade, written  # noqa: F401
 
 import wakeline as wl
 from wakeline.demo import HARBOUR

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import attach, only
 from wakeline.connectors.files.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
 from wakeline.connectors.table import SAMPLE_ROWS
+from wakeline.contracts import roles
 from wakeline.contracts.source import Layout
 from wakeline.formats.geo import coordinates
 from wakeline.formats.layout import time_reading

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 from pydantic import PrivateAttr
 
-from wakeline import roles
 from wakeline.columns import ORDER, POSITION_BITS, TIMESTAMP, attach
 from wakeline.connectors.files.arrivals import is_complete
 from wakeline.connectors.files.listing import Listing, extension
@@ -23,6 +22,7 @@ from wakeline.connectors.files.storage import explained
 from wakeline.connectors.files.text import TextFile
 from wakeline.connectors.pieces import Piece, PieceReader, StreamReader
 from wakeline.connectors.table import SAMPLE_ROWS, typed_as_declared
+from wakeline.contracts import roles
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 from wakeline.formats.sniffing import EXTENSIONS, format_of

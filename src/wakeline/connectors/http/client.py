@@ -12,11 +12,11 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from pydantic import Field, SecretStr, field_validator
 
+from wakeline.connectors.network import problem
 from wakeline.connectors.outages import Retrying, Unreachable
 from wakeline.connectors.refusals import RowRefused
 from wakeline.contracts.options import Seconds
 from wakeline.errors import WakelineError, first_line
-from wakeline.sockets import problem
 
 LARGEST_ANSWER = 64 * 2**20
 _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)

@@ -5,7 +5,6 @@ from contextlib import closing
 import polars as pl
 from pydantic import Field
 
-from wakeline import roles
 from wakeline.columns import require
 from wakeline.connectors.iotdb.connection import NO_SUCH_TABLE, Connection, Refused
 from wakeline.connectors.iotdb.repeats import Repeats
@@ -14,6 +13,7 @@ from wakeline.connectors.iotdb.table import INTEGERS, REPEAT, Column, Table, Tab
 from wakeline.connectors.iotdb.values import by_device, requests, stored_as, time_column, type_for
 from wakeline.connectors.iotdb.wire import TYPES, big_endian, tablet_values
 from wakeline.connectors.iotdb.writing import ROW, IotdbOutput, IotdbWriter
+from wakeline.contracts import roles
 from wakeline.contracts.sink import Destination, Writer
 from wakeline.errors import WakelineError
 

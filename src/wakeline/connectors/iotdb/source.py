@@ -6,7 +6,6 @@ from contextlib import closing
 import polars as pl
 from pydantic import Field, model_validator
 
-from wakeline import roles
 from wakeline.columns import only
 from wakeline.connectors.iotdb.changes import ChangeReader, Delivered
 from wakeline.connectors.iotdb.connection import Connection
@@ -15,6 +14,7 @@ from wakeline.connectors.iotdb.scan import QueryScan, TableScan
 from wakeline.connectors.iotdb.server import TimeBounded, between
 from wakeline.connectors.iotdb.table import REPEAT, Table, TableAddress, among, quoted
 from wakeline.connectors.iotdb.wire import TYPES
+from wakeline.contracts import roles
 from wakeline.contracts.options import Seconds
 from wakeline.contracts.source import Layout, Position, Reader
 from wakeline.errors import WakelineError

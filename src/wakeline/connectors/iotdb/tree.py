@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 from pydantic import field_validator, model_validator
 
-from wakeline import roles
 from wakeline.columns import only, where
 from wakeline.connectors.iotdb.connection import Connection
 from wakeline.connectors.iotdb.scan import QueryScan
@@ -19,6 +18,7 @@ from wakeline.connectors.iotdb.values import by_device, repeated, requests, stor
 from wakeline.connectors.iotdb.wire import TYPES, big_endian, tablet_values
 from wakeline.connectors.iotdb.writing import ROW, IotdbOutput, IotdbWriter
 from wakeline.connectors.refusals import RowRefused
+from wakeline.contracts import roles
 from wakeline.contracts.sink import Destination, Writer
 from wakeline.contracts.source import Layout, Position, Reader
 from wakeline.errors import WakelineError

@@ -7,8 +7,8 @@ from typing import SupportsInt
 import numpy as np
 import polars as pl
 
-from wakeline import roles
 from wakeline.columns import EVENT_TIME_COLUMNS, TIMESTAMP
+from wakeline.contracts import roles
 from wakeline.errors import WakelineError
 from wakeline.formats.writing import flat
 from wakeline.kernel import Array, view

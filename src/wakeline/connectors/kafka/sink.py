@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 import polars as pl
 
-from wakeline import roles
 from wakeline.connectors.held_rows import HeldRows, HoldingWriter
 from wakeline.connectors.kafka.client import Client, KafkaOptions, admin, consumer, kafka
 from wakeline.connectors.kafka.limits import Limits
 from wakeline.connectors.outages import TICK, Unreachable
+from wakeline.contracts import roles
 from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
 from wakeline.errors import WakelineError, import_extra, suggest
 from wakeline.formats.writing import encode, flat

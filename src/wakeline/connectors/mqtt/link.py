@@ -10,9 +10,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from wakeline.connectors.network import problem
 from wakeline.connectors.outages import TICK, Retrying
 from wakeline.errors import WakelineError, import_extra
-from wakeline.sockets import problem
 
 MOST_UNACKNOWLEDGED = 65_000
 """Message ids have 16 bits."""

@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 from pydantic import field_validator
 
-from wakeline import roles
 from wakeline.connectors.held_rows import HeldRows, HoldingWriter
 from wakeline.connectors.outages import Unreachable
 from wakeline.connectors.postgres import values
@@ -24,6 +23,7 @@ from wakeline.connectors.postgres.session import (
     relation,
 )
 from wakeline.connectors.refusals import RowRefused, set_aside, sift
+from wakeline.contracts import roles
 from wakeline.contracts.sink import Destination, Sink, Token, Writer
 from wakeline.errors import WakelineError, suggest
 

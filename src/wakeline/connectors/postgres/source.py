@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 from pydantic import model_validator
 
-from wakeline import roles
 from wakeline.connectors.outages import Unreachable
 from wakeline.connectors.pieces import StreamReader
 from wakeline.connectors.postgres import values
 from wakeline.connectors.postgres.session import PostgresOptions, Session, describe, literal, name, relation
 from wakeline.connectors.table import typed_as_declared
+from wakeline.contracts import roles
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 

@@ -10,10 +10,10 @@ from itertools import count
 
 from pydantic import Field
 
+from wakeline.connectors.network import bound, problem
 from wakeline.connectors.outages import pauses
 from wakeline.connectors.sockets.byte_streams import TICK, Arrival, Arrivals, ByteSource, Closed
 from wakeline.errors import WakelineError
-from wakeline.sockets import bound, problem
 
 MOST_SENDERS = 500
 _CONNECT_TIMEOUT = 10

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from pydantic import Field
 
+from wakeline.connectors.network import bound
 from wakeline.connectors.sockets.byte_streams import TICK, Arrivals, ByteSource, Closed
-from wakeline.sockets import bound
 
 _LONGEST_DATAGRAM = 2**16
 _SYSTEM_BUFFER = 8 * 2**20

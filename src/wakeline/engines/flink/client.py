@@ -9,12 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from wakeline import plan
+from wakeline.checkpoints.rescaling import merge_snapshots, share_snapshot
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.operator import Task
 from wakeline.contracts.sink import Sink, Token
-from wakeline.engines.changes import Change
-from wakeline.engines.control import Control
 from wakeline.engines.flink import lowering
 from wakeline.engines.flink.crew import Crew
 from wakeline.engines.flink.deployment import Deployment
@@ -23,13 +21,15 @@ from wakeline.engines.flink.folder import FlinkFolder, folder_at
 from wakeline.engines.flink.messages import Blueprint, Mark, Order, Progress, Relayed, Report
 from wakeline.engines.flink.rest import ClusterError
 from wakeline.engines.flink.shipping import pack
-from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
-from wakeline.engines.outputs import Write
-from wakeline.engines.rescaling import merge_snapshots, share_snapshot
-from wakeline.engines.resuming import resumable
-from wakeline.engines.run import Cut, Run
-from wakeline.engines.settings import Settings
-from wakeline.engines.steps import Stage, Step, blaming
+from wakeline.planning import plan
+from wakeline.planning.steps import Stage, Step, blaming
+from wakeline.runtime.control import Control
+from wakeline.runtime.observer import Answers, Question, SplitProgress, StepProgress
+from wakeline.runtime.outputs import Write
+from wakeline.runtime.run import Cut, Run
+from wakeline.runtime.settings import Settings
+from wakeline.runtime.upgrades.changes import Change
+from wakeline.runtime.upgrades.resuming import resumable
 from wakeline.units import BEGINNING, END
 
 _LOOK_FOR_SPLITS_EVERY = 5.0

@@ -9,7 +9,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from wakeline import sockets, units
+from wakeline import units
+from wakeline.connectors import network
 from wakeline.engines.flink import distribution
 from wakeline.engines.flink.rest import Rest
 from wakeline.errors import WakelineError
@@ -36,7 +37,7 @@ def start(port: int = 8081, task_managers: int = 2, slots: int = 2, memory: str 
     home, place = distribution.home(), folder(port)
     if processes(port):
         raise WakelineError(f"A cluster is already running on port {port}. Stop it with `wakeline cluster stop`.")
-    sockets.bound(_HOST, port, socket.SOCK_STREAM, f"cluster: port {port}").close()
+    network.bound(_HOST, port, socket.SOCK_STREAM, f"cluster: port {port}").close()
     _lay_out(home, place, _options(place, port, slots, heap))
     variables = {"FLINK_CONF_DIR": place / "conf", "FLINK_LIB_DIR": place / "lib", "FLINK_PID_DIR": place / "tmp"}
     environment = os.environ | distribution.environment(place / "log") | {k: str(v) for k, v in variables.items()}

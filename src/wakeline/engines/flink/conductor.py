@@ -12,13 +12,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from wakeline import sockets
-from wakeline.engines.feed import Delivery
+from wakeline.connectors import network
 from wakeline.engines.flink.feeds import Offer, OfferedInput, RemoteIntake
 from wakeline.engines.flink.link import Link, Peer, Rendezvous, accept_links, in_one_line
 from wakeline.engines.flink.messages import Blueprint, Held, Mark, Progress, Round
 from wakeline.engines.flink.rest import ClusterError
-from wakeline.engines.observer import Question
+from wakeline.runtime.intake.feed import Delivery
+from wakeline.runtime.observer import Question
 
 _ROUNDS_IN_FLIGHT = 4
 _LONGEST_WAIT = 0.1
@@ -47,7 +47,7 @@ class Conductor:
         self._inputs: Any = {}
         self._intake: Any = None
         self._reading = self._stopped = False
-        self._listener = sockets.bound(client.link.own_host, 0, socket.SOCK_STREAM, "a task manager")
+        self._listener = network.bound(client.link.own_host, 0, socket.SOCK_STREAM, "a task manager")
         self.rendezvous = Rendezvous(client.link.own_host, self._listener.getsockname()[1], secret)
         accept_links(self._listener, secret, self._greet, self._over)
         self._thread = threading.Thread(target=self._conduct, name="wakeline conductor", daemon=True)

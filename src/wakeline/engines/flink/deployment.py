@@ -8,14 +8,14 @@ from tempfile import gettempdir
 from typing import Self
 from urllib.parse import urlsplit
 
-from wakeline import sockets
+from wakeline.connectors import network
 from wakeline.engines.flink import java, lowering
 from wakeline.engines.flink.link import Rendezvous
 from wakeline.engines.flink.rest import OVER, ClusterError, NotSaved, Rest
-from wakeline.engines.job import Job
-from wakeline.engines.settings import Settings
-from wakeline.engines.steps import Stage
 from wakeline.errors import WakelineError
+from wakeline.planning.steps import Stage
+from wakeline.runtime.job import Job
+from wakeline.runtime.settings import Settings
 
 _MOST_TASKS_IN_ONE_PROCESS = 8
 _OVER_WITHIN = 120
@@ -111,7 +111,7 @@ class Deployment:
             raise WakelineError(f"client_address: '{address}' is not HOST or HOST:PORT, as in 10.0.0.5:7077.") from None
         with socket.create_connection((self.rest.host, self.rest.port)) as route:
             own_host = route.getsockname()[0]
-        self.listener = self._closing.enter_context(sockets.bound(own_host, port, socket.SOCK_STREAM, "client_address"))
+        self.listener = self._closing.enter_context(network.bound(own_host, port, socket.SOCK_STREAM, "client_address"))
         self.rendezvous = Rendezvous(
             named.hostname or own_host, self.listener.getsockname()[1], secrets.token_bytes(32)
         )

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Sequence
 
-from wakeline import plan
 from wakeline.contracts.sink import Sink
-from wakeline.engines.control import Control
 from wakeline.engines.flink import distribution
 from wakeline.engines.flink.rest import ClusterError
-from wakeline.engines.settings import Settings
-from wakeline.engines.summary import Summary
+from wakeline.planning import plan
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
+from wakeline.runtime.summary import Summary
 
 _MOST_ATTEMPTS_IN_VAIN = 4
 _log = logging.getLogger("wakeline")

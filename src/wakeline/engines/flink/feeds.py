@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from wakeline.contracts.source import Position
-from wakeline.engines.feed import Delivery, Feed, Split
 from wakeline.engines.flink.link import Peer
 from wakeline.engines.flink.messages import Held
 from wakeline.engines.flink.shipping import pack
-from wakeline.engines.inputs import BoundInput
 from wakeline.engines.local.intake import Intake
-from wakeline.engines.settings import Settings
 from wakeline.errors import WakelineError
+from wakeline.runtime.intake.feed import Delivery, Feed, Split
+from wakeline.runtime.intake.inputs import BoundInput
+from wakeline.runtime.settings import Settings
 
 FeedKey = tuple[int, str]
 """The input's number and the feed's name."""

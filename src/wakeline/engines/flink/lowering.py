@@ -13,7 +13,7 @@ from wakeline.engines.flink import distribution, java
 from wakeline.engines.flink.functions import ReaderFunction, StageFunction, letter_type, record_type, tag
 from wakeline.engines.flink.link import Rendezvous
 from wakeline.engines.flink.rest import Rest
-from wakeline.engines.steps import Stage
+from wakeline.planning.steps import Stage
 
 _KEY_GROUPS = 256
 """Savepoints depend on it, and on the operators' uids."""

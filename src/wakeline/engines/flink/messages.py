@@ -9,10 +9,10 @@ import polars as pl
 from wakeline.columns import ORDER, only
 from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.sink import Token
-from wakeline.engines.observer import Question, SplitProgress
-from wakeline.engines.settings import Settings
-from wakeline.engines.steps import Stage
-from wakeline.engines.watermarks import NO_SILENCE, Silence
+from wakeline.planning.steps import Stage
+from wakeline.runtime.intake.watermarks import NO_SILENCE, Silence
+from wakeline.runtime.observer import Question, SplitProgress
+from wakeline.runtime.settings import Settings
 
 
 @dataclass(frozen=True)

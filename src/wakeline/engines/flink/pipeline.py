@@ -12,23 +12,23 @@ from typing import Any, ClassVar, NamedTuple
 import polars as pl
 from pyflink.common import Instant, Row, TypeInformation, Types
 
-from wakeline import plan
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.columns import LATE, TIME, TIMESTAMP, WATERMARK, attach, only, stack
 from wakeline.connectors.memory import MemorySink
 from wakeline.contracts.operator import Count, Rejects
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
-from wakeline.engines.changes import Change, described
-from wakeline.engines.fingerprint import fingerprint
 from wakeline.engines.flink.shipping import pack
-from wakeline.engines.job import Job
 from wakeline.engines.local.rounds import Rounds
-from wakeline.engines.origins import stamp_origin
-from wakeline.engines.resuming import resumable
-from wakeline.engines.settings import Settings
-from wakeline.engines.steps import Step
 from wakeline.errors import WakelineError
 from wakeline.formats.layout import conform
+from wakeline.planning import plan
+from wakeline.planning.steps import Step
+from wakeline.runtime.job import Job
+from wakeline.runtime.origins import stamp_origin
+from wakeline.runtime.settings import Settings
+from wakeline.runtime.upgrades.changes import Change, described
+from wakeline.runtime.upgrades.fingerprint import fingerprint
+from wakeline.runtime.upgrades.resuming import resumable
 from wakeline.units import BEGINNING, END
 
 _TYPES: dict[pl.DataType, Callable[[], TypeInformation]] = {

@@ -8,8 +8,8 @@ import polars as pl
 
 from wakeline.columns import stack
 from wakeline.engines.flink.messages import Blueprint, Envelope, Round
-from wakeline.engines.stage import Parcel, route
-from wakeline.engines.steps import Edge
+from wakeline.planning.steps import Edge
+from wakeline.runtime.stage import Parcel, route
 from wakeline.units import BEGINNING
 
 # Flink passes a record of over 5 MB through a file.

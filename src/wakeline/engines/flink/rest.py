@@ -10,8 +10,8 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
+from wakeline.connectors.network import problem
 from wakeline.errors import WakelineError
-from wakeline.sockets import problem
 
 OVER = ("FINISHED", "FAILED", "CANCELED", "SUSPENDED")
 _ASK_EVERY = 0.03

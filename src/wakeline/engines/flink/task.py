@@ -20,9 +20,9 @@ from wakeline.engines.flink.conductor import join
 from wakeline.engines.flink.link import Peer, Rendezvous
 from wakeline.engines.flink.messages import Blueprint, Envelope, Order, Relayed, Report, Round
 from wakeline.engines.flink.post import Letter, Outbox, decoded
-from wakeline.engines.outputs import Write
-from wakeline.engines.stage import Emitted, StageTask
 from wakeline.errors import WakelineError
+from wakeline.runtime.outputs import Write
+from wakeline.runtime.stage import Emitted, StageTask
 from wakeline.units import BEGINNING, END
 
 _MOST_ROWS_WAITING = 500_000

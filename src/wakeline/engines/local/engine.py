@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from wakeline import plan
 from wakeline.checkpoints.stored import Checkpoint
 from wakeline.contracts.sink import Sink
-from wakeline.engines.changes import Change
-from wakeline.engines.control import Control
-from wakeline.engines.feed import Delivery
 from wakeline.engines.local.intake import Intake
 from wakeline.engines.local.rounds import Rounds
-from wakeline.engines.observer import Answers, Question, SplitProgress, StepProgress
-from wakeline.engines.run import Cut, Run
-from wakeline.engines.settings import Settings
-from wakeline.engines.summary import Summary
+from wakeline.planning import plan
+from wakeline.runtime.control import Control
+from wakeline.runtime.intake.feed import Delivery
+from wakeline.runtime.observer import Answers, Question, SplitProgress, StepProgress
+from wakeline.runtime.run import Cut, Run
+from wakeline.runtime.settings import Settings
+from wakeline.runtime.summary import Summary
+from wakeline.runtime.upgrades.changes import Change
 
 
 def run(

@@ -12,12 +12,12 @@ import polars as pl
 
 from wakeline.columns import LATE, TIME, WATERMARK, attach, only
 from wakeline.contracts.source import Position
-from wakeline.engines.feed import Delivery, Feed, stored
-from wakeline.engines.inputs import FINITE, BoundInput
-from wakeline.engines.observer import SplitProgress
-from wakeline.engines.settings import Settings
-from wakeline.engines.watermarks import NO_SILENCE, FeedTime, Splits, input_watermarks, silence
 from wakeline.errors import WakelineError, first_line
+from wakeline.runtime.intake.feed import Delivery, Feed, stored
+from wakeline.runtime.intake.inputs import FINITE, BoundInput
+from wakeline.runtime.intake.watermarks import NO_SILENCE, FeedTime, Splits, input_watermarks, silence
+from wakeline.runtime.observer import SplitProgress
+from wakeline.runtime.settings import Settings
 from wakeline.units import BEGINNING, END, SECOND
 
 _READ_AHEAD = 2

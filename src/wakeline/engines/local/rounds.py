@@ -8,15 +8,15 @@ from pathlib import Path
 
 import polars as pl
 
+from wakeline.checkpoints.rescaling import merge_snapshots, share_snapshot
 from wakeline.columns import contiguous, large_chunks, stack
 from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
 from wakeline.contracts.sink import Token
-from wakeline.engines.job import Job
-from wakeline.engines.rescaling import merge_snapshots, share_snapshot
-from wakeline.engines.settings import Settings
-from wakeline.engines.stage import Emitted, Parcel, StageTask, route
-from wakeline.engines.steps import Edge, Stage, Step
-from wakeline.engines.watermarks import NO_SILENCE, Silence
+from wakeline.planning.steps import Edge, Stage, Step
+from wakeline.runtime.intake.watermarks import NO_SILENCE, Silence
+from wakeline.runtime.job import Job
+from wakeline.runtime.settings import Settings
+from wakeline.runtime.stage import Emitted, Parcel, StageTask, route
 from wakeline.units import BEGINNING, END
 
 _WORTH_A_THREAD = 4096

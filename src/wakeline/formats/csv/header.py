@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.contracts.source import Source
 from wakeline.errors import WakelineError
 from wakeline.formats.records import MOST_COLUMNS, UNUSABLE_NAME

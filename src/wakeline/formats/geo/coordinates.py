@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.errors import WakelineError
 from wakeline.formats.values import filled, from_degrees_and_minutes
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.errors import WakelineError, WakelineWarning
 from wakeline.formats.writing import flat
 

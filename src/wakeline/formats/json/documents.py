@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wakeline import roles
+from wakeline.contracts import roles
 from wakeline.errors import WakelineError
 from wakeline.formats.geo.coordinates import transformer
 from wakeline.formats.json.decoder import compact

@@ -9,8 +9,8 @@ from operator import methodcaller
 import numpy as np
 import polars as pl
 
-from wakeline import failed_rows
 from wakeline.columns import KEY, ORDER, TIME, attach, only, require, stack, visible
+from wakeline.contracts import failed_rows
 from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.base import Combinable, Parts, Recipe

@@ -1,0 +1,1 @@
+"""The plan that users build, its steps, and how they are told apart and explained."""

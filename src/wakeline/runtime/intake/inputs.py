@@ -1,0 +1,221 @@
+"""A plan's input, made ready to read: its layouts, its splits and the feeds that deliver it."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from wakeline.columns import LATE, ORDER, TIME, WATERMARK
+from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.errors import WakelineError
+from wakeline.formats import layout as layouts
+from wakeline.runtime.intake.feed import Feed, Split
+from wakeline.runtime.intake.following import FollowingReader, followed, readable_so_far
+from wakeline.runtime.intake.ordering import OrderedFeed
+from wakeline.runtime.settings import Settings
+
+FINITE = "finite"
+"""The name of the one feed for all of an input's finite splits. A live split's feed has the split's number."""
+
+
+@dataclass
+class Peek:
+    """A reader that was opened to learn a feed's schema, and what it gave: a socket cannot be read twice."""
+
+    reader: Reader
+    rows: list[pl.DataFrame] = field(default_factory=list)
+    rejects: list = field(default_factory=list)
+
+
+class StoredSource(NamedTuple):
+    """What a checkpoint knows of a source."""
+
+    whole: Layout
+    narrow: Layout
+    spent: bool
+    """It is finite, and every split that it had has been read."""
+
+
+class BoundInput:
+    """`split_names` is shared by all of a job's inputs: a split's number is its place there."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        split_names: list[tuple[int, int, str]],
+        number: int,
+        saved: Mapping[int, StoredSource],
+        stopped: Callable[[], bool],
+    ) -> None:
+        self.sources, self._split_names, self._number, self._saved = sources, split_names, number, saved
+        self._stopped = stopped
+        self.live = not all(source.finite for source in sources)
+        self.follows = False
+        """As for a `Split`. The job sets it."""
+        self.peeks: dict[tuple[int, str], Peek] = {}
+        self._sampled = dict(enumerate(sources))
+        """What each source's columns were learnt from. For a followed folder, that is its files so far."""
+        try:
+            self.whole = self._recognise()
+        except BaseException:
+            self.close()
+            raise
+        self.layouts = self.whole
+        self.schema = self._schema()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process cannot tell whether this one is stopping."""
+        return vars(self) | {"_stopped": bool}
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.sources))
+
+    def narrow(self, wanted: Set[str]) -> None:
+        """Read only what the wanted columns take."""
+        self.layouts = []
+        for index, (source, whole) in enumerate(zip(self.sources, self.whole, strict=True)):
+            # The live clock follows objects, so which rows are late must not depend on whether the job uses the id.
+            narrow = layouts.narrowed(whole, wanted if source.finite else {*wanted, whole.roles.get("id", "")})
+            if (saved := self._saved.get(index)) and saved.narrow.columns.names() == narrow.columns.names():
+                self.layouts.append(saved.narrow)
+            else:
+                self.layouts.append(
+                    narrow if saved and saved.spent and not self.splits(index) else self._sampled[index].narrow(narrow)
+                )
+        self.schema = self._schema(wanted)
+
+    def splits(self, index: int) -> Sequence[str]:
+        """Those of a source. Files that have been read may be removed."""
+        try:
+            return self.sources[index].splits()
+        except WakelineError:
+            if index in self._saved and self._saved[index].spent:
+                return ()
+            raise
+
+    def feeds(self) -> dict[str, list[Split]]:
+        """The splits that each feed reads. Live sources are asked again each time, and may have more."""
+        feeds: dict[str, list[Split]] = {}
+        numbers = {name: number for number, name in enumerate(self._split_names)}
+        for index, (source, layout) in enumerate(zip(self.sources, self.layouts, strict=True)):
+            if source.finite:
+                feeds.setdefault(FINITE, [])
+            for name in self.splits(index):
+                number = numbers.setdefault((self._number, index, name), len(numbers))
+                if number == len(self._split_names):
+                    self._split_names.append((self._number, index, name))
+                split = Split(source, layout, name, number, self.follows)
+                feeds.setdefault(FINITE if source.finite else str(number), []).append(split)
+        return feeds
+
+    def open(self, name: str, splits: list[Split], position: Position, settings: Settings, scratch: Path) -> Feed:
+        def merge(finite: list[Split], reached: Position) -> Feed:
+            schema = {c: dtype for c, dtype in self.schema.items() if c not in (LATE, WATERMARK)}
+            # The live clock wants the id and the time, whether or not the job does.
+            schema = schema if name == FINITE else {**layouts.delivered(splits[0].layout), **schema}
+            return OrderedFeed(finite, pl.Schema(schema), reached, settings.batch_rows, settings.memory, scratch)
+
+        if name == FINITE:
+            return merge(splits, position)
+        from wakeline.runtime.intake.live import LiveFeed
+
+        if source := followed(splits[0].source):
+            layout = splits[0].layout
+            reader = FollowingReader(source, layout, position and position["reader"], merge)
+            conformed = replace(splits[0], layout=Layout(layouts.delivered(layout), layout.roles))
+            return LiveFeed(conformed, position, reader, stopped=self._stopped)
+        peek = self.peeks.pop(self._split_names[splits[0].number][1:], None)
+        if peek and position:
+            peek.reader.close()  # Its options have changed, so it was only opened to be recognised again.
+        elif peek:
+            first = Chunk(pl.concat(peek.rows) if peek.rows else pl.DataFrame(), peek.rejects)
+            peek.reader.adopt(splits[0].layout)
+            return LiveFeed(splits[0], position, peek.reader, first, self._stopped)
+        return LiveFeed(splits[0], position, stopped=self._stopped)
+
+    def close(self) -> None:
+        while self.peeks:
+            self.peeks.popitem()[1].reader.close()
+
+    def _recognise(self) -> list[Layout]:
+        """Feeds with no schema take that of another source, or else of whichever of them speaks first."""
+        found = {index: saved.whole for index, saved in self._saved.items()}
+        unknown = (index for index in range(len(self.sources)) if index not in found)
+        samples = {index: sample for index in unknown if (sample := self._sample(index)) is not None}
+        samples = samples if found or samples else self._peek()
+        found |= {index: layouts.recognise(self._sampled[index], sample) for index, sample in samples.items()}
+        return [found.get(index, found[min(found)]) for index in range(len(self.sources))]
+
+    def _sample(self, index: int) -> pl.DataFrame | None:
+        """A followed folder with no `schema` is waited for until it has a file."""
+        sample, told = self.sources[index].sample(), set[str]()
+        while source := followed(self.sources[index]):
+            if found := readable_so_far(source, told):
+                self._sampled[index], sample = found
+            if sample is not None:
+                break
+            if self._stopped():
+                raise WakelineError(
+                    f"{source}: it has no file yet, so its columns are not known. `schema` can declare them."
+                )
+            time.sleep(0.1)
+        return sample
+
+    def _peek(self) -> dict[int, pl.DataFrame]:
+        """Read until some split gives a row. Gives the rows by the number of their source."""
+        from wakeline.runtime.intake.live import BadStart
+
+        for index, source in enumerate(self.sources):
+            for name in source.splits():
+                self.peeks[index, name] = Peek(source.open(name, None, None))
+        waiting, starts = dict(self.peeks), list(map(BadStart, self.sources))
+        while waiting and not self._stopped():
+            for (index, name), peek in list(waiting.items()):
+                if (chunk := peek.reader.poll()) is None:
+                    del waiting[index, name]
+                    continue
+                peek.rejects += chunk.rejects
+                if chunk.rows.height:
+                    peek.rows.append(chunk.rows)
+                    self._release_partitions()
+                    return {index: chunk.rows}
+                starts[index].watch(0, chunk.rejects)
+                if sum(each.rows.height for each in peek.rejects) > _MOST_BAD_ROWS_AT_FIRST:
+                    del waiting[index, name]
+        bad = [each for peek in self.peeks.values() for each in peek.rejects]
+        cause = f"its first rows are all unusable ({bad[0].reason}). Check its format" if bad else "it gave no row"
+        raise WakelineError(f"{self}: {cause}, so its columns are not known. `schema` can declare them.")
+
+    def _release_partitions(self) -> None:
+        """A broker's unread splits can be opened again, anywhere. A source of one split may be a socket."""
+        splits = Counter(index for index, _ in self.peeks)
+        for key, peek in list(self.peeks.items()):
+            if splits[key[0]] > 1 and not peek.rows and not peek.rejects:
+                self.peeks.pop(key).reader.close()
+
+    def _schema(self, wanted: Set[str] | None = None) -> pl.Schema:
+        """The sources' common schema. One that is fed by several has to be the same in all."""
+        first, *others = (
+            {name: dtype for name, dtype in layouts.delivered(layout).items() if wanted is None or name in wanted}
+            for layout in self.layouts
+        )
+        for source, other in zip(self.sources[1:], others, strict=True):
+            if differing := [name for name in first | other if first.get(name) != other.get(name)]:
+                name = differing[0]
+                raise WakelineError(
+                    f"Column '{name}' is {first.get(name, 'absent')} in {self.sources[0]} but "
+                    f"{other.get(name, 'absent')} in {source}. Declare one `schema` for both."
+                )
+        stamps = {ORDER: pl.Int64}
+        if "time" in self.layouts[0].roles:
+            stamps |= {TIME: pl.Int64, LATE: pl.Boolean} if self.live else {TIME: pl.Int64}  # type: ignore[dict-item]
+            if self.live and (wanted is None or WATERMARK in wanted):
+                stamps[WATERMARK] = pl.Int64
+        return pl.Schema(first | stamps)
+
+
+_MOST_BAD_ROWS_AT_FIRST = 100_000

@@ -1,0 +1,204 @@
+"""Finite input, put in time order whatever order it is stored in."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import ORDER, POSITION_BITS, TIME, attach, only
+from wakeline.contracts.operator import Rejects, Task
+from wakeline.contracts.source import Chunk, Position
+from wakeline.formats.layout import conform
+from wakeline.kernel import view
+from wakeline.runtime.intake.feed import Delivery, Split
+from wakeline.runtime.intake.mending import TimeMender
+from wakeline.state.waiting import Waiting
+from wakeline.units import BEGINNING, END
+
+_MOST_CELLS = 3_000_000  # a batch is copied a few times on its way, so a wide one has fewer rows
+
+
+class OrderedFeed:
+    """Merges splits, always reading the one that may hold the earliest row.
+
+    No unread row is before that, so it is an exact watermark. Rows wait in sorted runs, which spill past `memory`.
+    The position is a time before which everything has been delivered, so nothing on disk has to survive a restart.
+    Input with no event time is ordered by row number.
+
+    The position also lists the splits that are wholly `read`. For a split that was added to a job under way, `late`
+    has the time that the job had reached: its earlier rows are set aside.
+    """
+
+    def __init__(
+        self,
+        splits: Sequence[Split],
+        schema: pl.Schema,
+        position: Position,
+        batch_rows: int,
+        memory: int,
+        scratch: Path,
+    ) -> None:
+        position = {"before": BEGINNING, "latest": BEGINNING, "rejects": {}, "read": [], "late": {}} | (position or {})
+        self._read: list[int] = position["read"]
+        self._late_before: dict[str, int] = position["late"]
+        self._exhausted: list[tuple[int, int]] = []
+        self._before: int = position["before"]
+        self._latest: int = position["latest"]
+        self._resumed_at = self._before
+        self._rejects_delivered: dict[str, int] = dict(position["rejects"])
+        # A restart reads each split again, so its mended rows count only once there are more than before.
+        self._mended: dict[str, int] = dict(position.get("mended", {}))
+        self._newly_mended = 0
+        self._columns, self._timed = schema.names(), TIME in schema
+        self._batch_rows = min(batch_rows, max(1000, _MOST_CELLS // len(schema)))
+        self._held = pl.Schema({**schema, TIME: pl.Int64()})
+        self._waiting = Task(0, 1, memory, scratch).declare("waiting", Waiting(self._held))
+        read = set(self._read)
+        bundles = _bundled(splits, {*read, *map(int, self._late_before)}) if self._before < END else ()
+        self._splits = [_SplitRun(split, self._timed) for split in bundles if split.number not in read]
+        self._unread = [(run.earliest(), number, run) for number, run in enumerate(self._splits)]
+        heapq.heapify(self._unread)
+        self._rows_read = self._rows_delivered = 0
+        self._share_read = 0.0
+
+    def poll(self) -> Delivery:
+        while self._unread and self._waiting.time_after(self._batch_rows // 2 + 1) > self._unread[0][0]:
+            rejects = self._read_earliest()
+            if rejects or (self._unread and self._unread[0][0] == BEGINNING):
+                return self._delivery(None, rejects)
+        floor = self._unread[0][0] if self._unread else END
+        self._before = max(self._before, min(floor, self._waiting.time_after(self._batch_rows)))
+        return self._delivery(self._waiting.release(self._before), ())
+
+    def drain(self, end: bool = True) -> Delivery:
+        self._before = END if end else self._before
+        return self._delivery(None, ())
+
+    def ack(self, position: Position) -> None:
+        if position["before"] == END and not self._unread:
+            for run in self._splits:
+                for split in run.split.bundle or [run.split]:
+                    split.source.ack(split.name, run.end)
+
+    def close(self) -> None:
+        for _, _, run in self._unread:
+            run.close()
+
+    def _read_earliest(self) -> list[Rejects]:
+        earliest, number, run = self._unread[0]
+        share = run.share
+        chunk = run.poll()
+        self._share_read += (run.share - share) / len(self._splits)
+        if chunk is None:
+            heapq.heappop(self._unread)
+            run.close()
+            for split in run.split.bundle or [run.split]:
+                heapq.heappush(self._exhausted, (run.latest, split.number))
+            return []
+        # A split with no rows left keeps its place, so that the next poll sees it off.
+        heapq.heapreplace(self._unread, (run.earliest() if run.earliest() < END else earliest, number, run))
+        if (more := run.mender.mended - self._mended.get(str(run.split.number), 0)) > 0:
+            self._mended = {**self._mended, str(run.split.number): run.mender.mended}
+            self._newly_mended += more
+        rows = only(chunk.rows, self._held.names()) if chunk.rows.height else chunk.rows
+        rejects, late_before = list(chunk.rejects), self._late_before.get(str(run.split.number), BEGINNING)
+        if rows.height and late_before > BEGINNING:
+            rejects.append(Rejects("late", chunk.rows.filter(pl.col(TIME) < late_before)))
+        if rows.height and self._resumed_at > BEGINNING:
+            rows = rows.filter(pl.col(TIME) >= self._resumed_at)
+        self._rows_read += rows.height
+        self._waiting.add(rows)
+        return self._undelivered(run, rejects)
+
+    def _undelivered(self, run: "_SplitRun", rejects: Sequence[Rejects]) -> list[Rejects]:
+        """A restart reads each split again, so skip as many of its rejects as were delivered before."""
+        if not rejects:
+            return []
+        origins = np.sort(np.concatenate([view(each.rows[ORDER]) for each in rejects]))
+        repeated = self._rejects_delivered.get(str(run.split.number), 0) - run.rejects_read
+        run.rejects_read += len(origins)
+        if repeated >= len(origins):
+            return []
+        self._rejects_delivered = {**self._rejects_delivered, str(run.split.number): run.rejects_read}
+        return [Rejects(each.reason, each.rows.filter(pl.col(ORDER) >= origins[repeated])) for each in rejects]
+
+    def _delivery(self, rows: pl.DataFrame | None, rejects: Sequence[Rejects]) -> Delivery:
+        if rows is not None and rows.height:
+            self._rows_delivered += rows.height
+            self._latest = rows[TIME][-1] if self._timed else BEGINNING
+        read = []
+        while self._exhausted and self._exhausted[0][0] < self._before:
+            read.append(heapq.heappop(self._exhausted)[1])
+        self._read = self._read + read if read else self._read
+        position = {"before": self._before, "latest": self._latest, "rejects": self._rejects_delivered}
+        # Reading and delivering each count for half, since unordered input is read whole before any of it flows.
+        progress = self._share_read * (1 + self._rows_delivered / max(1, self._rows_read)) / 2
+        mended, self._newly_mended = self._newly_mended, 0
+        return Delivery(
+            rows=only(rows, self._columns) if rows is not None and rows.height else None,
+            rejects=rejects,
+            watermark=self._before if self._timed or self._before == END else BEGINNING,
+            position=position | {"mended": self._mended, "read": self._read, "late": self._late_before},
+            latest=self._latest,
+            progress=1.0 if self._before == END else progress,
+            mended=mended,
+        )
+
+
+def _bundled(splits: Sequence[Split], apart: Set[int]) -> Iterator[Split]:
+    """The splits, with one for each run of those that their source reads together, unless any has to stay `apart`."""
+    for _, group in groupby(splits, lambda split: (id(split.source), id(split.layout))):
+        rest = deque(group)
+        for names in rest[0].source.bundles([split.name for split in rest]):
+            bundle = [rest.popleft() for _ in names]
+            numbers = [split.number for split in bundle]
+            joined = len(bundle) > 1 and apart.isdisjoint(numbers) and numbers == sorted(numbers)
+            yield from [replace(bundle[0], bundle=bundle)] if joined else bundle
+
+
+class _SplitRun:
+    """A split's chunks, conformed, with TIME and ORDER."""
+
+    def __init__(self, split: Split, timed: bool) -> None:
+        self.split, self._timed = split, timed
+        self._reader = split.open(split.layout)
+        self._next_position = 1
+        self.mender = TimeMender(split)
+        self.rejects_read, self.latest = 0, BEGINNING
+        self.share = 0.0
+        self.end: Position = None
+
+    def earliest(self) -> int:
+        if not self._timed:
+            return self.split.number << POSITION_BITS | self._next_position
+        bound = self._reader.earliest()
+        return bound if bound == END else max(BEGINNING, bound - self.mender.most_earlier)
+
+    def poll(self) -> Chunk | None:
+        chunk, first = self._reader.poll(), self.earliest()
+        if chunk is None:
+            self.share, self.end = 1.0, self._reader.position()
+            return None
+        self.share = self._reader.progress() or self.share
+        if not chunk.rows.height and not chunk.rejects:
+            return chunk
+        chunk, self._next_position = self.split.stamp(chunk, self._next_position)
+        chunk = conform(self.split.layout, chunk)
+        if self._timed:
+            rows = self.mender.mend(chunk.rows)
+        elif self.split.bundle:
+            rows = attach(chunk.rows, chunk.rows[ORDER].alias(TIME))
+        else:
+            rows = attach(chunk.rows, pl.Series(TIME, np.arange(first, first + chunk.rows.height)))
+        if rows.height:
+            self.latest = max(self.latest, cast(int, rows.get_column(TIME).max()))
+        return Chunk(rows, chunk.rejects)
+
+    def close(self) -> None:
+        self._reader.close()

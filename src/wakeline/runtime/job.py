@@ -1,0 +1,221 @@
+"""From a plan to a job: every step bound to its schemas, unused columns dropped, and steps grouped in stages."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+
+import polars as pl
+
+from wakeline.columns import EVENT_TIME_COLUMNS, KEY, ON_REQUEST, ORDER, SEGMENT, STAMPS, TIME, TIME0, require, visible
+from wakeline.contracts.operator import Anywhere, ByKey, Operator
+from wakeline.contracts.sink import Destination, Sink
+from wakeline.errors import WakelineError
+from wakeline.planning import plan
+from wakeline.planning.steps import Edge, Stage, Step, blaming
+from wakeline.runtime.intake.inputs import BoundInput, StoredSource
+from wakeline.runtime.latest import followed_steps
+from wakeline.runtime.origins import REJECTS_SCHEMA
+from wakeline.runtime.outputs import Sort, Write
+
+
+class Job:
+    """What both engines run. Making one reads samples and zones, and writes nothing.
+
+    `stored` is what the checkpoint knows of the sources, if the job resumes. With `rejects`, rows keep all
+    their columns, so that those set aside can be written whole. With `whole_fixes`, the objects' fixes keep theirs,
+    for `follow_objects`.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[tuple[Sink, plan.Node]],
+        *,
+        rejects: Sink | None = None,
+        one_writer: bool = True,
+        whole_fixes: bool = False,
+        stored: Mapping[plan.Input, Mapping[int, StoredSource]] | None = None,
+        stopped: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.steps: list[Step] = []
+        self.inputs: dict[int, BoundInput] = {}
+        self.latest: list[Step] = []
+        self.split_names: list[tuple[int, int, str]] = []
+        self.rejects = Write(rejects, one_writer=True) if rejects else None
+        steps: dict[plan.Node, Step] = {}
+        try:
+            for node in plan.upstream(node for _, node in outputs):
+                operator = None if isinstance(node, plan.Input) else copy(node.operator)
+                step = steps[node] = self._add(operator, [steps[earlier] for earlier in node.inputs])
+                try:
+                    if isinstance(node, plan.Operation) and node.uid:
+                        if any(each.uid == node.uid for each in self.steps):
+                            raise WakelineError(f"Two steps have the uid '{node.uid}'. Give each its own.")
+                        step.uid = node.uid
+                    if isinstance(node, plan.Input):
+                        number, saved = step.number, (stored or {}).get(node, {})
+                        self.inputs[number] = BoundInput(node.sources, self.split_names, number, saved, stopped)
+                        step.type = node.type
+                    self._bind(step, everything=True)
+                except WakelineError as error:
+                    error.node = node
+                    raise
+            for step in self.steps:
+                step.branch = any(len(self.steps[number].consumers) > 1 for number in step.upstream)
+            for sink, node in outputs:
+                self._add_output(sink, steps[node], one_writer)
+            for number, bound in self.inputs.items():
+                bound.follows = self._only_amends(self.steps[number])
+            self._followed = followed_steps(self.steps, self.inputs)
+            self._drop_unused_columns(self._followed if whole_fixes else {})
+        except BaseException:
+            self.close()
+            raise
+        self.stages = self._group_stages()
+
+    @property
+    def live(self) -> bool:
+        return any(each.live for each in self.inputs.values())
+
+    @property
+    def writes(self) -> dict[str, Write]:
+        """Every output, by the name of its step, and the rejects."""
+        writes = {step.name: step.operator for step in self.steps if isinstance(step.operator, Write)}
+        return writes | ({"rejects": self.rejects} if self.rejects else {})
+
+    def follow_objects(self, new_stages: bool) -> None:
+        """Add the `latest` steps. They take the columns that are there, so that no other step changes."""
+        for number, operator in self._followed.items():
+            sender = self.steps[number]
+            if operator.can_follow(sender.schema) and (sender.operator or new_stages):
+                self.latest.append(step := self._add(operator, [sender]))
+                step.edges[0].columns = sender.schema.names()
+                self._bind(step, everything=True)
+        self.stages = self._group_stages()
+
+    def address(self, name: str, run: int, *, checkpointed: bool, resumed: Container[str] = ()) -> None:
+        """Tell the outputs whose they are. `run` rises with each restart, so writers' names sort in time order.
+
+        `resumed` has the names of those that the job had at its checkpoint.
+        """
+        if self.rejects:
+            self.rejects.bind([REJECTS_SCHEMA])
+        by_name = {step.name: step for step in self.steps}
+        for step_name, write in self.writes.items():
+            earlier = [self.steps[n] for n in sorted(by_name[step_name].upstream)] if step_name in by_name else []
+            outlines = [step.operator.outlines for step in earlier if step.operator]
+            write.destination = Destination(name, write.schema, self.live, checkpointed, step_name in resumed, outlines)
+            write.attempt = f"{run:010d}-{secrets.token_hex(3)}"
+
+    def close(self) -> None:
+        for each in self.inputs.values():
+            each.close()
+
+    def _only_amends(self, step: Step) -> bool:
+        receivers = ((edge.port, self.steps[edge.receiver]) for edge in step.consumers)
+        return bool(step.consumers) and all(
+            (receiver.operator and port in receiver.operator.amending_ports) or self._only_amends(receiver)
+            for port, receiver in receivers
+        )
+
+    def _add(self, operator: Operator | None, senders: Sequence[Step]) -> Step:
+        number = len(self.steps)
+        step = Step(number, operator, [Edge(sender.number, number, port) for port, sender in enumerate(senders)])
+        for sender, edge in zip(senders, step.edges, strict=True):
+            sender.consumers.append(edge)
+        step.upstream = frozenset(earlier for sender in senders for earlier in (sender.number, *sender.upstream))
+        self.steps.append(step)
+        return step
+
+    def _add_output(self, sink: Sink, step: Step, one_writer: bool) -> None:
+        if sorts := sink.ordered and not step.type.live:
+            fixes = step.type.holds == "tracks" and not step.ties
+            step = self._add(Sort(step.ties, sink.most_sorted_fixes if fixes else None), [step])
+            self._bind(step, everything=True)
+        self._bind(self._add(Write(sink, (one_writer or sink.ordered) and not sorts), [step]), everything=True)
+
+    def _bind(self, step: Step, everything: bool) -> None:
+        if step.operator is None:
+            step.schema, notes = self.inputs[step.number].schema, self.inputs[step.number].whole[0].notes
+            step.type = replace(step.type, timed=TIME in step.schema, notes=notes)
+            return
+        senders = [self.steps[edge.sender] for edge in step.edges]
+        step.operator.input_types = types = [sender.type for sender in senders]
+        offered = [{**sender.schema, KEY: pl.Int64()} for sender in senders]
+        if everything:
+            schemas = [sender.schema for sender in senders]
+        else:
+            schemas = [
+                pl.Schema({c: offer[c] for c in e.columns}) for e, offer in zip(step.edges, offered, strict=True)
+            ]
+        with blaming(step):
+            schema = dict(step.operator.bind(schemas))
+            routings, ties = step.operator.routing(), step.operator.ties()
+        if len(routings) != len(senders):
+            raise WakelineError(f"{step.operator.kind}: it has {len(senders)} inputs, but routes {len(routings)}.")
+        for edge, routing, sender in zip(step.edges, routings, senders, strict=True):
+            edge.routing = routing
+            if isinstance(routing, ByKey):
+                require(sender.schema, routing.columns, step.operator.kind)
+        step.ties = [name for name in (senders[0].ties if ties is None else ties) if name.removeprefix("-") in schema]
+        first = routings[0].columns if isinstance(routings[0], ByKey) else types[0].key
+        # Rows stay in their key's task even if no later step has asked for the key's column.
+        key = first if step.operator.keeps_key() and (KEY in schema or step.type.key) else None
+        times = (name for name in EVENT_TIME_COLUMNS if isinstance(schema.get(name), pl.Datetime))
+        step.time_from = None if TIME in schema or not step.operator.stamps_time else next(times, None)
+        step.derives_order = ORDER not in schema
+        step.schema = pl.Schema(schema | ({TIME: pl.Int64} if step.time_from else {}) | {ORDER: pl.Int64})
+        step.type = replace(step.operator.output_type(types), timed=TIME in step.schema, key=key)
+        if everything and step.type.holds == "tracks" and TIME0 not in schema:
+            raise WakelineError(f"{step.operator.kind}: to give tracks, it has to keep their hidden columns.")
+
+    def _drop_unused_columns(self, whole: Iterable[int]) -> None:
+        wanted: dict[int, set[str]] = defaultdict(set, {n: set(self.steps[n].schema) - ON_REQUEST for n in whole})
+        needed: dict[int, list[set[str]]] = {}
+        for step in reversed(self.steps):
+            if step.operator is None:
+                continue
+            if step.time_from and TIME in wanted[step.number]:
+                wanted[step.number].add(step.time_from)
+            if step.derives_order and ORDER in wanted[step.number]:
+                wanted[step.number] |= {name.removeprefix("-") for name in step.ties}
+            declared = step.operator.needs(frozenset(wanted[step.number]))
+            needed[step.number] = []
+            for edge in step.edges:
+                columns = set(visible(self.steps[edge.sender].schema))
+                if declared is None:
+                    columns |= STAMPS | {KEY} | (wanted[step.number] & ON_REQUEST)
+                    columns |= SEGMENT if step.type.holds == "tracks" else set()
+                elif self.rejects and not isinstance(step.operator, Write):
+                    columns |= {ORDER, *declared[edge.port]}
+                else:
+                    columns = set(declared[edge.port])
+                    # Its origin shows whether another branch has set a row aside too.
+                    columns |= {ORDER} if step.branch else set()
+                if TIME0 in columns and (sender := self.steps[edge.sender]).type.holds == "tracks":
+                    require(sender.schema, ("id", "track", "lon", "lat"), step.operator.kind)
+                needed[step.number].append(columns)
+                wanted[edge.sender] |= columns | set(edge.routing.columns if isinstance(edge.routing, ByKey) else ())
+        for step in self.steps:
+            if step.operator is None:
+                self.inputs[step.number].narrow(wanted[step.number])
+            for edge, columns in zip(step.edges, needed.get(step.number, ()), strict=True):
+                offered = [*self.steps[edge.sender].schema, *([KEY] if isinstance(edge.routing, ByKey) else [])]
+                # A batch with no columns would have no rows either.
+                edge.columns = [name for name in dict.fromkeys(offered) if name in columns] or [ORDER]
+            self._bind(step, everything=False)
+            step.derives_order &= ORDER in wanted[step.number] or any(ORDER in e.columns for e in step.consumers)
+
+    def _group_stages(self) -> list[Stage]:
+        stages: dict[int, Stage] = {}
+        for step in self.steps:
+            if not step.edges:
+                continue
+            edge, sender = step.edges[0], self.steps[step.edges[0].sender]
+            keyed = sender.type.key and (KEY in sender.schema or KEY not in edge.columns)
+            in_place = edge.routing == Anywhere() or (keyed and edge.routing == ByKey(sender.type.key or ()))
+            edge.fused = bool(in_place and sender.operator and len(step.edges) == 1)
+            stages[step.number] = stages[sender.number] if edge.fused else Stage([])
+            stages[step.number].steps.append(step)
+        return [stage for number, stage in stages.items() if stage.steps[0].number == number]

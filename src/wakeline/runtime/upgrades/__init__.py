@@ -1,0 +1,1 @@
+"""Resuming a job that differs from the one that wrote its checkpoint."""

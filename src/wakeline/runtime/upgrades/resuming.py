@@ -1,0 +1,117 @@
+"""A checkpoint, made fit for the job that resumes it: in today's format, and with that job's steps and splits."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from wakeline.checkpoints import format_1
+from wakeline.checkpoints.stored import FORMAT, Checkpoint
+from wakeline.columns import KEY, LATE, ORDER
+from wakeline.contracts.operator import Operator, Tables
+from wakeline.planning.steps import Step
+from wakeline.runtime.intake.inputs import FINITE
+from wakeline.runtime.job import Job
+from wakeline.runtime.latest import Latest
+from wakeline.runtime.outputs import Sort
+from wakeline.runtime.upgrades.changes import Change
+from wakeline.runtime.upgrades.input_changes import splits_read
+from wakeline.units import BEGINNING, END
+
+
+def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
+    """`saved` is the change's checkpoint, with its tables. The job's steps and splits are told of the change too."""
+    job, names = change.job, change.names
+    job.split_names[: len(change.inputs.split_names)] = change.inputs.split_names
+    if saved.format < FORMAT:
+        kept = {change.earlier[number]: job.steps[number] for number in change.kept}
+        steps = {was: format_1.NewStep(step.operator, _given(step, job)) for was, step in kept.items() if step.operator}
+        sources = {n: job.inputs[at].sources[index] for n, (at, index, _) in enumerate(job.split_names) if at >= 0}
+        sinks = {was: job.writes[now].sink for was, now in names.items() if now in job.writes}
+        saved = format_1.translate(saved, steps, sources, sinks)
+    settled = _settled(change, saved)
+    for number, changed in change.kept.items():
+        marks = (settled[each] for each in job.steps[number].upstream if each in job.inputs)
+        job.steps[number].upgrade = (changed, min(marks)) if changed else None
+    counts = {names[name]: counters for name, counters in saved.totals.get("counts", {}).items() if name in names}
+    return replace(
+        saved,
+        intake=_intake(change, saved, settled) if "feeds" in saved.intake else saved.intake,
+        settled=settled,
+        totals=saved.totals | {"counts": counts} | ({"recent_rejects": None} if change.moves_state else {}),
+        tokens=[(names[name], token) for name, token in saved.tokens if name in names],
+        finished=saved.finished and not change.differences,
+        tables={n: _fitted(change, n, saved.tables.get(change.earlier[n], {})) for n in change.kept},
+    )
+
+
+def _settled(change: Change, saved: Checkpoint) -> list[int]:
+    """What is new starts at the watermark that the steps after it have been told, since time never goes back."""
+    steps = change.job.steps
+    settled, told = [BEGINNING] * len(steps), [BEGINNING] * len(steps)
+    for step in reversed(steps):
+        number, was = step.number, change.earlier.get(step.number)
+        goes_on = number in change.kept or not step.operator or not change.differences
+        if number in change.ended:
+            settled[number] = END
+            continue
+        if was is not None and goes_on and saved.settled[was] < END:
+            settled[number] = saved.settled[was]
+        elif told[number] < END:
+            settled[number] = told[number]
+        elif not step.operator:
+            settled[number] = _latest(saved, was)
+        # Rows from the past do no harm to the engine's own steps.
+        if was is not None and number in change.kept and not isinstance(step.operator, Sort | Latest):
+            told[number] = min(saved.settled[sender] for sender in change.old_steps[was]["inputs"])
+        for edge in step.edges:
+            told[edge.sender] = max(told[edge.sender], told[number])
+    return settled
+
+
+def _latest(saved: Checkpoint, was: int | None) -> int:
+    """Where an input that had ended goes on from: its last event time, or for a new one, the job's."""
+    feeds = saved.intake.get("feeds", {}).items()
+    return max((feed["latest"] for name, feed in feeds if was is None or name.startswith(f"{was}/")), default=BEGINNING)
+
+
+def _intake(change: Change, saved: Checkpoint, settled: list[int]) -> dict[str, Any]:
+    """Each dictionary in an intake's snapshot has keys that are an input's number, or that and a slash and more."""
+
+    def moved(entries: Mapping[str, Any]) -> dict[str, Any]:
+        parts = ((*key.partition("/"), value) for key, value in entries.items())
+        return {f"{change.pairs[int(n)]}{slash}{rest}": v for n, slash, rest, v in parts if int(n) in change.pairs}
+
+    intake = {name: moved(part) if isinstance(part, dict) else part for name, part in saved.intake.items()}
+    for number, new in change.inputs.new_splits.items():
+        intake["watermarks"][str(number)] = settled[number]
+        if new:
+            feed = intake["feeds"].get(f"{number}/{FINITE}", {"latest": BEGINNING})
+            position = dict(feed.get("position") or {})
+            start = position["before"] if position.get("before", END) < END else settled[number]
+            read = splits_read(saved, change.earlier[number]) if number in change.earlier else ()
+            late = position.get("late", {}) | {str(split): start for split in new}
+            position |= {"before": start, "read": sorted(read), "late": late}
+            intake["feeds"][f"{number}/{FINITE}"] = feed | {"position": position, "watermark": settled[number]}
+    return intake
+
+
+def _fitted(change: Change, number: int, tables: Tables) -> Tables:
+    """Rows that wait in a step get the columns that it is now given. A new one is null in them."""
+    step, fitted = change.job.steps[number], dict(tables)
+    if not change.differences or type(step.operator).snapshot is Operator.snapshot:  # type: ignore[union-attr]
+        return tables  # Declared state fits itself.
+    old_columns = change.old_steps[change.earlier[number]]["takes"]
+    for before, schema in zip(old_columns, _given(step, change.job), strict=False):
+        for name, table in tables.items():
+            if ORDER in before and set(before) <= set(table.columns) and before != schema.names():
+                new = [pl.lit(False if c == LATE else None, t).alias(c) for c, t in schema.items() if c not in table]
+                order = [*schema, *(column for column in table.columns if column not in (*before, *schema))]
+                fitted[name] = table.with_columns(new).select(order)
+    return fitted
+
+
+def _given(step: Step, job: Job) -> list[pl.Schema]:
+    offered = [{**job.steps[edge.sender].schema, KEY: pl.Int64()} for edge in step.edges]
+    return [pl.Schema({c: offer[c] for c in edge.columns}) for edge, offer in zip(step.edges, offered, strict=True)]

@@ -1,0 +1,92 @@
+"""What a release stored has to open in every later one. Never change the archives or their jobs: add new ones.
+
+Each archive holds the checkpoint and the output folders of a job that was killed half-way through its input.
+"""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+import pytest
+from checkpoints.format_1 import jobs
+from polars.testing import assert_frame_equal
+
+import wakeline as wl
+from wakeline.demo import HARBOUR, ZONES
+
+STORED = Path(__file__).with_name("format_1")
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def afternoon():
+    return wl.read(pl.read_parquet(HARBOUR).slice(20_000, 2400).with_columns(note=pl.lit("x")))
+
+
+def movement():
+    tracks = afternoon().tracks()
+    return {
+        "motion/": tracks.motion().select("id", "time", "odometer_m"),
+        "crossings/": tracks.geofence(ZONES, keep=["note"]),
+        "visits/": tracks.visits(ZONES),
+        "encounters/": tracks.encounters("200m"),
+        "stops/": tracks.stops("100m", "5min"),
+        "trips/": tracks.trips("100m", "5min"),
+        "gaps/": tracks.gaps("10min"),
+        "crossings.parquet": tracks.geofence(ZONES),
+    }
+
+
+def dataflow():
+    rows = afternoon()
+    keyed = rows.key_by("mmsi")
+    return {
+        "sliding/": keyed.window(wl.sliding("30min", every="10min")).agg(pl.len(), pl.max("lat")),
+        "sessions/": keyed.window(wl.session("5min")).agg(pl.median("lat")),
+        "running/": keyed.fold(north=pl.max("lat")).select("mmsi", "time", "north"),
+        "pairs/": rows.interval_join(rows, on="mmsi", before="70s", after="0s").select("mmsi", "time", "time_right"),
+    }
+
+
+def resume(job, **options):
+    shutil.unpack_archive(STORED / f"{job.__name__}.zip")
+    return wl.run(job(), checkpoints="state", parallelism=3, **options)
+
+
+def assert_as_if_undisturbed(job):
+    wl.run({f"straight/{to}": stream for to, stream in job().items()}, parallelism=1)
+    for to in job():
+        found, expected = (
+            pl.read_parquet(f"{at}{to}*.parquet" if to[-1] == "/" else at + to) for at in ("", "straight/")
+        )
+        assert expected.height, to
+        order = [~(cs.float() | cs.nested()), cs.float().round(6)]
+        try:
+            assert_frame_equal(found.sort(order), expected.sort(order), rel_tol=1e-9)
+        except AssertionError as error:
+            raise AssertionError(f"{to}: {error}") from None
+
+
+@pytest.mark.parametrize(("job", "rows"), [(jobs.every_step, 553), (jobs.live, 551), (dataflow, 2400)])
+def test_a_checkpoint_of_format_1_resumes_to_the_right_rows(job, rows):
+    summary = resume(job)
+    assert (summary.status, summary.read) == ("finished", rows)
+    assert_as_if_undisturbed(job)
+
+
+def test_real_tracks_of_format_1_resume_with_each_fix_once():
+    """Its first half was cleaned by that release's rules, so its events need not be those of an undisturbed run."""
+    summary = resume(movement)
+    motion = pl.read_parquet("motion/*.parquet")
+    assert (summary.status, summary.read) == ("finished", 2400)
+    assert motion.height == motion.n_unique(["id", "time"]) == summary.used > 2350
+
+
+@pytest.mark.server
+def test_a_flink_savepoint_of_format_1_resumes_to_the_right_rows(flink):
+    assert resume(jobs.flink, **flink).read == 551
+    assert_as_if_undisturbed(jobs.flink)
