@@ -5,6 +5,7 @@ Each archive holds the checkpoint and the output folders of a job that was kille
 
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import polars as pl
 import polars.selectors as cs
@@ -13,7 +14,11 @@ from checkpoints.format_1 import jobs
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.connectors import sink_for
 from wakeline.demo import HARBOUR, ZONES
+from wakeline.engines.local.engine import LocalRun
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -71,7 +76,9 @@ def assert_as_if_undisturbed(job):
             raise AssertionError(f"{to}: {error}") from None
 
 
-@pytest.mark.parametrize(("job", "rows"), [(jobs.every_step, 553), (jobs.live, 551), (dataflow, 2400)])
+@pytest.mark.parametrize(
+    ("job", "rows"), [(jobs.every_step, 553), (jobs.live, 551), (jobs.served, 551), (dataflow, 2400)]
+)
 def test_a_checkpoint_of_format_1_resumes_to_the_right_rows(job, rows):
     summary = resume(job)
     assert (summary.status, summary.read) == ("finished", rows)
@@ -84,6 +91,24 @@ def test_real_tracks_of_format_1_resume_with_each_fix_once():
     motion = pl.read_parquet("motion/*.parquet")
     assert (summary.status, summary.read) == ("finished", 2400)
     assert motion.height == motion.n_unique(["id", "time"]) == summary.used > 2350
+
+
+def test_a_served_job_of_format_1_still_knows_its_objects():
+    shutil.unpack_archive(STORED / "served.zip")
+    outputs = [(sink_for(to), stream._node) for to, stream in jobs.served(killed=True).items()]
+    with LocalRun(outputs, None, Settings(checkpoints="state", parallelism=1), Control(observer=Mock())) as run:
+        (step,) = run.job.latest
+        assert run.rounds.tasks[step.number][0].operators[step.number].rows()["id"].n_unique() == 6
+
+
+def test_a_changed_job_of_format_1_needs_the_flag_and_keeps_its_state():
+    shutil.unpack_archive(STORED / "live.zip")
+    outputs = jobs.live()
+    changed = outputs | {"motion/": outputs["motion/"].filter(pl.col("id") == "tug")}
+    with pytest.raises(wl.WakelineError, match=r"filter-\d+ is new"):
+        wl.run(changed, checkpoints="state")
+    wl.run(changed, checkpoints="state", upgrade=True)
+    assert_as_if_undisturbed(lambda: {to: stream for to, stream in outputs.items() if to != "motion/"})
 
 
 @pytest.mark.server

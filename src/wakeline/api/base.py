@@ -65,7 +65,7 @@ class TracksBase(StreamBase):
         assert self._type.limits
         return self._type.limits
 
-    def _carrying(self, keep: Names | None) -> Tracks:
+    def _keeping(self, keep: Names | None) -> Tracks:
         """These tracks, with each `keep` column holding its track's latest value that is not null."""
         from wakeline.operators.forward_fill import ForwardFill
 

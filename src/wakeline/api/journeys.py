@@ -253,4 +253,4 @@ class Journeys(TrackExchange):
 
     def _periods(self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any) -> Stream:
         shared = self._limits.max_gap, self._limits.forget_after, as_names(keep), bool(early)
-        return self._carrying(keep)._then(step(*shared, *rules))
+        return self._keeping(keep)._then(step(*shared, *rules))

@@ -59,7 +59,7 @@ class Neighbours(StreamBase):
             raise WakelineError(f"nearest: k cannot be {k!r:.40}. Give a whole number above 0, or None for all.")
         grid = None if window is None else as_grid(window, "nearest")
         limit = math.inf if within is None else metres(within, "within")
-        rows = self._carrying(keep) if isinstance(self, TracksBase) else self
+        rows = self._keeping(keep) if isinstance(self, TracksBase) else self
         slices = rows._then(IntoTimeSlices("nearest", grid, as_names(keep)))
         return slices._then(Nearest(k, grid, limit, bool(pairs), as_names(keep)))
 
@@ -150,7 +150,7 @@ class Proximity(Neighbours, TracksBase):
         from wakeline.operators.expressions import WithColumns, parse
         from wakeline.operators.proximity.snapshot import Snapshot, SnapshotAtFixes
 
-        tracks = self._carrying(keep)
+        tracks = self._keeping(keep)
         if where is not None:
             tracks = tracks._then_tracks(WithColumns(parse((), {_WHERE: _condition(where)})))
         options = (bool(interpolate), self._limits.max_gap, as_names(keep), None if where is None else _WHERE)
@@ -182,7 +182,7 @@ class Proximity(Neighbours, TracksBase):
         ahead, kept = positive_microseconds(horizon, "horizon"), (*as_names(keep), *PREDECESSOR)
         tick, longest = positive_microseconds(every, "every"), min(ahead, self._limits.max_gap)
         latest = LatestSegments(tick, False, longest, kept, None, self._limits.max_gap)
-        slices = self._carrying(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
+        slices = self._keeping(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
         return slices._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
 
     def _taking_part(
@@ -190,7 +190,7 @@ class Proximity(Neighbours, TracksBase):
     ) -> StreamBase:
         """These tracks, cut down to the times at which they meet the conditions."""
         if slower_than is None and outside is None:
-            return self._carrying(keep)
+            return self._keeping(keep)
         from wakeline.connectors.zone_sources import read_zones
         from wakeline.geometry.zones import Reach
         from wakeline.operators.proximity.conditions import Conditions
@@ -199,7 +199,7 @@ class Proximity(Neighbours, TracksBase):
         speed = None if slower_than is None else metres_per_second(slower_than, "slower_than")
         reach = Reach(within=None if radius is None else positive_metres(radius, "radius"))
         zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
-        return self._carrying(keep)._then(Conditions(speed, zones, self._limits.max_gap, as_names(keep)))
+        return self._keeping(keep)._then(Conditions(speed, zones, self._limits.max_gap, as_names(keep)))
 
 
 def _condition(where: Any) -> Any:

@@ -29,4 +29,4 @@ class Trajectories(TracksBase):
         from wakeline.operators.trajectories import Trajectories
 
         grid = as_grid(window, "trajectories")
-        return self._carrying(keep)._then(Trajectories(grid, self._limits.max_gap, geodetic, as_names(keep)))
+        return self._keeping(keep)._then(Trajectories(grid, self._limits.max_gap, geodetic, as_names(keep)))

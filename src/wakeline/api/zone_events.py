@@ -194,7 +194,7 @@ class ZoneEvents(WithZones):
         length, groups = microseconds(every, "every"), as_names(by)
         if not length:
             raise WakelineError("every: it has to be above zero, such as 1h.")
-        tracks = self._carrying([name for name in groups if name not in ("id", "track")])
+        tracks = self._keeping([name for name in groups if name not in ("id", "track")])
         return tracks._then(CellPieces(cells, length, groups, self._limits.max_gap))._then(
             Density(cells, length, groups)
         )

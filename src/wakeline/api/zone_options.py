@@ -108,7 +108,7 @@ class WithZones(TracksBase):
         validity = options.get("valid_from"), options.get("valid_until"), options.get("valid_for")
         taken, limits = ZoneOptions(load, reach, *names, *validity, changing=bool(streams)), self._limits
         operator = step(taken, as_names(keep), limits.max_gap, limits.forget_after, limits.jitter, **rules)
-        return self._carrying(keep)._then(operator, *streams)
+        return self._keeping(keep)._then(operator, *streams)
 
 
 def stay_rules(lasting: Duration, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:

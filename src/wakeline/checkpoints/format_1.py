@@ -19,6 +19,7 @@ from wakeline.contracts.operator import Operator, Tables
 from wakeline.contracts.sink import Sink, Token
 from wakeline.contracts.source import Layout, Source
 from wakeline.contracts.state import for_all
+from wakeline.planning.pairing import UNKNOWN_KIND
 from wakeline.state.keys import hash_rows
 from wakeline.state.values import from_json, to_json
 from wakeline.units import BEGINNING, END
@@ -161,8 +162,8 @@ def _sources(saved: Checkpoint, number: int, read: Mapping[str, Any]) -> list[di
 def _stored_steps(saved: Checkpoint) -> list[dict[str, Any]]:
     """A served job's `latest` steps were numbered after the others, and not described."""
     steps = saved.fingerprint["steps"]
-    latest = {"step": "latest-0", "its inputs": [], "its columns": {}}
-    return [*steps, *[latest] * (len(saved.settled) - len(steps))]
+    numbers = range(len(steps), len(saved.settled))
+    return [*steps, *({"step": f"latest-{n}", "its inputs": [], "its columns": {}} for n in numbers)]
 
 
 def _old_steps(saved: Checkpoint) -> list[OldStep]:
@@ -170,8 +171,11 @@ def _old_steps(saved: Checkpoint) -> list[OldStep]:
     for number, stored in enumerate(deepcopy(_stored_steps(saved))):
         given = {name: value for name, value in stored.items() if name not in ("step", "its inputs", "its columns")}
         inputs, state = [steps[each] for each in stored["its inputs"]], saved.tables.get(number, {})
-        # An option that was itself called `step` took the place of the step's name.
-        kind = "into_scenes" if stored["step"] in ("nearest", "approaches") else stored["step"].rpartition("-")[0]
+        kind, _, place = str(stored["step"]).rpartition("-")
+        if place != str(number):
+            # An option that was itself called `step` took the place of the step's name.
+            kind = "into_scenes" if stored["step"] in ("nearest", "approaches") else UNKNOWN_KIND
+            given |= {"step": stored["step"]} if kind == UNKNOWN_KIND else {}
         steps.append(OldStep(kind, given, inputs, saved.settled[number], state))
     return steps
 

@@ -1,7 +1,8 @@
 """For `keep`: fill each track's nulls with its latest value, so that an event finds it in the fix at hand."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,9 @@ class ForwardFill(PerTrack):
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return (SEGMENT | wanted | set(self.columns),)
+
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return True
 
     def open(self, task: Task) -> None:
         fields, forget = {"time": "i8", "latest": self._kept}, ("time", self.forget_after)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 Described = Mapping[str, Any]
 """A step or a source in a fingerprint."""
+UNKNOWN_KIND = "unknown"
+"""That of a step whose kind was not recorded. It is known by the names of its options."""
 
 
 class EarlierInput(NamedTuple):
@@ -77,14 +79,15 @@ class _Identity:
 
 
 def _likeness(old: _Identity, new: _Identity) -> tuple[float, ...] | None:
-    kind, uids = old.step["kind"], (old.step["uid"], new.step["uid"])
-    if kind != new.step["kind"] or kind == "read" or (all(uids) and uids[0] != uids[1]):
+    kind, uids = new.step["kind"], (old.step["uid"], new.step["uid"])
+    unknown = old.step["kind"] == UNKNOWN_KIND and old.step["options"].keys() == new.step["options"].keys()
+    if (kind != old.step["kind"] and not unknown) or kind == "read" or (all(uids) and uids[0] != uids[1]):
         return None
     inputs, outputs = _overlap(old.inputs, new.inputs), _overlap(old.outputs, new.outputs)
     same_options = old.step["options"] == new.step["options"]
     if kind == "write":
         return (same_options, inputs) if outputs else None
-    if not (all(uids) or (inputs and (outputs or old.lineage == new.lineage))):
+    if not (all(uids) or kind == "latest" or (inputs and (outputs or old.lineage == new.lineage))):
         return None
     return all(uids), inputs, outputs, old.making == new.making, old.lineage == new.lineage, same_options
 

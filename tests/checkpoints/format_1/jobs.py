@@ -3,6 +3,8 @@
 The fleet is clean and crosses its zones clearly, so that the answers do not depend on how fixes are cleaned.
 """
 
+from dataclasses import dataclass
+
 import polars as pl
 import shapely
 from feeds import Posing
@@ -147,6 +149,24 @@ def live(killed=False):
     tracks, steps = feed.tracks(), keyed(feed)
     moving = {"motion/": tracks.motion(), "crossings/": tracks.geofence(ZONES, keep=["note"])}
     return moving | {name: steps[name] for name in ("sliding/", "revised/", "folded/", "silences/")}
+
+
+@dataclass
+class Every(wl.Operator):
+    """Its option has the name under which format 1 stored a step's kind."""
+
+    step: int
+
+    def bind(self, schemas):
+        return schemas[0]
+
+    def process(self, port, batch):
+        yield batch.filter(pl.col("load") % self.step == 0)
+
+
+def served(killed=False):
+    rows = wl.read(Posing(rows=before_the_cut(fleet()) if killed else fleet(), each=100, ends=not killed))
+    return {"motion/": rows.tracks().motion(), "some/": rows.apply(Every(3))}
 
 
 def flink(killed=False):

@@ -1,4 +1,7 @@
-"""How the archives were made: `PYTHONPATH=RELEASE/src:tests python tests/checkpoints/format_1/make.py JOB`."""
+"""How the archives were made: `PYTHONPATH=RELEASE/src:RELEASE/tests python make.py JOB`.
+
+It runs on release 0.1.0, so its imports are that release's.
+"""
 
 import shutil
 import sys
@@ -7,13 +10,13 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from checkpoints.format_1 import jobs
+import jobs
+from wakeline.engines.control import Control
 from wakeline.engines.launch import launch
+from wakeline.engines.settings import Settings
 
 from wakeline.connectors import sink_for
 from wakeline.engines.local.engine import LocalRun
-from wakeline.runtime.control import Control
-from wakeline.runtime.settings import Settings
 
 (name,) = sys.argv[1:]
 job_outputs = getattr(jobs, name)(killed=True)
@@ -23,9 +26,9 @@ archive = Path(__file__).resolve().with_name(name)
 
 with TemporaryDirectory() as folder, chdir(folder):
     outputs = [(sink_for(to), stream._node) for to, stream in job_outputs.items()]
-    if name == "flink":
+    if name in ("flink", "served"):
         control = Control(lambda summary: setattr(control, "stopping", summary.read == rows))
-        launch(outputs, Settings(engine="flink", **options), control)
+        launch(outputs, Settings(**options, **{"engine": "flink"} if name == "flink" else {"serve": 0}), control)
     else:
         with LocalRun(outputs, None, Settings(**options), Control()) as job:
             while job.summary.read < rows:
