@@ -52,7 +52,7 @@ class MqttWriter(Writer):
             if len(payload := text.encode()) > min(self._largest_taken, self._link.most_bytes):
                 self._send_alone(payload, batch, number)
                 continue
-            if len(self._unanswered) >= self._link.window:
+            if self._link.in_flight >= self._link.window or len(self._unanswered) > 2 * _MOST_IN_FLIGHT:
                 self._await_answers(self._link.window // 2)
             self._unanswered[self._link.publish(payload)] = batch, number
 
