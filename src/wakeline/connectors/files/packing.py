@@ -33,7 +33,7 @@ _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
 
 # Windows-1252 is hardly ever valid UTF-8. So each byte that is not is read as that, and no byte affects another.
 _AS_WINDOWS_1252 = "wakeline.cp1252"
-codecs.register_error(_AS_WINDOWS_1252, lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[attr-defined]
+codecs.register_error(_AS_WINDOWS_1252, lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[union-attr]
 _DAMAGE = (
     EOFError,
     zlib.error,
