@@ -38,6 +38,11 @@ def borrowing_inlined(function: Function) -> Function:
     return _compiled(function, **_INLINED, _nrt=False)
 
 
+def borrowing_inner(function: Function) -> Function:
+    """`borrowing_inlined`, but left as a call, for a function that is large or seldom reached. That compiles sooner."""
+    return _compiled(function, **_INLINED | {"forceinline": False}, _nrt=False)
+
+
 def slicing(function: Function) -> Function:
     """A kernel that gives a slice of an array. One that borrows may not, so its code is pasted into its callers."""
     return _compiled(function, inline="always")

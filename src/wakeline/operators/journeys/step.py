@@ -113,7 +113,8 @@ class TrackStep(PerTrack):
         return int((self.queues.rows["count"][slots] - self.queues.rows["cursor"][slots] + 1).sum())
 
     def _follow(self, slots: Array, now: int, last: bool) -> Iterator[pl.DataFrame]:
-        for piece in self.queues.in_pieces(slots):
+        # A batch ends few periods. The watermark may end them all, and their fixes have to fit in memory.
+        for piece in self.queues.in_pieces(slots) if now > BEGINNING else [slots]:
             yield from self.follow(piece, Clock(now, last, self.max_gap, self.forget_after))
         tracks = self.queues.rows
         forgotten_at = tracks["seen"][slots] + self.forget_after

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE, cos_lat, distance, lon_step, wrap_lon
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import Array, borrowing_inlined, borrowing_inner
 from wakeline.operators.journeys.step import Clock, learn
 from wakeline.state.lists import drop
 from wakeline.units import END, SECOND
@@ -76,7 +76,7 @@ def try_start(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> int:
         track.reach += 1
 
 
-@borrowing
+@borrowing_inner
 def begin_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> None:
     anchor = fixes[track.cursor]
     track.start, track.lon, track.lat = anchor.time, anchor.lon, anchor.lat
@@ -87,7 +87,7 @@ def begin_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> None:
         _join(track, fixes, verdict, clock)
 
 
-@borrowing
+@borrowing_inner
 def extend_stop(track: Any, fixes: Array, rule: StopRule, clock: Clock) -> bool:
     """Let fixes join. Gives whether the stop is over, as opposed to having to wait."""
     while True:
@@ -177,7 +177,7 @@ def _judge(track: Any, fixes: Array, at: int, lon: float, lat: float, rule: Stop
     return _judge_waking(track, fixes, at, clock) if silence >= rule.lasting else OUT
 
 
-@borrowing
+@borrowing_inner
 def _judge_waking(track: Any, fixes: Array, at: int, clock: Clock) -> int:
     """Whether the silence before a fix was crossed too slowly to have been spent on the way."""
     before, fix = fixes[np.uint64(at - 1)], fixes[np.uint64(at)]
@@ -190,7 +190,7 @@ def _judge_waking(track: Any, fixes: Array, at: int, clock: Clock) -> int:
     return _WAKING if _WAKING_SPEED_UP * metres / (fix.time - before.time) < speed_after else OUT
 
 
-@borrowing
+@borrowing_inner
 def _all_belong(track: Any, fixes: Array, first: int, last: int, rule: StopRule) -> bool:
     """Whether the fixes between these two belong to a stop at the first.
 
@@ -215,7 +215,7 @@ def _all_belong(track: Any, fixes: Array, first: int, last: int, rule: StopRule)
     return True
 
 
-@borrowing
+@borrowing_inner
 def _belongs(anchor: Any, fixes: Array, at: int, rule: StopRule) -> bool:
     """Whether a fix that has both its neighbours is near the anchor, or a stray."""
     if _is_near(anchor.lon, anchor.lat, fixes[np.uint64(at)], rule.radius):

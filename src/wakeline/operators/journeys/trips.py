@@ -23,6 +23,7 @@ from wakeline.operators.journeys.stop_search import (
     drop_searched,
     end_stop,
     extend_stop,
+    skip_travel,
     try_start,
 )
 from wakeline.operators.periods import LEFT, OPEN, SILENT, Found
@@ -96,6 +97,9 @@ def _find_trips(tracks: Array, queued: Array, slots: Array, clock: Clock, rule: 
         track.due = END
         while rule.has_stops and track.cursor < len(fixes):
             if not track.members:
+                # A report on the way needs the moment at which each start was ruled out.
+                if not rule.early and rule.stop.lasting <= clock.max_gap:
+                    skip_travel(track, fixes, rule.stop)
                 _walk(track, fixes, clock, rule, found)
                 verdict = try_start(track, fixes, rule.stop, clock)
                 if verdict == UNDECIDED:

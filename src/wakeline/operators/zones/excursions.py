@@ -11,7 +11,7 @@ from wakeline.geometry.edges import Line, boxes_meet
 from wakeline.geometry.geodesy import lon_step
 from wakeline.geometry.margins import box_round, distance_to_edge, last_share_within
 from wakeline.geometry.zone_index import ZoneIndex, edge_at, smallest_cell
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import Array, borrowing_inlined, borrowing_inner
 from wakeline.units import END
 
 _ROUNDING = 1e-6
@@ -40,7 +40,7 @@ class Way(NamedTuple):
     lat: float
 
 
-@borrowing
+@borrowing_inner
 def first_beyond(borders: Borders, zone: int, metres: float, way: Way, start: int, end: int) -> tuple[int, bool]:
     """When the object is first more than `metres` from the zone, which it is outside from `start` to `end`.
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from wakeline.geometry.crossings import sort_rows
 from wakeline.geometry.screening import Segments
-from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
+from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined, borrowing_inner
 from wakeline.operators.periods import Found, next_place
 from wakeline.operators.zones.excursions import Borders, Way, first_beyond
 from wakeline.state.lists import items_of, push
@@ -151,7 +151,7 @@ def confirm_silent(tracks: Array, items: Array, slots: Array, time: int, found: 
         _confirm_exits(tracks[slot], items, _Fix(slot, ZERO, min(time, tracks[slot].due)), found)
 
 
-@borrowing
+@borrowing_inner
 def _confirm_exits(track: Any, items: Array, fix: _Fix, found: Found) -> None:
     for stay in items_of(track, items):
         if stay.doubtful:
@@ -229,7 +229,7 @@ def _end_row(track: Any, items: Array, borders: Borders, rule: ExitRule, way: Wa
     return outside
 
 
-@borrowing
+@borrowing_inner
 def _is_over(stay: Any, borders: Borders, rule: ExitRule, way: Way, end: int) -> bool:
     """Whether a stay has ended, given that the object is outside its zone from the stay's `until` to `end`.
 

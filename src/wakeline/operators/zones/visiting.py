@@ -10,11 +10,11 @@ import numpy as np
 
 from wakeline.geometry.geodesy import distance
 from wakeline.geometry.screening import Segments
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import Array, borrowing, borrowing_inlined, borrowing_inner
 from wakeline.operators.periods import LEFT, OPEN, SILENT, Found, next_place
 from wakeline.operators.rest import REST_FIELDS, travelled
 from wakeline.operators.zones.stays import DOUBTFUL_EXIT, ENTRY, RETURN, Passages
-from wakeline.state.lists import items_of, push, remove
+from wakeline.state.lists import items_of, push
 from wakeline.units import BEGINNING, END, SECOND
 
 FIXES = ("before_start", "after_start", "before_end", "after_end")
@@ -118,7 +118,7 @@ def follow_visits(
             time0, lon0, lat0, time, lon, lat, distance(lon0, lat0, lon, lat), time - time0 <= rules.max_gap, who
         )
         if not move.seen:
-            _wait(track, items, END if time0 == BEGINNING else time, False, rules, found)
+            _wait(track, items, END if time0 == BEGINNING else time, np.bool_(False), rules, found)
         for visit in items_of(track, items):
             _measure(visit, move, rules)
 
@@ -128,7 +128,7 @@ def follow_visits(
             while place >= 0 and visits[place].zone != passages.zone[each]:
                 place -= 1
             if place >= 0 and _pass(visits[place], kind, move, moment, crossed, rules, found):
-                remove(track, items, place)
+                _remove(track, items, place)
             elif place >= 0:
                 continue
             if kind == ENTRY:
@@ -140,7 +140,7 @@ def follow_visits(
 
         for place in range(track.count - 1, -1, -1):
             if _reach_fix(items[np.uint64(track.first + place)], move, rules, found):
-                remove(track, items, place)
+                _remove(track, items, place)
         track.heard, track.due = time, time + rules.max_gap
     return len(slots)
 
@@ -162,7 +162,7 @@ def announce_overstays(state: tuple[Array, Array], slots: Array, time: int, rule
             _check_silent_overstay(visit, time, rules, found)
 
 
-@borrowing
+@borrowing_inner
 def _wait(track: Any, items: Array, time: int, last: bool, rules: Rules, found: Found) -> None:
     """The track is silent until `time`: for longer than `max_gap`, unless that is the `last`."""
     track.due = END
@@ -184,7 +184,7 @@ def _wait(track: Any, items: Array, time: int, last: bool, rules: Rules, found: 
             visit.ended, visit.silence = OPEN if silence <= rules.max_gap else SILENT, max(visit.silence, silence)
             visit.known = min(time, due)
         _close(visit, time, rules, found)
-        remove(track, items, place)
+        _remove(track, items, place)
 
 
 @borrowing_inlined
@@ -297,7 +297,7 @@ def _travel(visit: Any, move: _Move, until: int, rules: Rules, found: Found) -> 
             visit.speed, visit.alert_time = visit.run_distance * SECOND / (until - visit.run_start), visit.run_start
             visit.before_end_time, visit.before_end_lon, visit.before_end_lat = move.time, move.lon, move.lat
             if visit.speed > rules.speed_limit and not visit.alerted:
-                found.records[next_place(found)] = visit
+                _report(visit, found)
             visit.alerted = visit.speed > rules.speed_limit
             _resume(visit, until)
 
@@ -307,7 +307,7 @@ def _check_overstay(visit: Any, time: int, rules: Rules, found: Found) -> None:
     """Alert if a visit that goes on until `time` is too long."""
     if rules.report == OVERSTAYS and not visit.alerted and time - visit.start > rules.lasting:
         visit.alerted, visit.alert_time = True, max(visit.start + rules.lasting, visit.end)
-        found.records[next_place(found)] = visit
+        _report(visit, found)
 
 
 @borrowing_inlined
@@ -329,7 +329,7 @@ def _qualifies(visit: Any, rules: Rules) -> bool:
 def _announce(visit: Any, rules: Rules, found: Found) -> None:
     if rules.early and not visit.announced and _qualifies(visit, rules):
         visit.announced, visit.ended = True, OPEN
-        found.records[next_place(found)] = visit
+        _report(visit, found)
 
 
 @borrowing_inlined
@@ -338,4 +338,16 @@ def _close(visit: Any, time: int, rules: Rules, found: Found) -> None:
     if not visit.inside:
         visit.known = max(visit.known, min(time, visit.end + rules.min_absence + rules.max_gap))
     if rules.report == VISITS and _qualifies(visit, rules):
-        found.records[next_place(found)] = visit
+        _report(visit, found)
+
+
+@borrowing_inner
+def _report(visit: Any, found: Found) -> None:
+    found.records[next_place(found)] = visit
+
+
+@borrowing_inner
+def _remove(track: Any, items: Array, place: int) -> None:
+    """The track's last visit takes this one's place, so a loop that removes visits has to go backward."""
+    track.count -= 1
+    items[track.first + place] = items[track.first + track.count]
