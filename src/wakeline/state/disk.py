@@ -24,6 +24,7 @@ from wakeline.columns import attach, contiguous, only
 from wakeline.contracts.operator import Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array
+from wakeline.state.buffer import PIECE
 
 _SMALLEST_FILE = 1 << 20
 _ALIGNMENT = 64
@@ -32,6 +33,7 @@ _WRITE = 1 << 16
 _LEAST_RESIDENT = 64 << 20
 _TRIM_EVERY = 0.005
 _SAMPLE = 64
+_FEW_ROWS = 1024
 
 
 def size_of(rows: pl.DataFrame) -> int:
@@ -45,7 +47,8 @@ def size_of(rows: pl.DataFrame) -> int:
 
 class Disk:
     def __init__(self, task: Task) -> None:
-        self._folder, self._resident = task.scratch, max(_LEAST_RESIDENT, task.memory * task.count)
+        self._folder, self._resident = task.scratch, max(_LEAST_RESIDENT, task.memory * task.count // 2)
+        self._memory = task.memory
         self._maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
         self._free = memoryview(b"")
         """The part of the newest file that is still to be written."""
@@ -58,6 +61,10 @@ class Disk:
                 # Otherwise a full disk would show only at a write to the array, and kill the process.
                 os.posix_fallocate(file.fileno(), 0, len(pages))
         return np.frombuffer(pages, dtype, count)
+
+    def piece_rows(self, rows: int, size: int) -> int:
+        """How many to spill at once, of so many rows of `size` bytes in all. Each piece is copied a few times."""
+        return max(_FEW_ROWS, min(PIECE, rows * self._memory // (1 + 8 * size)))
 
     def rows(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The same rows, on disk. A column of a type that Arrow lacks stays in memory."""

@@ -85,7 +85,7 @@ class Lists(Records):
     def clear(self) -> None:
         """Forget every key."""
         self.keep(np.zeros(len(self), np.bool_))
-        self.used[0] = 0
+        self.items, self.used[0] = np.empty(0, self.items.dtype), 0
         for store in self.stores.values():
             store.restore(pl.DataFrame(schema=store.schema))
 

@@ -14,8 +14,9 @@ from wakeline.kernel import Array, view
 from wakeline.state.buffer import PIECE
 from wakeline.state.disk import Disk, size_of
 
-_WORTH_NOT_COPYING = 16_384
 _PILES = 256
+_Run = tuple[pl.DataFrame, int, int]
+"""Rows of one pile: a table, and where they start and end in it."""
 
 
 def _by_key(rows: pl.DataFrame) -> Array:
@@ -40,13 +41,14 @@ class Piles(State):
         if rows.height:
             self._new.append(rows)
             self._count, self._bytes = self._count + rows.height, self._bytes + size_of(rows)
-        if self._bytes > self._task.memory:
+        # Once some rows are on disk, little is gained by keeping others in memory.
+        if self._bytes > self._task.memory // (4 if self._piles else 1):
             self.spill()
 
     def take_pile(self, pile: int) -> pl.DataFrame:
         """Take out one pile. Its chunks may lie on disk."""
         self._sort(lambda rows: rows)
-        rows = stack([self._empty, *self._piles.pop(pile, ())])
+        rows = stack([self._empty, *_sliced(self._piles.pop(pile, []))])
         self._count -= rows.height
         return rows
 
@@ -60,7 +62,7 @@ class Piles(State):
         piles, piece, size = self._piles, self._new, 0
         self._clear()
         while piles:
-            piece.append(stack(piles.popitem()[1]))
+            piece.append(stack(_sliced(piles.popitem()[1])))
             if singly or (size := size + size_of(piece[-1])) > self._task.memory // 16:
                 yield stack(piece)
                 piece, size = [], 0
@@ -72,7 +74,7 @@ class Piles(State):
         self._disk = Disk(task)
 
     def save(self) -> Tables:
-        sorted_rows = (rows for pile in self._piles.values() for rows in pile)
+        sorted_rows = (rows for pile in self._piles.values() for rows in _sliced(pile))
         return {self.name: for_one(stack([self._empty, *sorted_rows, *self._new]))}
 
     def load(self, tables: Tables) -> None:
@@ -87,13 +89,13 @@ class Piles(State):
 
     def _clear(self) -> None:
         self._new: list[pl.DataFrame] = []
-        self._piles: dict[int, list[pl.DataFrame]] = defaultdict(list)
+        self._piles: dict[int, list[_Run]] = defaultdict(list)
         self._count = self._bytes = 0
 
     def _sort(self, place: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
-        batches = large_chunks(stack(self._new), _WORTH_NOT_COPYING) if self._new else []
-        self._new, self._bytes = [], 0
-        for rows in (part for batch in batches for part in batch.iter_slices(PIECE)):
+        new, self._new, self._bytes = stack([self._empty, *self._new]), [], 0
+        most = self._disk.piece_rows(new.height, size_of(new))
+        for rows in (part for batch in large_chunks(new, most // 2) for part in batch.iter_slices(most)):
             piles = self._pile_of(rows := contiguous(rows))
             # Rows that already come in long runs are only sliced.
             if np.count_nonzero(piles[1:] != piles[:-1]) > max(_PILES, len(piles) // _PILES):
@@ -101,4 +103,8 @@ class Piles(State):
                 rows, piles = rows[order], piles[order]
             rows = place(rows)
             for start, end in pairwise([0, *(np.flatnonzero(piles[1:] != piles[:-1]) + 1).tolist(), len(piles)]):
-                self._piles[int(piles[start])].append(rows.slice(start, end - start))
+                self._piles[int(piles[start])].append((rows, start, end))
+
+
+def _sliced(runs: list[_Run]) -> list[pl.DataFrame]:
+    return [rows.slice(start, end - start) for rows, start, end in runs]

@@ -37,8 +37,8 @@ class RowStore:
             # Read in the order of the file, each page is brought in once.
             read, numbers = np.unique(numbers.clip(0), return_inverse=True)
             chunks = [self._spilled[0].clear(), *(chunk[own] for chunk, own in self._by_chunk(read) if len(own))]
-        wanted = pl.Series(numbers.astype(np.int64))
-        return stack(chunks).select(pl.all().gather(wanted.scatter(missing, None) if len(missing) else wanted))
+        wanted = pl.Series((numbers.clip(0) if len(missing) else numbers).astype(np.uint32))
+        return stack(chunks)[wanted.scatter(missing, None) if len(missing) else wanted]
 
     def compact(self, numbers: Array) -> None:
         """Given every number still in use, free the other rows once they are most. Renumbers in place."""
@@ -57,7 +57,7 @@ class RowStore:
 
     def spill(self, disk: Disk) -> None:
         held, self._disk = stack(self._chunks), disk
-        self._spilled += map(disk.rows, held.iter_slices(PIECE) if held.height else ())
+        self._spilled += map(disk.rows, held.iter_slices(disk.piece_rows(held.height, self.size)))
         self._chunks, self.size = [held.clear()], 0
 
     def restore(self, rows: pl.DataFrame, present: Array | bool = True) -> Array:

@@ -13,8 +13,6 @@ from wakeline.state.disk import Disk, size_of
 from wakeline.state.piles import Piles
 from wakeline.units import END
 
-_FEW_ROWS = 1024
-
 
 class Waiting(TimeBuffer, State):
     """A `TimeBuffer` that spills. Its rows follow their KEY to another task, or with no KEY go to the first.
@@ -89,8 +87,7 @@ class Waiting(TimeBuffer, State):
         held._runs, self._runs = self._runs, []
         if rows := len(held):
             self._on_disk += rows
-            # A piece is copied a few times on its way, so one of wide rows is shorter.
-            piece = min(PIECE, max(_FEW_ROWS, rows * self._task.memory // (1 + 8 * self._bytes(rows))))
+            piece = self._disk.piece_rows(rows, self._bytes(rows))
             self._spilled.append(deque(map(self._disk.rows, held.pieces(END, piece))))
 
     def _bytes(self, rows: int) -> int:

@@ -107,9 +107,11 @@ def test_crowds_give_one_answer_however_they_are_run(run, place, within, spread)
     check_encounters(met, tracks, within)
 
 
-def test_a_crowd_larger_than_memory_allows_gives_the_same_answer():
-    crowd = wl.read(wanderers(2, 4, 52, 400, objects=150, steps=6)).tracks().encounters("500m")
-    assert_frame_equal(crowd.collect(memory="1MB", batch_rows=200), crowd.collect(), check_exact=True)
+@pytest.mark.parametrize(("early", "memory"), [(False, "1MB"), (False, "20kB"), (True, "20kB")])
+def test_a_crowd_larger_than_memory_allows_gives_the_same_answer(run, early, memory):
+    tracks = wl.read(wanderers(2, 4, 52, 400, objects=150 if memory == "1MB" else 30, steps=6)).tracks()
+    crowd = tracks.encounters("500m", early=early)
+    assert_frame_equal(run(crowd, memory=memory), crowd.collect(), check_exact=True)
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,12 @@ from wakeline.runtime.intake.watermarks import NO_SILENCE, Silence
 from wakeline.runtime.job import Job
 from wakeline.runtime.settings import Settings
 from wakeline.runtime.stage import Emitted, Parcel, StageTask, route
+from wakeline.state.disk import size_of
 from wakeline.units import BEGINNING, END
 
 _WORTH_A_THREAD = 4096
 _WORTH_A_SLICE = 16_384
-_MOST_ROWS_BETWEEN_STAGES = 500_000
+_MOST_ROWS_BETWEEN_STAGES, _FEW_BYTES = 500_000, 16 << 20
 
 Inbox = dict[int, list[Parcel]]
 
@@ -34,6 +35,7 @@ class Rounds:
     ) -> None:
         self._job, self._account = job, account
         self._slice_from = min(2 * _WORTH_A_SLICE, settings.batch_rows)
+        self._most_bytes = max(_FEW_BYTES, settings.memory // (2 * settings.parallelism))
         self._closing = ExitStack()
         self.tasks: dict[int, list[StageTask]] = {}
         """By the number of any step in their stage."""
@@ -157,7 +159,7 @@ class Rounds:
         self, sender: int, emitted: Iterator[Emitted]
     ) -> tuple[list[tuple[Edge, int, Parcel]], list[tuple[Step, Rejects | Count]], bool]:
         parcels: list[tuple[Edge, int, Parcel]] = []
-        entries, rows = [], 0
+        entries, rows, size = [], 0, 0
         for step, output in emitted:
             if not isinstance(output, pl.DataFrame):
                 entries.append((step, output))
@@ -165,7 +167,7 @@ class Rounds:
             for edge in step.consumers:
                 if not edge.fused:
                     parcels += [(edge, *each) for each in route(edge, output, sender, len(self.tasks[edge.receiver]))]
-            rows += output.height
-            if rows >= _MOST_ROWS_BETWEEN_STAGES:
+            rows, size = rows + output.height, size + (size_of(output) if output.height >= _WORTH_A_THREAD else 0)
+            if rows >= _MOST_ROWS_BETWEEN_STAGES or size >= self._most_bytes:
                 return parcels, entries, False
         return parcels, entries, True

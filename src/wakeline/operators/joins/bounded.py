@@ -3,26 +3,28 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, TIME, only
 from wakeline.contracts.operator import Output, Settled, Task
-from wakeline.kernel import Array, borrowing, view
+from wakeline.kernel import Array, borrowing, borrowing_inlined, view
 from wakeline.operators.joins.pairs import LEFT, PIECE_ROWS, RIGHT, SIDES, pair_order
 from wakeline.operators.joins.timed import TimeJoin
 from wakeline.operators.windows.grid import Grid, Numbers
-from wakeline.state.lists import Lists, drop, items_of
+from wakeline.state.lists import Lists, drop, items_of, push
 from wakeline.units import BEGINNING, END
+
+_PAIRS = 2
 
 
 @dataclass
 class BoundedJoin(TimeJoin):
     """Each side has a list for each key, in time order, of the rows that can still get a partner.
 
-    A row's partners are a range of the other side's list. Neither end of that range ever moves back, so the list's
-    record remembers them, as `low` and `high`. Its timer is the time of its `oldest` row.
+    A list's timer is the time of its `oldest` row.
     """
 
     @abstractmethod
@@ -36,7 +38,7 @@ class BoundedJoin(TimeJoin):
                 name,
                 Lists(
                     {"time": "i8", "matched": "?", "row": held},
-                    scratch=dict.fromkeys(("low", "high", "oldest"), "i8"),
+                    scratch={"oldest": "i8"},
                     initial={"oldest": BEGINNING},
                     timer="oldest",
                     forget_empty=True,
@@ -46,16 +48,20 @@ class BoundedJoin(TimeJoin):
         ]
 
     def _pair(self, sides: Sequence[pl.DataFrame]) -> Iterator[Output]:
-        places = [_hold(lists, rows) for lists, rows in zip(self._lists, sides, strict=True)]
-        for side, rows in enumerate(sides):
-            own, other, times = self._lists[side], self._lists[1 - side], view(rows[TIME])
-            new = places[side], other.find(rows[KEY]), np.asarray(self._earliest(side, times)), times - side
-            row = taken = 0
-            while row < rows.height:
-                found = np.empty((2, 2, self._pairs_at_once()), np.int64)
-                count, row, taken = _find_pairs(own.items, other.rows, other.items, new, row, taken, found)
-                if count:
-                    yield self._joined(found[side, :, :count], found[1 - side, :, :count])
+        slots = [lists.slots(rows[KEY]) for lists, rows in zip(self._lists, sides, strict=True)]
+        both = []
+        for side, (rows, lists) in enumerate(zip(sides, self._lists, strict=True)):
+            lists.reserve(rows.height)
+            lists.schedule(slots[side])
+            times, store = view(rows[TIME]), lists.stores["row"]
+            earliest, first = np.array(self._earliest(side, times)), store.add(only(rows, store.schema.names()))
+            other_slots = self._lists[1 - side].find(rows[KEY])
+            both.append(_Side(lists.rows, lists.items, lists.used, times, earliest, slots[side], other_slots, first))
+        done = np.zeros(3, np.int64)
+        while done[LEFT] + done[RIGHT] < sides[LEFT].height + sides[RIGHT].height:
+            found = np.empty((2, 2, self._pairs_at_once()), np.int64)
+            if count := _find_pairs(both[LEFT], both[RIGHT], done, found):
+                yield self._joined(*found[:, :, :count])
 
     def _pairs_at_once(self) -> int:
         return PIECE_ROWS
@@ -114,59 +120,60 @@ class WindowJoin(BoundedJoin):
         return rows.drop(TIME, ORDER).hstack([*self.window.bounds(windows), rows[TIME], order])
 
 
-def _hold(lists: Lists, rows: pl.DataFrame) -> Array:
-    """Add rows to their keys' lists, and give their places."""
-    places, touched = lists.extend(lists.slots(rows[KEY]))
-    first = lists.stores["row"].add(only(rows, lists.stores["row"].schema.names()))
-    _fill(lists.rows, lists.items, touched, places, view(rows[TIME]), first)
-    lists.schedule(touched)
-    return places
+class _Side(NamedTuple):
+    """One side's lists, and its new rows."""
+
+    records: Array
+    items: Array
+    used: Array
+    times: Array
+    earliest: Array
+    slots: Array
+    other_slots: Array
+    """Each row's key among the other side's records, or -1."""
+    first: int
+    """The number of the first new row."""
 
 
 @borrowing
-def _fill(records: Array, items: Array, touched: Array, places: Array, times: Array, first: int) -> None:
-    for row in range(len(places)):
-        item = items[np.uint64(places[row])]
-        item.time, item.matched, item.row = times[row], False, first + row
-    for slot in touched:
-        records[slot].oldest = items[records[slot].first].time
+def _find_pairs(left: _Side, right: _Side, done: Array, found: Array) -> int:
+    """Take both sides' new rows in time order until `found` is full, and give the number of pairs in it.
 
-
-@borrowing
-def _find_pairs(
-    own: Array,
-    records: Array,
-    others: Array,
-    new: tuple[Array, Array, Array, Array],
-    start: int,
-    taken: int,
-    found: Array,
-) -> tuple[int, int, int]:
-    """Pair new rows from `start` on, of whose partners so many are `taken`, until `found` is full.
-
-    For each row, `new` has its place in `own`, its key's slot in `records`, and the first and last time of a partner.
-    Gives the number of pairs, and the `start` and `taken` to go on from.
+    `done` counts the left rows that are done, the right ones, and the pairs of the row that comes next.
     """
-    (places, slots, earliest, latest), count = new, np.uint64(0)
-    for row in range(start, len(places)):
-        if slots[row] < 0:
-            continue
-        item, record = own[np.uint64(places[row])], records[np.uint64(slots[row])]
-        partners = items_of(record, others)
-        while record.high < len(partners) and partners[np.uint64(record.high)].time <= latest[row]:
-            record.high += 1
-        while record.low < record.high and partners[np.uint64(record.low)].time < earliest[row]:
-            record.low += 1
-        for at in range(record.low + taken, record.high):
+    count = 0
+    while count < found.shape[2]:
+        a, b = done[LEFT], done[RIGHT]
+        if a < len(left.times) and (b == len(right.times) or left.times[a] < right.times[b]):
+            count = _pair_row(left, right, LEFT, done, found, count)
+        elif b < len(right.times):
+            count = _pair_row(right, left, RIGHT, done, found, count)
+        else:
+            break
+    return count
+
+
+@borrowing_inlined
+def _pair_row(own: _Side, other: _Side, side: int, done: Array, found: Array, count: int) -> int:
+    """Pair a row with the other side's, newest first. Unless `found` fills up first, add it to its own list."""
+    row, matched = done[side], done[_PAIRS] > 0
+    if own.other_slots[row] >= 0:
+        partners = items_of(other.records[own.other_slots[row]], other.items)
+        at = len(partners) - 1 - done[_PAIRS]
+        while at >= 0 and partners[np.uint64(at)].time >= own.earliest[row]:
             if count == found.shape[2]:
-                return np.int64(count), row, at - record.low  # type: ignore[return-value]
-            partner = partners[np.uint64(at)]
-            found[0, 0, count], found[0, 1, count] = item.time, item.row
-            found[1, 0, count], found[1, 1, count] = partner.time, partner.row
-            item.matched = partner.matched = True
-            count += np.uint64(1)
-        taken = 0
-    return np.int64(count), len(places), 0  # type: ignore[return-value]
+                done[_PAIRS] = len(partners) - 1 - at
+                return count
+            partner, place = partners[np.uint64(at)], np.uint64(count)
+            found[side, 0, place], found[side, 1, place] = own.times[row], own.first + row
+            found[1 - side, 0, place], found[1 - side, 1, place] = partner.time, partner.row
+            matched = partner.matched = True
+            count, at = count + 1, at - 1
+    record = own.records[own.slots[row]]
+    item = push(record, own.items, own.used)
+    item.time, item.matched, item.row = own.times[row], matched, own.first + row
+    record.oldest, done[side], done[_PAIRS] = min(record.oldest, item.time), row + 1, 0
+    return count
 
 
 @borrowing
@@ -180,6 +187,5 @@ def _drop_before(records: Array, items: Array, slots: Array, before: int, alone:
             alone[0, count], alone[1, count] = rows[old].time, rows[old].row
             count, old = count + (not rows[old].matched), old + 1
         record.oldest = rows[old].time if old < len(rows) else END
-        record.low, record.high = max(record.low - old, 0), max(record.high - old, 0)
         drop(record, old)
     return count

@@ -20,10 +20,11 @@ from wakeline.operators.joins.pairs import (
     require_time,
     with_keys,
 )
-from wakeline.state.buffer import PIECE
 from wakeline.state.records import Records
 from wakeline.state.waiting import Waiting
 from wakeline.units import END
+
+_ROWS_AT_ONCE = 1 << 16
 
 
 @dataclass
@@ -84,7 +85,7 @@ class TimeJoin(Operator):
 
     def advance(self, watermark: int) -> Iterable[Output]:
         while min(waiting.earliest for waiting in self._waiting) < watermark:
-            before = min(watermark, *(waiting.time_after(PIECE) for waiting in self._waiting))
+            before = min(watermark, *(waiting.time_after(_ROWS_AT_ONCE) for waiting in self._waiting))
             yield from self._pair([waiting.release(before) for waiting in self._waiting])
             if before < watermark:
                 yield from self._settle(before)

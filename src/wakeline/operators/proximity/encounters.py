@@ -85,22 +85,25 @@ class Encounters(Operator):
         """The overflow has no result before this time, and had so many stretches when it was last joined."""
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        (self._set_aside if len(self._overflow) else self._hold)(batch)
+        if len(self._overflow) or len(self._pairs) + batch.height > 2 * self._most_pairs:
+            self._add_to_overflow(batch)
+        else:
+            self._hold(batch)
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
         earlier, self._horizon = self._horizon, END if watermark >= END else watermark - self.max_gap
-        if not len(self._overflow):
+        if len(self._overflow):
+            # Joining reads and writes the whole overflow, so it waits for enough that is new: more so in mid-round.
+            enough = self._overflow_left * (1.25 if self._horizon > earlier else 4)
+            if self._overflow_due < self._horizon or len(self._overflow) > enough:
+                yield from self._join_overflow()
+        else:
             yield from self._join()
             if len(self._pairs) > self._most_pairs and np.count_nonzero(self._pairs.rows["count"]) > self._most_pairs:
                 self._overflow_due = END
                 self._evict()
                 self._overflow_left = len(self._overflow)
-        # Joining reads and writes the whole overflow, so it waits for enough that is new, and for more in mid-round.
-        elif self._overflow_due < self._horizon or len(self._overflow) > self._overflow_left * (
-            1.25 if self._horizon > earlier else 4
-        ):
-            yield from self._join_overflow()
         yield Settled(max(self._horizon, BEGINNING))
 
     def _hold(self, batch: pl.DataFrame) -> None:
@@ -118,7 +121,7 @@ class Encounters(Operator):
             ready = np.empty(pairs.rows["count"][slots].sum() * (1 + self.early), STRETCH)
             yield from self._emit(ready[: _join_lists(pairs.rows, pairs.items, slots, rule, self._horizon, ready)])
 
-    def _set_aside(self, batch: pl.DataFrame) -> None:
+    def _add_to_overflow(self, batch: pl.DataFrame) -> None:
         stretches = unpack(batch[RECORD], STRETCH)
         times = np.where(stretches["opens"], stretches["end"], stretches["start"])
         self._overflow_due = int(times.min(initial=self._overflow_due))
@@ -129,19 +132,19 @@ class Encounters(Operator):
         for slots in pairs.in_pieces():
             stretches = pairs.items.take(pairs.places(slots))
             keys = pl.Series(KEY, pairs.keys[slots].repeat(pairs.rows["count"][slots]))
-            self._set_aside(attach(pairs.stores["labels"].take(stretches["labels"]), keys, pack(stretches)))
+            self._add_to_overflow(attach(pairs.stores["labels"].take(stretches["labels"]), keys, pack(stretches)))
         pairs.clear()
 
     def _join_overflow(self) -> Iterator[pl.DataFrame]:
-        self._evict()  # After a restart with another parallelism, a task may have stretches in both places.
+        self._evict()
         self._overflow_due = END
         for rows in self._overflow.take():
             self._hold(contiguous(rows))
             yield from self._join()
             self._evict()
-        self._overflow_left = len(self._overflow)
-        for rows in self._overflow.take() if self._overflow_left < self._most_pairs // 2 else ():
+        for rows in self._overflow.take() if len(self._overflow) < self._most_pairs else ():
             self._hold(contiguous(rows))
+        self._overflow_left = len(self._overflow)
 
     def _emit(self, stretches: Array) -> Iterator[pl.DataFrame]:
         if not len(stretches):

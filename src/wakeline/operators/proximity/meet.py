@@ -71,7 +71,7 @@ class Meet(Operator):
                 if self.joins and self._joined.has_room(len(traced)):
                     self._joined.add(traced)
                 else:
-                    yield from self._labelled(joined([traced]))
+                    yield from self._labelled([joined([traced])])
             yield from self._labelled(self._joined.take())
 
     def _trace(self, found: Iterator[Array]) -> Iterator[Array]:
@@ -84,9 +84,8 @@ class Meet(Operator):
                 elif done == before:
                     self._traced = np.empty(2 * len(self._traced), STRETCH)
 
-    def _labelled(self, stretches: Array) -> Iterator[pl.DataFrame]:
-        for first in range(0, len(stretches), _ROWS_AT_ONCE):
-            some = stretches[first : first + _ROWS_AT_ONCE]
+    def _labelled(self, parts: Iterable[Array]) -> Iterator[pl.DataFrame]:
+        for some in (part[n : n + _ROWS_AT_ONCE] for part in parts for n in range(0, len(part), _ROWS_AT_ONCE)):
             rows = np.concatenate([some["labels"] >> 32, some["labels"] & 0xFFFFFFFF])
             both = only(self._index.labels.take(rows), self._names)
             labels = side_by_side(both.slice(0, len(some)), both.slice(len(some)))

@@ -36,10 +36,15 @@ class JoinedStretches:
             self._earlier.append(joined([stretches[:replaced]]))
         self.added, self._replaced = self.added + len(stretches), self._replaced + replaced
 
-    def take(self) -> Array:
-        stretches = joined([*self._earlier, self._last[: len(self._pairs)]])
+    def take(self) -> list[Array]:
+        last = self._last[: len(self._pairs)]
+        parts = [joined([last[:0], *self._earlier]), last]
+        if len(last) < len(self._last) // 4:
+            parts = [joined(parts)]
+        else:
+            self._last = np.empty_like(self._last)  # So many are handed on as they lie, to spare a copy.
         self._clear()
-        return stretches
+        return parts
 
     def _clear(self) -> None:
         self._pairs, self._earlier = StateTable({}), list[Array]()
