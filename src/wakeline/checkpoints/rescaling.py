@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from wakeline.columns import KEY, attach
+from wakeline.columns import KEY, attach, contiguous, stack
 from wakeline.contracts.operator import Broadcast, ByKey, Tables
 from wakeline.contracts.state import SHARED
 from wakeline.errors import WakelineError
 from wakeline.planning.steps import Step
+from wakeline.state.disk import Allowance, in_pieces
 from wakeline.state.keys import hash_rows, rows_by_shard
 
 _TASK, _TASKS = "wl:task", "wl:tasks"
@@ -38,9 +39,10 @@ def merge_snapshots(step: Step, snapshots: Sequence[Tables]) -> Tables:
 def share_snapshot(step: Step, tables: Tables, tasks: int) -> list[Tables]:
     """Each task's part of one step's state. It is empty for a task that has nothing to take up."""
     shares: list[dict[str, pl.DataFrame]] = [{} for _ in range(tasks)]
+    allowance = Allowance()
     for name, table in tables.items():
         if KEY in table.columns:
-            parts = [table[rows] for rows in rows_by_shard(table[KEY], tasks)]
+            parts = _keyed_parts(table, tasks, allowance)
         elif _TASK in table.columns:
             parts = _own_parts(step, name, table, tasks)
         else:
@@ -49,6 +51,14 @@ def share_snapshot(step: Step, tables: Tables, tasks: int) -> list[Tables]:
             share[name] = part
     all_own = all(_TASK in table.columns for table in tables.values())
     return [{} if all_own and not any(part.height for part in share.values()) else share for share in shares]
+
+
+def _keyed_parts(table: pl.DataFrame, tasks: int, allowance: Allowance) -> list[pl.DataFrame]:
+    if tasks == 1:
+        return [table]
+    pieces = map(contiguous, in_pieces(table))
+    shared = ([allowance.place(piece[rows]) for rows in rows_by_shard(piece[KEY], tasks)] for piece in pieces)
+    return [stack(own) for own in zip(*shared, strict=True)]
 
 
 def _has_keys(snapshot: Tables) -> bool:

@@ -5,15 +5,18 @@ import json
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import count, takewhile
 from pathlib import Path
 from typing import IO, Any, Self
 
 import polars as pl
 
+from wakeline.columns import stack
 from wakeline.contracts.operator import Tables
 from wakeline.contracts.sink import Token
 from wakeline.contracts.source import Layout
 from wakeline.errors import WakelineError
+from wakeline.state.disk import Allowance, in_pieces
 
 FORMAT = 2
 
@@ -58,9 +61,10 @@ class Checkpoint:
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr("manifest.json", json.dumps(manifest))
             for number, frame in enumerate(frames, 1):
-                # Written straight through, since a table that has spilled may not fit in memory.
-                with archive.open(f"{number}.arrow", "w", force_zip64=True) as member:
-                    frame.write_ipc_stream(member)
+                # A table that has spilled may not fit in memory. Its further pieces are 7.arrow.1, 7.arrow.2 and so on.
+                for place, piece in enumerate(in_pieces(frame)):
+                    name = f"{number}.arrow.{place}" if place else f"{number}.arrow"
+                    archive.writestr(name, piece.write_ipc_stream(None).getbuffer())
 
     @classmethod
     def load(cls, file: IO[bytes] | Path) -> Self:
@@ -69,8 +73,11 @@ class Checkpoint:
             if (version := manifest["format"]) > FORMAT:
                 raise WakelineError(f"{file} has format {version}, from a newer wakeline. Upgrade to resume it.")
 
+            members, allowance = set(archive.namelist()), Allowance()
+
             def frame(name: str) -> pl.DataFrame:
-                return pl.read_ipc_stream(io.BytesIO(archive.read(name)))
+                pieces = name, *takewhile(members.__contains__, (f"{name}.{place}" for place in count(1)))
+                return stack([allowance.place(pl.read_ipc_stream(io.BytesIO(archive.read(each)))) for each in pieces])
 
             def layout(described: dict[str, Any]) -> Layout:
                 return Layout(frame(described["columns"]).schema, described["roles"], described["notes"])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
-from wakeline.columns import KEY, attach
+from wakeline.columns import KEY, attach, large_chunks, stack
 
 if TYPE_CHECKING:
     from wakeline.contracts.operator import Task
@@ -48,4 +48,9 @@ def for_all(rows: pl.DataFrame) -> pl.DataFrame:
 
 def for_one(rows: pl.DataFrame) -> pl.DataFrame:
     """A table to save, whose rows are to follow their KEY. If they have none, they all go to the first task."""
-    return rows if KEY in rows else attach(rows, pl.zeros(rows.height, pl.Int64, eager=True).alias(KEY))
+    if KEY in rows:
+        return rows
+    # Chunk by chunk: given a column with other chunks than the rest, Polars would copy them all into memory.
+    chunks = large_chunks(rows, 1)
+    zeros = pl.zeros(max(map(len, chunks)), pl.Int64, eager=True).alias(KEY)
+    return stack([attach(chunk, zeros.head(chunk.height)) for chunk in chunks])

@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any
 
 import numpy as np
@@ -31,6 +31,7 @@ _ALIGNMENT = 64
 _WRITE = 1 << 16
 """Linux caches a file in blocks as large as the writes were, and reading one row brings in its whole block."""
 _LEAST_RESIDENT = 64 << 20
+_PIECE_BYTES = 16 << 20
 _TRIM_EVERY = 0.005
 _SAMPLE = 64
 _FEW_ROWS = 1024
@@ -43,6 +44,22 @@ def size_of(rows: pl.DataFrame) -> int:
     # Polars' estimate leaves out the 16 bytes that point to each text.
     texts = sum(dtype in (pl.String, pl.Binary) for dtype in rows.dtypes)
     return int(rows.height * (sample.estimated_size() / sample.height + 16 * texts))
+
+
+def in_pieces(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """A table that may lie on disk, in at least one slice, each small enough to be copied."""
+    return list(table.iter_slices(1 + table.height * _PIECE_BYTES // (1 + size_of(table)))) or [table]
+
+
+class Allowance:
+    """For making tables in pieces, when they may not fit in memory: the first pieces stay there, and the rest spill."""
+
+    def __init__(self, size: int = _LEAST_RESIDENT) -> None:
+        self._left, self._disk = size, Disk(Task(0, 1, size, Path(gettempdir())))
+
+    def place(self, piece: pl.DataFrame) -> pl.DataFrame:
+        self._left -= size_of(piece)
+        return piece if self._left >= 0 else self._disk.rows(piece)
 
 
 class Disk:

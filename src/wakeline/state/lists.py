@@ -10,6 +10,7 @@ from wakeline.columns import KEY, stack
 from wakeline.contracts.operator import Tables
 from wakeline.kernel import Array, borrowing, borrowing_inlined, slicing
 from wakeline.state.buffer import PIECE
+from wakeline.state.disk import Allowance
 from wakeline.state.fields import Fields
 from wakeline.state.groups import Ranges, running_total
 from wakeline.state.records import Records
@@ -50,7 +51,7 @@ class Lists(Records):
         self.items: Array = np.empty(0, np.dtype({**whole_words, "itemsize": -(-item.itemsize // 8) * 8}, align=True))  # type: ignore[call-overload]
         self.used = np.zeros(1, np.int64)
         """Where the free part of `items` starts. It is an array so that `push` can change it."""
-        self._on_disk, self._most_keys = False, _SMALLEST
+        self._most_keys = _SMALLEST
 
     def extend(self, slots: Array) -> tuple[Array, Array]:
         """Add an item to the list of each slot. Gives the items' places, to be filled in, and the slots each once."""
@@ -90,11 +91,11 @@ class Lists(Records):
             store.restore(pl.DataFrame(schema=store.schema))
 
     def save(self) -> Tables:
-        pieces = []
+        pieces, allowance = [], Allowance(self._task.memory // 2)
         for slots in self.in_pieces():
             owners, items = slots.repeat(self.rows["count"][slots]), self.items.take(self.places(slots))
             rows = pl.DataFrame([*self._names_of(owners), *self._item_fields.columns(items)])
-            pieces.append(self._disk.rows(rows) if self._on_disk else rows)
+            pieces.append(allowance.place(rows))
         kept = np.flatnonzero(self.rows["count"] >= self._forget_empty)
         return {self.name: stack(pieces), f"{self.name}.keys": self._table(kept)}
 
@@ -120,10 +121,6 @@ class Lists(Records):
         self._item_fields.compact(self.items, lambda: map(self.places, self.in_pieces()), len(self))
         return super().tidy()
 
-    def spill(self) -> None:
-        super().spill()
-        self._on_disk = True
-
     def _repack(self, times: int, spare: int) -> None:
         """Move the lists to a new array, `times` as long as they need. That frees what has been dropped."""
         count = self.rows["count"]
@@ -132,7 +129,6 @@ class Lists(Records):
         large = needed * item.itemsize > max(self._task.memory // 2, _SHORT_LIST_BYTES * len(self))
         items = (self._disk.array if large else np.empty)(times * needed + spare + len(self) + _SMALLEST, item)
         self.used[0], self.items = _move_all(_words(self.rows), _words(self.items), _words(items)), items
-        self._on_disk |= large
 
 
 class RowLists(Lists):

@@ -22,7 +22,7 @@ from wakeline.operators.proximity.grid import (
 )
 from wakeline.operators.proximity.packing import LEG, LEG_FIELDS, RECORD, as_struct, from_struct, joined, recycled
 from wakeline.state.buffer import PIECE
-from wakeline.state.disk import Disk
+from wakeline.state.disk import Allowance, Disk
 from wakeline.state.rows import RowStore
 from wakeline.units import BEGINNING
 
@@ -54,12 +54,12 @@ class LegIndex(State):
         self._lengthen(_SMALLEST_RING)
 
     def save(self) -> Tables:
-        pieces = []
+        pieces, allowance = [], Allowance(self._task.memory // 2)
         for numbers in self._numbers_in_pieces():
             places = numbers & (len(self.legs) - 1)
             places = places[self.legs["until"][places] >= self._horizon]
             rows = attach(self.labels.take(self.rows[places]), as_struct(self.legs.take(places), LEG_FIELDS))
-            pieces.append(self._disk.rows(rows) if self.legs.nbytes > self._task.memory else rows)
+            pieces.append(allowance.place(rows))
         return {self.name: stack(pieces)}
 
     def load(self, tables: Tables) -> None:

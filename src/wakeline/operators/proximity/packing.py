@@ -14,6 +14,7 @@ from wakeline.columns import attach, stack
 from wakeline.contracts.operator import Tables
 from wakeline.kernel import Array
 from wakeline.state.buffer import PIECE
+from wakeline.state.disk import Allowance, in_pieces
 from wakeline.state.fields import Fields
 from wakeline.state.piles import Piles
 
@@ -70,11 +71,9 @@ class PackedPiles(Piles):
         self._record, self._fields = record, fields
 
     def save(self) -> Tables:
-        pieces = []
-        for rows in list(super().save()[self.name].iter_slices(PIECE)) or [self._empty]:
-            rows = attach(rows, as_struct(unpack(rows[RECORD], self._record), self._fields))
-            pieces.append(self._disk.rows(rows) if self._piles else rows)
-        return {self.name: stack(pieces)}
+        pieces, allowance = in_pieces(super().save()[self.name]), Allowance(self._task.memory // 2)
+        unpacked = (attach(rows, as_struct(unpack(rows[RECORD], self._record), self._fields)) for rows in pieces)
+        return {self.name: stack(list(map(allowance.place, unpacked)))}
 
     def load(self, tables: Tables) -> None:
         for rows in tables[self.name].iter_slices(PIECE):
