@@ -73,6 +73,12 @@ def test_lengths_add_up_to_the_steps_that_are_not_gaps(run, window, times, max_g
     )
 
 
+def test_pieces_that_spill_give_the_same_trajectories(run):
+    tracks = fleet({id: [(60 * n + id, n / 1000, id) for n in range(40)] for id in range(3)})
+    stream = tracks.trajectories(wl.sliding("20min", every="10min"))
+    assert run(stream, memory=1000).equals(stream.collect())
+
+
 def test_kept_columns_have_their_latest_value(run):
     named = fixes((0, 0, 0), (60, 0.001, 0), (120, 0.002, 0)).with_columns(name=pl.Series(["old", "new", None]))
     assert run(wl.read(named).tracks().trajectories("1h", keep="name"))["name"].to_list() == ["new"]

@@ -1,3 +1,5 @@
+import io
+import zipfile
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,13 +11,16 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.checkpoints.rescaling import share_snapshot
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.columns import KEY, ORDER, STAMPS, TIME
 from wakeline.contracts.operator import Task
 from wakeline.kernel import borrowing
 from wakeline.state import declared
-from wakeline.state.disk import Disk
+from wakeline.state.disk import Allowance, Disk
 from wakeline.state.keys import hash_rows
 from wakeline.state.lists import Lists, RowLists, drop, push, remove
+from wakeline.state.piles import Piles
 from wakeline.state.records import Records
 from wakeline.state.values import Local, Shared
 from wakeline.state.waiting import Waiting
@@ -188,6 +193,25 @@ def test_waiting_rows_come_back_a_few_whole_keys_at_a_time(new_task):
     assert sum(piece[KEY].n_unique() for piece in pieces) == 50
     expected = rows.filter(pl.col(TIME) < 200).sort(KEY, TIME, ORDER, "arrival")
     assert_frame_equal(pl.concat(pieces).sort(KEY, maintain_order=True), expected)
+
+
+def test_a_large_table_goes_through_a_checkpoint_in_pieces(new_task, monkeypatch):
+    monkeypatch.setattr("wakeline.state.disk._PIECE_BYTES", 30_000)
+    monkeypatch.setattr(Allowance.__init__, "__defaults__", (50_000,))
+    rows, task, file = stamped(9000, 300), new_task(20_000), io.BytesIO()
+    piles = task.declare("rows", Piles(rows.schema))
+    for batch in rows.iter_slices(400):
+        piles.add(batch)
+    Checkpoint("", 1, {}, (), {}, (), {}, (), False, tables={0: declared.snapshot(Idle(), task)}).dump(file)
+    assert len(zipfile.ZipFile(file).namelist()) > 5
+
+    pieces = []
+    for share in share_snapshot(None, Checkpoint.load(file).tables[0], 3):
+        piles = (task := new_task(20_000)).declare("rows", Piles(rows.schema))
+        declared.restore(Idle(), task, share)
+        pieces += piles.take()
+    assert sum(piece[KEY].n_unique() for piece in pieces) == 50
+    assert_frame_equal(pl.concat(pieces).sort(KEY, maintain_order=True), rows.sort(KEY, maintain_order=True))
 
 
 def test_columns_of_every_type_are_the_same_on_disk(new_task):

@@ -1,10 +1,13 @@
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wakeline.columns import ORDER, TIME
+import wakeline as wl
+from wakeline.columns import KEY, ORDER, STAMPS, TIME
 from wakeline.state.buffer import TimeBuffer
 from wakeline.state.keys import hash_rows, rows_by_shard
 from wakeline.state.rows import RowStore
@@ -89,3 +92,42 @@ def test_nested_keys_hash_alike_only_if_they_are_equal(values):
     hashes = hash_rows(rows, ["key"])
     assert hashes.n_unique() == len(values)
     assert hashes.to_list() == hash_rows(rows.slice(len(values)), ["key"]).to_list() * 2
+
+
+@dataclass
+class FirstSeen(wl.Operator):
+    """It keeps its state in the plain containers, and saves them itself."""
+
+    def routing(self):
+        return (wl.ByKey(("id",)),)
+
+    def bind(self, schemas):
+        self.schema = schemas[0]
+        return self.schema
+
+    def needs(self, wanted):
+        return ({*wanted, *STAMPS, KEY},)
+
+    def open(self, task):
+        self.waiting, self.keys = TimeBuffer(self.schema), StateTable({"seen": np.bool_})
+
+    def process(self, port, batch):
+        self.waiting.add(batch)
+
+    def advance(self, watermark):
+        rows = self.waiting.release(watermark).unique(KEY, keep="first", maintain_order=True)
+        slots = self.keys.slots(rows[KEY])
+        yield rows.filter(~self.keys.rows["seen"][slots])
+        self.keys.rows["seen"][slots] = True
+
+    def snapshot(self):
+        return {"waiting": self.waiting.snapshot(), "keys": self.keys.snapshot()}
+
+    def restore(self, tables):
+        self.waiting.restore(tables["waiting"])
+        self.keys.restore(tables["keys"])
+
+
+def test_an_operator_can_save_the_plain_containers_itself(run):
+    rows = pl.DataFrame({"id": list("abacbadcae"), "time": 1_717_200_000 + np.arange(10), "n": range(10)})
+    assert run(wl.read(rows).apply(FirstSeen()))["n"].to_list() == [0, 1, 3, 6, 9]

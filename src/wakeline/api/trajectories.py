@@ -21,7 +21,7 @@ class Trajectories(TracksBase):
             window: A duration such as 10min, or a tumbling or sliding window.
             geodetic: Make a tgeogpoint, which measures in metres. Otherwise it is a tgeompoint in degrees, which
                 MEOS can restrict to zones and boxes.
-            keep: Input columns to carry onto each trajectory.
+            keep: Input columns to keep on each trajectory.
 
         >>> harbour.tracks().trajectories("10min").collect().columns
         ['id', 'track', 'window_start', 'window_end', 'trajectory']

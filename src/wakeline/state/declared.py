@@ -1,5 +1,7 @@
 """What the runtime does with the state that an operator has declared."""
 
+import polars as pl
+
 from wakeline.contracts.operator import Operator, Tables, Task
 from wakeline.errors import WakelineError
 
@@ -9,7 +11,7 @@ VERSION = "@"
 
 def snapshot(operator: Operator, task: Task) -> Tables:
     """The declared state, and any tables that the operator saves by itself."""
-    tables = {}
+    tables: dict[str, pl.DataFrame] = {}
     for state, version in task.declared.values():
         tables |= {name if version == 1 else f"{name}{VERSION}{version}": rows for name, rows in state.save().items()}
     return {**tables, **operator.snapshot()}

@@ -30,6 +30,9 @@ class Piles(State):
     The rows of a pile keep their order. They are sorted into piles only when they spill, or one is asked for.
     """
 
+    _count: int
+    _bytes: int
+
     def __init__(self, schema: pl.Schema, pile_of: Callable[[pl.DataFrame], Array] = _by_key) -> None:
         self._empty, self._pile_of = pl.DataFrame(schema=schema), pile_of
         self._clear()
@@ -90,7 +93,7 @@ class Piles(State):
     def _clear(self) -> None:
         self._new: list[pl.DataFrame] = []
         self._piles: dict[int, list[_Run]] = defaultdict(list)
-        self._count = self._bytes = 0
+        self._count, self._bytes = 0, 0
 
     def _sort(self, place: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
         new, self._new, self._bytes = stack([self._empty, *self._new]), [], 0

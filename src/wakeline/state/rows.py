@@ -14,6 +14,13 @@ from wakeline.state.disk import Disk, size_of
 class RowStore:
     """An append-only log of rows. A record in a `StateTable` holds a row's number, or -1 for none."""
 
+    size: int
+    """The bytes that are in memory."""
+    _count: int
+    _chunks: list[pl.DataFrame]
+    _spilled: list[pl.DataFrame]
+    """The rows before those of `_chunks`."""
+
     def __init__(self, schema: pl.Schema) -> None:
         self.schema = schema
         self.restore(pl.DataFrame(schema=schema))
@@ -62,10 +69,7 @@ class RowStore:
 
     def restore(self, rows: pl.DataFrame, present: Array | bool = True) -> Array:
         """Hold just these rows, as `take` gave them for a snapshot, and give their numbers."""
-        self._spilled: list[pl.DataFrame] = []
-        self._chunks, self._count = [rows.rechunk()], rows.height
-        self.size = size_of(rows)
-        """The bytes that are in memory."""
+        self._spilled, self._chunks, self._count, self.size = [], [rows.rechunk()], rows.height, size_of(rows)
         return np.where(present, np.arange(rows.height), -1)
 
     def _by_chunk(self, ascending: Array) -> Iterator[tuple[pl.DataFrame, Array]]:

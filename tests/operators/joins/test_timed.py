@@ -77,6 +77,14 @@ def test_an_asof_join_takes_the_last_row_that_is_not_later(run, seed, tolerance,
     assert_frame_equal(run(wl.read(left).asof_join(wl.read(right), "key", tolerance, how=how)), expected)
 
 
+@pytest.mark.parametrize("join", [("interval_join", "key", 30, 30), ("asof_join", "key")])
+def test_rows_that_spill_find_the_same_partners(run, join):
+    name, *arguments = join
+    left, right = map(wl.read, random_sides(8))
+    joined = getattr(left, name)(right, *arguments, how="left")
+    assert_frame_equal(run(joined, memory=100), joined.collect())
+
+
 def test_windows_and_further_joins_follow_a_join(run):
     (a, b), (c, _) = random_sides(6), random_sides(7)
     joined = wl.read(a).interval_join(wl.read(b), "key", after=8).window_join(wl.read(c), "10s", "key")

@@ -107,6 +107,11 @@ def test_crowds_give_one_answer_however_they_are_run(run, place, within, spread)
     check_encounters(met, tracks, within)
 
 
+def test_segments_that_are_never_let_go_spill(run):
+    met = wl.read(wanderers(3, 4, 52, 2000, objects=6, steps=400)).tracks(max_gap=None).encounters("200m")
+    assert_frame_equal(run(met, memory="50kB"), met.collect(), check_exact=True)
+
+
 @pytest.mark.parametrize(("early", "memory"), [(False, "1MB"), (False, "20kB"), (True, "20kB")])
 def test_a_crowd_larger_than_memory_allows_gives_the_same_answer(run, early, memory):
     tracks = wl.read(wanderers(2, 4, 52, 400, objects=150 if memory == "1MB" else 30, steps=6)).tracks()

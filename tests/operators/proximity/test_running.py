@@ -121,3 +121,22 @@ def test_what_is_held_does_not_grow_with_the_objects_that_have_gone(step):
             job.round()
             held.append(sum(table.height for tables in job.rounds.snapshot().values() for table in tables.values()))
     assert 0 < max(held[6:]) <= 1.1 * max(held[:4])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda tracks: tracks.encounters("500m", "1h"),
+        lambda tracks: tracks.snapshot("1h").nearest(),
+        lambda tracks: tracks.trajectories("1h"),
+        lambda tracks: tracks.density(degrees=1, every="1h"),
+    ],
+)
+def test_a_silent_object_holds_the_watermark_back_by_max_gap_at_most(step):
+    rows = pl.concat([head_on(4000), fixes((0, 0, 0.002), (20, 0, 0.002), id="silent")]).sort("time")
+    tracks = wl.read(rows).tracks(max_gap="2min")
+    with running(step(tracks), batch_rows=100) as job:
+        number = next(each.number for each in job.job.steps if each.operator and each.operator.kind == "tracks")
+        while job.summary.read < 300:
+            job.round()
+        assert 0 <= job.rounds.settled[number] - min(job.rounds.settled.values()) <= 120_000_000

@@ -83,7 +83,7 @@ def test_mostly_gaps_warns_and_suggests_a_max_gap():
 def test_keep_carries_each_tracks_latest_value(run):
     table = pl.concat([fixes(*((n, 1, 0) for n in range(5)), id=id) for id in "ab"])
     table = table.with_columns(name=pl.Series([None, "x", None, "y", None, "z", None, None, None, None]))
-    rows = run(wl.read(table).tracks()._carrying("name")).sort("id", "time")
+    rows = run(wl.read(table).tracks()._keeping("name")).sort("id", "time")
     assert rows["name"].to_list() == [None, "x", "x", "y", "y", "z", "z", "z", "z", "z"]
 
 

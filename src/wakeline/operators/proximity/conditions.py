@@ -61,7 +61,7 @@ class Conditions(PerTrack):
             spans = spans.take(np.lexsort((spans["first"], spans["row"])))
         slots = self._tracks.slots(batch[KEY], batch["track"])
         segments, room = segments_of(batch), 2 * batch.height + 3 * len(spans)
-        parts = tuple(np.empty(room, kind) for kind in (*(each.dtype for each in segments), np.uint8, np.uint32))
+        parts = tuple(np.empty(room, kind) for kind in (*(each.dtype.str for each in segments), "u1", "u4"))
         limit = np.inf if self.slower_than is None else self.slower_than
         count = _allowed_parts(self._tracks.rows, slots, segments, spans, limit, self.max_gap, parts)
         *ways, flags, rows = (values[:count] for values in parts)

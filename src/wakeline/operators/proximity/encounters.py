@@ -75,9 +75,16 @@ class Encounters(Operator):
     def open(self, task: Task) -> None:
         self._task, self._most_pairs = task, task.memory // _BYTES_PER_PAIR
         items = {**STRETCH_FIELDS, "labels": self._labels}
-        timer = {"scratch": {"due": "i8"}, "initial": {"due": BEGINNING}, "timer": "due"}
-        self._pairs = task.declare("stretches", Lists(items, item_scratch=STRETCH_SCRATCH, forget_empty=True, **timer))
-        rows = pl.Schema({**self._labels, KEY: pl.Int64, RECORD: packed_type(STRETCH)})
+        pairs = Lists(
+            items,
+            item_scratch=STRETCH_SCRATCH,
+            scratch={"due": "i8"},
+            initial={"due": BEGINNING},
+            timer="due",
+            forget_empty=True,
+        )
+        self._pairs = task.declare("stretches", pairs)
+        rows = pl.Schema({**self._labels, KEY: pl.Int64(), RECORD: packed_type(STRETCH)})
         self._overflow = task.declare("overflow", PackedPiles(rows, STRETCH, STRETCH_FIELDS))
         self._horizon = BEGINNING
         """All stretches that start before this time are here."""

@@ -45,7 +45,7 @@ class LegIndex(State):
         self.labels = RowStore(labels)
         self.legs: Array = np.empty(0, LEG)
         self.rows: Array = np.empty(0, np.int32)
-        self._oldest = self._count = 0
+        self._oldest = self._count = self._oldest_entry = 0
         self._horizon = BEGINNING
 
     def open(self, name: str, task: Task) -> None:
@@ -94,7 +94,7 @@ class LegIndex(State):
         self._pairs: Array = np.empty((PAIRS_AT_ONCE + length, 2), np.uint32)
         self._counts: Array = np.array([self._oldest, 0, 0], np.int64)
         """How many legs have been filed, how many cubes are in use, and how many entries have been made."""
-        self._oldest_entry: int = 0
+        self._oldest_entry = 0
         self._latest: int = BEGINNING
         self._marks: deque[tuple[int, int, int]] = deque()
         """After each filing: the latest time so far, and the counts of legs and of entries. Once the horizon passes

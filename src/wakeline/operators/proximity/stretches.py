@@ -18,6 +18,10 @@ from wakeline.state.table import StateTable
 class JoinedStretches:
     """Stretches that have been traced and not yet handed on. Each is joined to its pair's last, if it continues it."""
 
+    added: int
+    """How many have been added since the last `take`."""
+    _replaced: int
+
     def __init__(self, most: int) -> None:
         self._last: Array = np.empty(most, STRETCH)
         """For each of `_pairs`."""
