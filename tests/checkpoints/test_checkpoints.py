@@ -211,6 +211,6 @@ def test_state_is_released_when_objects_fall_silent():
     for rows in (10_000, 99_000):
         suspend(stream, rows, batch_rows=1000)
         sizes.append(Path("state/checkpoint.zip").stat().st_size)
-    held = Checkpoint.load(Path("state/checkpoint.zip")).tables[2]["ids"].height
+    held = Checkpoint.load(Path("state/checkpoint.zip")).tables[2]["runs.keys"].height
     assert 600 <= held <= 660
     assert sizes[1] == pytest.approx(sizes[0], rel=0.1)

@@ -88,7 +88,7 @@ def test_a_feed_gives_the_events_of_the_same_data_as_a_file(tmp_path, format):
 
 
 def test_ids_stay_text():
-    text = "".join(f"{id},{START},0,0\n" for id in ["007", "7", "07", "40e123"])
+    text = "".join(f"{id},{START},1,0\n" for id in ["007", "7", "07", "40e123"])
     with serving(f"id,time,lon,lat\n{text}".encode()) as address:
         assert set(wl.read(address, reconnect=False).tracks().collect()["id"]) == {"007", "7", "07", "40e123"}
 

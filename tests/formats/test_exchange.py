@@ -19,10 +19,10 @@ ROWS = fixes((0, 10, 55), (60, 10.001, 55), (9000, 10.1, 55), (9060, 10.1, 55.00
 
 
 def test_events_become_points_and_trips_lines():
-    tracks = track((0, 0, 0), (300, 0, 0), (400, 0.01, 0))
+    tracks = track((0, 1, 0), (300, 1, 0), (400, 1.01, 0))
     stops, trips = tracks.stops("50m", "5min").to_geopandas(), tracks.trips("50m", "5min").to_geopandas()
-    assert (stops.crs, stops.geometry.to_wkt().tolist()) == ("EPSG:4326", ["POINT (0 0)"])
-    assert trips.geometry.to_wkt().tolist() == ["LINESTRING (0 0, 0.01 0)"]
+    assert (stops.crs, stops.geometry.to_wkt().tolist()) == ("EPSG:4326", ["POINT (1 0)"])
+    assert trips.geometry.to_wkt().tolist() == ["LINESTRING (1 0, 1.01 0)"]
     assert len(tracks.stops("50m", "1h").to_geopandas()) == len(tracks.trips(5000, "5min").to_geopandas()) == 0
 
 

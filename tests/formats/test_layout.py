@@ -62,7 +62,7 @@ def test_projected_coordinates_need_their_projection():
 def test_swapped_axes_are_refused_but_a_stray_position_is_not():
     with pytest.raises(wl.WakelineError, match=r"swapped. If so, give --lon 'lat' --lat 'lon'"):
         wl.read(table(time=[0, 1], lon=[32.7, 32.8], lat=[-117.2, -117.3])).tracks().collect()
-    stray = table(time=[0, 1, 2], lon=0.0, lat=[0.0, 95.0, 0.0])
+    stray = table(time=[0, 1, 2], lon=1.0, lat=[0.0, 95.0, 0.0])
     assert wl.read(stray).tracks().collect().height == 2
 
 

@@ -48,8 +48,8 @@ def test_cross_stream(run):
 
 
 def test_sequence_only(run):
-    assert run(TIERS["sequence_only"](fleet({"a": [(0, 0, 0), (60, 0.001, 0)]})))["steps"].to_list() == [
-        "Interp=Step;[POINT(0 0)@2024-06-01 00:00:00+00, POINT(0.001 0)@2024-06-01 00:01:00+00]"
+    assert run(TIERS["sequence_only"](fleet({"a": [(0, 0.002, 0), (60, 0.001, 0)]})))["steps"].to_list() == [
+        "Interp=Step;[POINT(0.002 0)@2024-06-01 00:00:00+00, POINT(0.001 0)@2024-06-01 00:01:00+00]"
     ]
 
 

@@ -25,26 +25,26 @@ def wkb(text, parser="tgeogpoint_in"):
 
 
 def test_a_segment_is_cut_at_the_edges_of_every_window_that_it_crosses(run):
-    rows = run(track((300, 0, 0), (1500, 1, 0.5)).trajectories("10min"))
+    rows = run(track((300, 0, 1), (1500, 1, 1.5)).trajectories("10min"))
     assert seconds(rows["window_start"]) == [0, 600, 1200]
     assert rows["trajectory"].to_list() == [
-        wkb("[0 0@300, 0.25 0.125@600)"),
-        wkb("[0.25 0.125@600, 0.75 0.375@1200)"),
-        wkb("[0.75 0.375@1200, 1 0.5@1500]"),
+        wkb("[0 1@300, 0.25 1.125@600)"),
+        wkb("[0.25 1.125@600, 0.75 1.375@1200)"),
+        wkb("[0.75 1.375@1200, 1 1.5@1500]"),
     ]
 
 
 def test_a_fix_on_an_edge_belongs_to_the_later_window(run):
-    rows = run(track((0, 0, 0), (600, 0.5, 0), (1200, 0.5, 0.5)).trajectories("10min"))
-    expected = ["[0 0@0, 0.5 0@600)", "[0.5 0@600, 0.5 0.5@1200)", "[0.5 0.5@1200]"]
+    rows = run(track((0, 0.25, 0), (600, 0.5, 0), (1200, 0.5, 0.5)).trajectories("10min"))
+    expected = ["[0.25 0@0, 0.5 0@600)", "[0.5 0@600, 0.5 0.5@1200)", "[0.5 0.5@1200]"]
     assert rows["trajectory"].to_list() == list(map(wkb, expected))
 
 
 def test_gaps_cut_a_trajectory_into_a_sequence_set(run):
-    points = (0, 0, 0), (60, 0.01, 0), (300, 0.02, 0), (500, 0.03, 0), (560, 0.04, 0.01), (2000, 0.05, 0)
+    points = (0, 0.005, 0), (60, 0.01, 0), (300, 0.02, 0), (500, 0.03, 0), (560, 0.04, 0.01), (2000, 0.05, 0)
     rows = run(track(*points, max_gap="1min").trajectories("10min"))
     assert rows["trajectory"].to_list() == [
-        wkb("{[0 0@0, 0.01 0@60], [0.02 0@300], [0.03 0@500, 0.04 0.01@560]}"),
+        wkb("{[0.005 0@0, 0.01 0@60], [0.02 0@300], [0.03 0@500, 0.04 0.01@560]}"),
         wkb("[0.05 0@2000]"),
     ]
 
@@ -106,10 +106,10 @@ def test_fixes_become_instants_and_impossible_ones_null():
 
 
 def test_a_groups_fixes_become_a_sequence_in_time_order():
-    a = fixes((60, 1, 1), (0, 0, 0), (60, 9, 9), (30, None, 0), (9000, 2, 0))
+    a = fixes((60, 1, 1), (0, 0, 1), (60, 9, 9), (30, None, 0), (9000, 2, 0))
     rows = pl.concat([a, fixes((0, None, 0), id="b"), fixes((60, 5, 5), id="c")])
     assert dict(rows.group_by("id").agg(meos.sequence()).rows()) == {
-        "a": wkb("{[0 0@0, 1 1@60], [2 0@9000]}"),
+        "a": wkb("{[0 1@0, 1 1@60], [2 0@9000]}"),
         "b": None,
         "c": wkb("[5 5@60]"),
     }

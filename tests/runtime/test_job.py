@@ -28,7 +28,7 @@ def test_consumers_of_segments_run_in_the_task_of_tracks():
 
 
 def test_two_outputs_take_one_pass(tmp_path):
-    tracks = wl.read(HARBOUR).tracks()
+    tracks = wl.read(HARBOUR).tracks(trust_positions=True)
     summary = wl.run({tmp_path / "all.parquet": tracks, f"{tmp_path}/north/": tracks.filter(pl.col("lat") > 40.7)})
     day = pl.read_parquet(HARBOUR)
     assert summary.read == pl.read_parquet(tmp_path / "all.parquet").height == day.height
@@ -36,13 +36,13 @@ def test_two_outputs_take_one_pass(tmp_path):
 
 
 def test_streams_that_clean_one_input_alike_count_a_row_once(tmp_path):
-    source = wl.read(pl.DataFrame({"id": 1, "time": [1e9, 1e9, 1e9 + 1], "lon": 0.0, "lat": 0.0}))
+    source = wl.read(pl.DataFrame({"id": 1, "time": [1e9, 1e9, 1e9 + 1], "lon": 1.0, "lat": 0.0}))
     summary = wl.run({tmp_path / "a.csv": source.tracks(), tmp_path / "b.csv": source.tracks().motion()})
     assert (summary.read, summary.used, summary.set_aside) == (3, 2, {"duplicate": 1})
 
 
 def test_a_warning_names_the_users_line(tmp_path):
-    sparse = wl.read(pl.DataFrame({"id": 1, "time": [1e9, 1e9 + 7200], "lon": 0.0, "lat": 0.0})).tracks()
+    sparse = wl.read(pl.DataFrame({"id": 1, "time": [1e9, 1e9 + 7200], "lon": 1.0, "lat": 0.0})).tracks()
     with pytest.warns(wl.WakelineWarning, match="max_gap") as given:
         sparse.collect()
         sparse.write(tmp_path / "a.csv")
@@ -91,7 +91,7 @@ def test_an_input_is_not_written_over(tmp_path):
 
 def test_explain_shows_routing_and_keeps_names_as_text():
     stream = wl.read("no such file.csv").tracks(max_gap="1h").select('a"]')
-    assert "tracks(max_gap=1h, forget_after=7d)  <- 1 by id" in stream.explain()
+    assert "tracks(max_gap=1h, forget_after=7d, jitter=25.0, trust_positions=False)  <- 1 by id" in stream.explain()
     chart = stream.explain("mermaid").splitlines()
     assert '    s1 -->|"by id"| s2' in chart
     assert all(line.count('"') == 2 for line in chart[1:])

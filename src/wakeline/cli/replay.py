@@ -11,7 +11,6 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from wakeline.connectors.network import bound
 from wakeline.errors import WakelineError
 
 if TYPE_CHECKING:
@@ -114,6 +113,8 @@ class _Audience:
     """The connected clients. Each gets the `greeting` first, and the slowest sets the pace."""
 
     def __init__(self, port: int, greeting: bytes) -> None:
+        from wakeline.connectors.network import bound
+
         self._server = bound(_HOST, port, socket.SOCK_STREAM, f"{_HOST}:{port}")
         self._knocking = selectors.DefaultSelector()
         self._knocking.register(self._server, selectors.EVENT_READ)
