@@ -318,3 +318,13 @@ def test_flink_hands_state_to_a_job_with_other_stages(flink):
     tracks = wl.read([Posing(rows=voyage()), "more.parquet"]).tracks()
     assert upgrade({"more/": tracks}, **flink).read == 105
     assert_frame_equal(written("more/").select("id", "n"), voyage(0, 5, "b").select("id", "n"))
+
+
+def test_an_encounter_that_is_under_way_is_judged_by_the_new_lasting():
+    def job(rows, lasting):
+        pair = pl.concat([voyage(), voyage(id="b")]).sort("time").head(rows)
+        return {"out/": wl.read(Posing(rows=pair, each=20, ends=rows == 200)).tracks().encounters("10m", lasting)}
+
+    suspend(job(100, "1h"), 100)
+    upgrade(job(200, "15min"))
+    assert written(by="start_time")["duration_s"].to_list() == [990]

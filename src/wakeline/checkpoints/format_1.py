@@ -16,8 +16,6 @@ import polars as pl
 from wakeline.checkpoints.stored import FORMAT, Checkpoint
 from wakeline.columns import FINAL_AT, KEY, RETRACTS, TIME
 from wakeline.contracts.operator import Operator, Tables
-from wakeline.contracts.sink import Sink, Token
-from wakeline.contracts.source import Layout, Source
 from wakeline.contracts.state import for_all
 from wakeline.planning.pairing import UNKNOWN_KIND
 from wakeline.state.keys import hash_rows
@@ -52,8 +50,6 @@ class NewStep:
 
 _OPTIONS: dict[str, list[Callable[[OldStep], None]]] = {}
 _TABLES: dict[str, list[Callable[[OldStep, NewStep], Tables]]] = {}
-_POSITIONS: dict[str, list[Callable[[Any, Source], Any]]] = {}
-_TOKENS: dict[str, list[Callable[[Token, Sink], Token]]] = {}
 
 
 def _register(functions: dict[str, list[Any]]) -> Callable[..., Callable[[Function], Function]]:
@@ -72,10 +68,6 @@ options = _register(_OPTIONS)
 """By the old kind: the function changes the step's `kind` or `options` in place."""
 tables = _register(_TABLES)
 """By the old kind: the function gives today's tables. Several for one kind each take the result of the last."""
-position = _register(_POSITIONS)
-"""By the scheme of a live source: the function gives its reader's position."""
-token = _register(_TOKENS)
-"""By the scheme of a sink: the function gives its token."""
 
 IMPLIED_KINDS = {
     "latest",
@@ -89,7 +81,7 @@ _NO_LONGER_COMPARED = {"lateness", "idle", "host", "port", "user", "endpoint", "
 
 
 def describe(saved: Checkpoint) -> Checkpoint:
-    """The checkpoint with today's fingerprint and layouts. Its `format` still says that the state is old."""
+    """The checkpoint with today's fingerprint. Its `format` still says that the state is old."""
     ((release, expressions),) = saved.fingerprint["expressions"].items()
     steps: list[dict[str, Any]] = []
     for old, stored in zip(_old_steps(saved), _stored_steps(saved), strict=True):
@@ -111,39 +103,19 @@ def describe(saved: Checkpoint) -> Checkpoint:
             }
         )
     fingerprint = saved.fingerprint | {"steps": steps, "polars": release, "format 1": saved.fingerprint}
-    layouts = {n: [(_layout(a), _layout(b)) for a, b in pairs] for n, pairs in saved.layouts.items()}
-    return replace(saved, fingerprint=fingerprint, layouts=layouts)
+    return replace(saved, fingerprint=fingerprint)
 
 
-def translate(
-    saved: Checkpoint,
-    steps: Mapping[int, NewStep],
-    sources: Mapping[int, Source],
-    sinks: Mapping[str, Sink],
-) -> Checkpoint:
-    """A described checkpoint's state, positions and tokens, in today's form.
-
-    `steps` is by the old step's number, `sources` by the split's number, and `sinks` by the old step's name.
-    """
+def translate(saved: Checkpoint, steps: Mapping[int, NewStep]) -> Checkpoint:
+    """A described checkpoint's state and positions, in today's form. `steps` is by the old step's number."""
     old_steps, translated = _old_steps(replace(saved, fingerprint=saved.fingerprint["format 1"])), {}
     for number, new in steps.items():
         if (old := replace(old_steps[number])).tables:
             for function in _TABLES.get(old.kind, ()):
                 old.tables = function(old, new)
             translated[number] = old.tables
-    tokens = []
-    for name, value in saved.tokens:
-        for change in _TOKENS.get(sinks[name].scheme, ()) if name in sinks else ():
-            value = change(value, sinks[name])
-        tokens.append((name, value))
-    intake = deepcopy(saved.intake)
-    for name, feed in intake.get("feeds", {}).items():
-        split = name.partition("/")[2]
-        if split != "finite" and feed["position"] and (source := sources.get(int(split))):
-            for move in _POSITIONS.get(source.scheme, ()):
-                feed["position"]["reader"] = move(feed["position"]["reader"], source)
-    intake = _intake(intake, sources) if "feeds" in intake else intake
-    return replace(saved, format=FORMAT, tables=translated, tokens=tokens, intake=intake)
+    intake = _intake(deepcopy(saved.intake)) if "feeds" in saved.intake else saved.intake
+    return replace(saved, format=FORMAT, tables=translated, intake=intake)
 
 
 def _sources(saved: Checkpoint, number: int, read: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -180,28 +152,17 @@ def _old_steps(saved: Checkpoint) -> list[OldStep]:
     return steps
 
 
-# Inputs
-
-
-def _layout(layout: Layout) -> Layout:
-    """What was recognised in a source."""
-    return layout
-
-
 # The intake
 
 
-def _intake(intake: dict[str, Any], sources: Mapping[int, Source]) -> dict[str, Any]:
-    """The feeds' positions and clocks. The readers' own positions have been translated already."""
+def _intake(intake: dict[str, Any]) -> dict[str, Any]:
+    """The feeds' positions and clocks."""
     for name, feed in intake["feeds"].items():
         if name.partition("/")[2] != "finite" and (place := feed["position"]):
             # The old clock began with its time. Its votes are of no use, and new rows soon replace them.
             now = int.from_bytes(b64decode(place["clock"])[:8], "little", signed=True)
             place["clock"], place["pending"] = {"now": now, "watermark": feed["watermark"]}, place.pop("waiting")
     return intake
-
-
-# Sources and sinks
 
 
 # Tracks

@@ -1,7 +1,8 @@
 """Joining each pair's stretches into encounters."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -71,6 +72,9 @@ class Encounters(Operator):
 
     def ties(self) -> Sequence[str]:
         return (*NAMES, "start_time", _FINAL)
+
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return changed.keys() <= {"lasting", "moved"}
 
     def open(self, task: Task) -> None:
         self._task, self._most_pairs = task, task.memory // _BYTES_PER_PAIR

@@ -27,9 +27,7 @@ def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
     if saved.format < FORMAT:
         kept = {change.earlier[number]: job.steps[number] for number in change.kept}
         steps = {was: format_1.NewStep(step.operator, _given(step, job)) for was, step in kept.items() if step.operator}
-        sources = {n: job.inputs[at].sources[index] for n, (at, index, _) in enumerate(job.split_names) if at >= 0}
-        sinks = {was: job.writes[now].sink for was, now in names.items() if now in job.writes}
-        saved = format_1.translate(saved, steps, sources, sinks)
+        saved = format_1.translate(saved, steps)
     settled = _settled(change, saved)
     for number, changed in change.kept.items():
         marks = (settled[each] for each in job.steps[number].upstream if each in job.inputs)
