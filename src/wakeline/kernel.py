@@ -11,31 +11,32 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
+from wakeline.compiler import compiled
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = np.ndarray[Any, np.dtype[Any]]
 ZERO = cast(int, np.int64(0))
 """To start a count in a kernel. Given a literal, Numba compiles each function that takes the count twice."""
-_INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. The compiled code runs without the GIL."""
-    return _compiled(function, nogil=True, cache=True)
+    return compiled(function, entry=True)
 
 
 def borrowing(function: Function) -> Function:
     """A kernel that makes no arrays. Numba then counts no references, which in a tight loop cost more than the work."""
-    return _compiled(function, nogil=True, cache=True, _nrt=False)
+    return compiled(function, entry=True, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """A kernel that only kernels call. It has no Python entry point to compile, and melts into its callers."""
-    return _compiled(function, **_INLINED)
+    return compiled(function, entry=False, forceinline=True)
 
 
 def borrowing_inlined(function: Function) -> Function:
     """`inlined`, for a function that makes no arrays."""
-    return _compiled(function, **_INLINED, _nrt=False)
+    return compiled(function, entry=False, forceinline=True, _nrt=False)
 
 
 def borrowing_inner(function: Function) -> Function:
@@ -45,11 +46,7 @@ def borrowing_inner(function: Function) -> Function:
 
 def slicing(function: Function) -> Function:
     """A kernel that gives a slice of an array. One that borrows may not, so its code is pasted into its callers."""
-    return _compiled(function, inline="always")
-
-
-def _compiled(function: Function, **options: Any) -> Function:
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    return compiled(function, entry=False, inline="always")
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:

@@ -1,6 +1,5 @@
 """GeoJSON as Shapely shapes and columns, a kind of geometry at a time instead of a feature at a time."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import chain
@@ -10,6 +9,7 @@ import numpy as np
 import shapely
 from pydantic_core import from_json
 
+from wakeline.compiler import not_collecting
 from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import Array
 
@@ -27,13 +27,8 @@ class Features(NamedTuple):
 
 def read_geojson(content: bytes) -> Features:
     # Every vertex is a list, and looking for cycles among them would take twice as long as the parsing.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with not_collecting():
         return geojson_features(_parse(content))
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _parse(content: bytes) -> Any:

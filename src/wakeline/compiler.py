@@ -1,0 +1,110 @@
+"""Numba, without the work that kernels have no use for. It is most of a first run, and much of any short one."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
+
+
+def compiled(function: Callable[..., Any], *, entry: bool, **options: Any) -> Any:
+    """Only an `entry` can be called from Python. It is kept on disk, with the code of all that it calls."""
+    options |= {"nogil": True} if entry else {"no_cpython_wrapper": True}
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _Compiler}
+    dispatcher: Any = numba.njit(**options)(function)
+    if entry and dispatcher is not function:  # as it is with NUMBA_DISABLE_JIT
+        dispatcher._cache = _Cache(function)
+        dispatcher._compilation_chain_init_hook = lambda: None  # it searches every installed package for extensions
+    return dispatcher
+
+
+@contextmanager
+def not_collecting() -> Iterator[None]:
+    """For work that makes very many objects and frees few, among which looking for cycles is time lost."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+class _Stored(CompileResultCacheImpl):
+    def rebuild(self, target_context: Any, payload: Any) -> Any:
+        """Beside the machine code is bitcode. That is slow to parse, and needed only to compile a caller."""
+        (name, kind, (code, bitcode)), description, *rest = payload
+        target_context.codegen()._engine._defined_symbols.add(description.llvm_cpython_wrapper_name)
+        result = super().rebuild(target_context, ((name, kind, (code, _no_bitcode())), description, *rest))
+        result.library._get_module_for_linking = cache(lambda: llvm.parse_bitcode(bitcode))
+        return result
+
+
+@cache
+def _no_bitcode() -> bytes:
+    return bytes(llvm.parse_assembly("").as_bitcode())
+
+
+class _Cache(FunctionCache):
+    _impl_class = _Stored
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that it can compile. Code that is compiled needs only the allocator."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+        return None
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        kind = _Part if self.state.flags.no_cpython_wrapper else _Library
+        self.state.library = kind(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        with not_collecting():
+            return super().compile_extra(func)
+
+
+class _Library(JITCodeLibrary):
+    def add_ir_module(self, ir_module: Any) -> None:
+        """The wrapper that unpacks Python's arguments is long, and runs once for a batch, so it is not optimised."""
+        for function in ir_module.functions if ir_module.name == "wrapper" else ():
+            if not function.is_declaration:
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(ir_module)
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        """Numba would also set up its passes for each function that is only declared."""
+        ll_module.data_layout = self._codegen._data_layout
+        for function in ll_module.functions:
+            if not function.is_declaration and ll_module.name != "wrapper":
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _Part(_Library):
+    """A function that only kernels call. It is optimised and made into machine code with them, and not alone too."""
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
