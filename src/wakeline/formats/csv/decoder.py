@@ -13,6 +13,7 @@ from wakeline.contracts import roles
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
+from wakeline.formats.cells import column_of
 from wakeline.formats.csv import rows as csv_rows
 from wakeline.formats.csv.header import SEARCHED_LINES, Header, find_header
 from wakeline.formats.messages import Frames, Lines, Positions
@@ -48,7 +49,7 @@ class CsvDecoder(RecordDecoder):
             lines = Lines(self._waiting.data + lines.data, np.append(self._waiting.positions, lines.positions))
         if self._header is None:
             lines = self._after_file_header(lines) if in_file else self._after_feed_header(lines, rejects)
-        if self._header and (again := self._header.text.lstrip("\ufeff")) and again.encode() in lines.data:
+        if self._header and (again := self._header.text.lstrip("\ufeff")) and _holds(lines.data, again.encode()):
             lines = lines.without(np.flatnonzero((lines.texts().str.strip_prefix("\ufeff") == again).to_numpy()))
         # Whether a quoted cell may go on from each line to the next.
         joined = np.ones(len(lines), bool) if in_file else np.append(np.diff(lines.positions) == 0, False)
@@ -103,7 +104,9 @@ class CsvDecoder(RecordDecoder):
             self._guess({name: self.narrowest(column[:1]) for name, column in values.items()})
             self._columns()
         for name, column in values.items():
-            if name == self._roles.get("id") and column.str.contains("[^0-9]").any():
+            if column.dtype != pl.String:
+                continue
+            if name == self._roles.get("id") and column.cast(pl.UInt64, strict=False).count() < column.count():
                 values[name] = _trimmed(_bare_digits(column) if "mmsi" in name.lower() else column)
             elif header.padded:
                 values[name] = _trimmed(column)
@@ -138,27 +141,35 @@ class CsvDecoder(RecordDecoder):
     def _cells(
         self, lines: Lines, joined: NDArray[np.bool_], header: Header, places: list[int], rejects: list[Rejects]
     ) -> tuple[list[pl.Series], NDArray[np.intp]]:
-        """The columns at `places` as text, and the index of each row's first line."""
-        wanted = np.bincount(places, minlength=len(header.names)) > 0
-        out = np.empty(len(lines.data) + len(lines), np.uint8)
+        """The columns at `places`, as text or as the floats that are wanted, and each row's first line."""
+        data, columns = np.frombuffer(lines.data, np.uint8), np.full(len(header.names), -1)
+        columns[places] = range(len(places))
+        shape = len(places), min(len(lines), len(data) // len(columns) + 1)  # a row has a byte for each cell
+        spans, escaped = np.empty((*shape, 2), np.int32), np.empty(shape, bool)
         verdicts = np.full(len(lines), csv_rows.NO_ROW, np.int8)
-        size = csv_rows.tidy(np.frombuffer(lines.data, np.uint8), ord(header.separator), wanted, joined, out, verdicts)
+        count = csv_rows.find(data, ord(header.separator), columns, joined, spans, escaped, verdicts)
         worst = verdicts.max()
         if worst == csv_rows.UNFINISHED:
             self._waiting = lines.after(int(verdicts.argmax()))
         if worst > csv_rows.NO_ROW:
             for fault, reason in csv_rows.FAULTS.items():
                 rejects += lines.set_aside(reason, np.flatnonzero(verdicts == fault))
-        return _parse(out[:size].data, len(places)), np.flatnonzero(verdicts == csv_rows.ROW)
+        kinds = self._columns() if self._comma is False else {}
+        texts = {place for name, place in self._places.items() if kinds.get(name) != pl.Float64}
+        cells = [
+            _unescaped(column_of("", data, spans[column, :count], place not in texts), escaped[column, :count])
+            for column, place in enumerate(places)
+        ]
+        return cells, np.flatnonzero(verdicts == csv_rows.ROW)
 
 
-def _parse(tidied: memoryview, width: int) -> list[pl.Series]:
-    # A header of our own also keeps Polars from taking the first bytes for a sign of compression.
-    names = [f"c{place}" for place in range(width + 1)]
-    cell_end, row_end = chr(csv_rows.CELL_END), chr(csv_rows.ROW_END)
-    text = b"".join([(cell_end.join(names) + row_end).encode(), tidied])
-    schema = dict.fromkeys(names, pl.String)
-    return pl.read_csv(text, schema=schema, separator=cell_end, eol_char=row_end, quote_char=None).get_columns()
+def _holds(data: bytes, text: bytes) -> bool:
+    """Rows of numbers lack most letters, and one byte is found or missed many times faster than several."""
+    return all(byte in data for byte in text) and text in data
+
+
+def _unescaped(text: pl.Series, escaped: NDArray[np.bool_]) -> pl.Series:
+    return text.str.replace_all('""', '"', literal=True).zip_with(pl.Series(escaped), text) if escaped.any() else text
 
 
 def _bare_digits(mmsi: pl.Series) -> pl.Series:

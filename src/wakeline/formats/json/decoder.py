@@ -54,7 +54,8 @@ class JsonDecoder(RecordDecoder):
             return None
         # A time stays text, but may be a number with a fraction.
         timed = {name: pl.Float64() if name == self._roles.get("time") else kind for name, kind in kinds.items()}
-        if (flat := flat_columns(lines, timed)) is not None:
+        decimal = [name for name, kind in kinds.items() if kind == pl.Float64]
+        if (flat := flat_columns(lines, timed, decimal)) is not None:
             return flat
         typed = {name: kind if kind in (pl.Float64, pl.Boolean) else pl.String() for name, kind in kinds.items()}
         table = _read(lines, typed, strict=True)

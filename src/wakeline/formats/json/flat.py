@@ -1,17 +1,19 @@
-"""Lines of flat JSON objects with no escapes, which is what feeds send, cut into columns of text by a kernel.
+"""Lines of flat JSON objects with no escapes, which is what feeds send, cut into columns by a kernel.
 
 A block with anything else in it is left to Polars, so this never has to decide what is wrong with a line.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import numpy as np
 import polars as pl
 
+from wakeline.formats.cells import NULL, column_of
 from wakeline.formats.messages import Lines
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined
+from wakeline.vectors import next_mark
 
-_OPEN, _CLOSE, _QUOTE, _COLON, _COMMA, _LINE_END = b'{}":,\n'
+_OPEN, _CLOSE, _QUOTE, _COLON, _COMMA, _BACKSLASH, _LINE_END = b'{}":,\\\n'
 _MINUS, _PLUS, _DOT, _ZERO, _NINE, _SMALL_E, _LARGE_E = b"-+.09eE"
 _NULL, _TRUE, _FALSE = (np.frombuffer(word, np.uint8) for word in (b"null", b"true", b"false"))
 _BLANK = np.isin(np.arange(256), list(b" \t\r"))
@@ -20,37 +22,30 @@ _MOST_DIGITS = 18
 _UNUSUAL = -1
 
 
-def flat_columns(lines: Lines, kinds: Mapping[str, pl.DataType]) -> dict[str, pl.Series] | None:
-    """Each of these columns as text, or None. The lines are valid UTF-8."""
-    import pyarrow as pa
-
+def flat_columns(
+    lines: Lines, kinds: Mapping[str, pl.DataType], decimal: Container[str] = ()
+) -> dict[str, pl.Series] | None:
+    """Each of these columns as text, or None. Those that are `decimal` may come as floats. The lines are UTF-8."""
     keys = [f'"{name}"'.encode() for name in kinds]
     if not all(_PLAIN[list(key[1:-1])].all() for key in keys):
         return None
     data, spelt = np.frombuffer(lines.data, np.uint8), np.frombuffer(b"".join(keys), np.uint8)
     # Polars turns 1.50 into "1.5" in a column of text. To give the same result, such blocks are left to it too.
     fractions = np.array([kind == pl.Float64 for kind in kinds.values()], bool)
-    starts, lengths = np.zeros((2, len(keys), len(lines)), np.int64)
-    if not _scan(data, spelt, np.cumsum([0, *map(len, keys)]), fractions, starts, lengths):
+    spans = np.full((len(keys), len(lines), 2), NULL, np.int32)
+    if not _scan(data, spelt, np.cumsum([0, *map(len, keys)]), fractions, spans):
         return None
-    columns = {}
-    for name, start, length in zip(kinds, starts, lengths, strict=True):
-        offsets, text = np.zeros(len(lines) + 1, np.int64), np.empty(length.sum(), np.uint8)
-        _pack(data, start, length, offsets, text)
-        present = np.packbits(start > 0, bitorder="little")
-        buffers = [pa.py_buffer(each) for each in (present, offsets, text)]
-        columns[name] = pl.Series(name, pa.Array.from_buffers(pa.large_string(), len(lines), buffers))
-    return columns
+    return {name: column_of(name, data, own, name in decimal) for name, own in zip(kinds, spans, strict=True)}
 
 
 @borrowing
-def _scan(data: Array, keys: Array, key_starts: Array, fractions: Array, starts: Array, lengths: Array) -> bool:
-    """Note where each wanted value is. A start of 0 is no value, and of -1 is null.
+def _scan(data: Array, keys: Array, key_starts: Array, fractions: Array, spans: Array) -> bool:
+    """Note where each wanted value is. A span that still starts at NULL is of a key that the line lacks.
 
     No read runs off the end: the data ends with a line feed, at which every loop here stops.
     """
-    at = 0
-    for line in range(starts.shape[1]):
+    at = ZERO
+    for line in range(spans.shape[1]):
         at = _after_blanks(data, at)
         if _byte(data, at) != _OPEN:
             return False
@@ -70,12 +65,11 @@ def _scan(data: Array, keys: Array, key_starts: Array, fractions: Array, starts:
                 return False
             if found >= 0:
                 column, quoted = found, _byte(data, start) == _QUOTE
-                if starts[column, line]:
+                place, row = np.uint64(column), np.uint64(line)
+                if spans[place, row, 0] != NULL:
                     return False
-                if _byte(data, start) == _NULL[0]:
-                    starts[column, line] = -1
-                else:
-                    starts[column, line], lengths[column, line] = start + quoted, at - start - 2 * quoted
+                spans[place, row, 0] = start + quoted
+                spans[place, row, 1] = NULL if _byte(data, start) == _NULL[0] else at - start - 2 * quoted
             at = _after_blanks(data, at)
             if _byte(data, at) != _COMMA:
                 break
@@ -86,16 +80,6 @@ def _scan(data: Array, keys: Array, key_starts: Array, fractions: Array, starts:
             return False
         at += 1
     return True
-
-
-@borrowing
-def _pack(data: Array, starts: Array, lengths: Array, offsets: Array, text: Array) -> None:
-    size = 0
-    for row in range(len(starts)):
-        for place in range(lengths[row]):
-            text[np.uint64(size + place)] = _byte(data, starts[row] + place)
-        size += lengths[row]
-        offsets[row + 1] = size
 
 
 @borrowing_inlined
@@ -125,9 +109,7 @@ def _after_value(data: Array, at: int, fraction_allowed: bool) -> int:
 def _after_string(data: Array, at: int) -> int:
     if _byte(data, at) != _QUOTE:
         return _UNUSUAL
-    at += 1
-    while _PLAIN[_byte(data, at)]:
-        at += 1
+    at = next_mark(data, at + 1, _QUOTE, _BACKSLASH)
     return at + 1 if _byte(data, at) == _QUOTE else _UNUSUAL
 
 
