@@ -15,7 +15,7 @@ ODD = pl.DataFrame(
 
 def test_a_formula_stays_text_and_a_negative_number_stays_a_number():
     texts = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=x", " =x", "-74.5", "a=b"]
-    rows = list(csv.reader(io.StringIO(csv_lines(pl.DataFrame({"=name": texts, "lon": -74.5}), header=True))))
+    rows = list(csv.reader(io.StringIO(csv_lines(pl.DataFrame({"=name": texts, "lon": -74.5}), header=True).decode())))
     assert [row[0] for row in rows] == ["'=name", *("'" + text for text in texts[:6]), "-74.5", "a=b"]
     assert {row[1] for row in rows[1:]} == {"-74.5"}
 

@@ -53,7 +53,7 @@ class _Printer(Writer):
     def write(self, batch: pl.DataFrame) -> None:
         for rows in batch.iter_slices(_ROWS_AT_ONCE):
             if self._format == "table":
-                _print(self._table(rows), as_text=True)
+                _print(self._table(rows))
             else:
                 _print(json_lines(rows) if self._format == "json" else csv_lines(rows, header=False))
 
@@ -88,15 +88,16 @@ def _cells(rows: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(shown)
 
 
-def _print(text: str, as_text: bool = False) -> None:
+def _print(text: str | bytes) -> None:
     """Data is UTF-8 with line feeds on every system; a table is in the terminal's own encoding."""
     out = sys.stdout
     try:
-        if as_text or not hasattr(out, "buffer"):
+        text = text if isinstance(text, str) or hasattr(out, "buffer") else text.decode()
+        if isinstance(text, str):
             out.write(text.encode(out.encoding or "utf-8", "replace").decode(out.encoding or "utf-8"))
         else:
             out.flush()
-            data = memoryview(text.encode())
+            data = memoryview(text)
             while data:  # an unbuffered stream may take only a part
                 data = data[out.buffer.write(data) or 0 :]
         out.flush()

@@ -3,7 +3,9 @@
 import gzip
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import IO, Any, ClassVar
 
@@ -12,10 +14,35 @@ import polars as pl
 from wakeline.columns import stack
 from wakeline.contracts import roles
 from wakeline.errors import WakelineError
-from wakeline.formats.writing import csv_lines, json_lines, printable
+from wakeline.formats.writing import csv_lines, json_lines, printable, written
 
 _GROUP_ROWS, _GROUP_BYTES = 250_000, 64 * 2**20
 _TEXT_ROWS = 50_000
+
+
+class _Behind:
+    """Work that is done on other threads while the job goes on. Its results are taken in order, on the job's own."""
+
+    def __init__(self, threads: int, take: Callable[[Any], None]) -> None:
+        self._pool, self._take, self._most = ThreadPoolExecutor(threads, "wakeline write"), take, 2 * threads
+        self._pending: deque[Future[Any]] = deque()
+
+    def add(self, work: Callable[..., Any], *arguments: Any) -> None:
+        self._pending.append(self._pool.submit(work, *arguments))
+        self.wait(self._most)
+
+    def wait(self, left: int = 0) -> None:
+        try:
+            while self._pending and (len(self._pending) > left or self._pending[0].done()):
+                self._take(self._pending.popleft().result())
+        except BaseException:
+            self._pool.shutdown(cancel_futures=True)
+            self._pending.clear()
+            raise
+
+    def end(self) -> None:
+        self.wait()
+        self._pool.shutdown()
 
 
 class FileWriter(ABC):
@@ -53,6 +80,7 @@ class ParquetWriter(FileWriter):
 
         self._held: list[pl.DataFrame] = []
         self._rows = self._bytes = 0
+        self._behind = _Behind(1, lambda _: None)
         self._arrow = self._as_arrow(pl.DataFrame(schema=self._schema)).schema
         if _has_geometry(self._schema):
             column = {"encoding": "WKB", "geometry_types": []}
@@ -79,10 +107,14 @@ class ParquetWriter(FileWriter):
             self._held = [stack(self._held).rechunk()]
 
     def _flush(self) -> None:
-        if self._rows:
-            groups = max(self._rows // _GROUP_ROWS, 1)
-            self._writer.write_table(self._as_arrow(stack(self._held)).cast(self._arrow), -(-self._rows // groups))
+        held, rows = self._held, self._rows
         self._held, self._rows, self._bytes = [], 0, 0
+        if rows:
+            self._behind.add(self._write_groups, stack(held))
+
+    def _write_groups(self, rows: pl.DataFrame) -> None:
+        groups = max(rows.height // _GROUP_ROWS, 1)
+        self._writer.write_table(self._as_arrow(rows).cast(self._arrow), -(-rows.height // groups))
 
     def copy(self, part: IO[bytes]) -> None:
         import pyarrow.parquet
@@ -95,12 +127,14 @@ class ParquetWriter(FileWriter):
         import pyarrow.parquet
 
         self._flush()
+        self._behind.wait()
         stored = pyarrow.parquet.ParquetFile(part)
         for group in range(stored.num_row_groups):
             self._writer.write_table(stored.read_row_group(group, use_threads=False).cast(self._arrow))
 
     def end(self) -> None:
         self._flush()
+        self._behind.end()
         self._writer.close()
 
 
@@ -113,12 +147,13 @@ class _TextWriter(FileWriter):
         return b""
 
     @abstractmethod
-    def _text(self, batch: pl.DataFrame) -> str: ...
+    def _text(self, batch: pl.DataFrame) -> bytes: ...
 
     def _start(self) -> None:
         self._out: Any = gzip.GzipFile("", "wb", 3, self._file, mtime=0) if self._compressed else self._file
         self._out.write(self._head())
         self._any = False
+        self._behind = _Behind(pl.thread_pool_size(), lambda text: self._add(iter([text])))
 
     def _add(self, pieces: Iterator[bytes]) -> None:
         for number, piece in enumerate(filter(None, pieces)):
@@ -129,7 +164,7 @@ class _TextWriter(FileWriter):
 
     def write(self, batch: pl.DataFrame) -> None:
         for rows in batch.iter_slices(_TEXT_ROWS):
-            self._add(iter([self._text(rows).encode()]))
+            self._behind.add(self._text, rows)
 
     def copy(self, part: IO[bytes]) -> None:
         def rows(text: Any) -> Iterator[bytes]:
@@ -141,10 +176,12 @@ class _TextWriter(FileWriter):
                 yield data[:cut]
                 held = data[cut:]
 
+        self._behind.wait()
         with gzip.open(part) if self._compressed else nullcontext(part) as text:
             self._add(rows(text))
 
     def end(self) -> None:
+        self._behind.end()
         self._out.write(self.tail)
         if self._compressed:
             self._out.close()
@@ -152,14 +189,14 @@ class _TextWriter(FileWriter):
 
 class CsvWriter(_TextWriter):
     def _head(self) -> bytes:
-        return csv_lines(pl.DataFrame(schema=self._schema), header=True).encode()
+        return csv_lines(pl.DataFrame(schema=self._schema), header=True)
 
-    def _text(self, batch: pl.DataFrame) -> str:
+    def _text(self, batch: pl.DataFrame) -> bytes:
         return csv_lines(batch, header=False)
 
 
 class JsonLinesWriter(_TextWriter):
-    def _text(self, batch: pl.DataFrame) -> str:
+    def _text(self, batch: pl.DataFrame) -> bytes:
         return json_lines(batch)
 
 
@@ -169,8 +206,8 @@ class JsonArrayWriter(_TextWriter):
     def _head(self) -> bytes:
         return b"[\n"
 
-    def _text(self, batch: pl.DataFrame) -> str:
-        return json_lines(batch)[:-1].replace("\n", ",\n")
+    def _text(self, batch: pl.DataFrame) -> bytes:
+        return json_lines(batch)[:-1].replace(b"\n", b",\n")
 
 
 class GeoJsonWriter(_TextWriter):
@@ -188,7 +225,7 @@ class GeoJsonWriter(_TextWriter):
     def _head(self) -> bytes:
         return b'{"type":"FeatureCollection","features":[\n'
 
-    def _text(self, batch: pl.DataFrame) -> str:
+    def _text(self, batch: pl.DataFrame) -> bytes:
         if _has_geometry(self._schema):
             geometry, batch = pl.lit(_as_geojson(batch["geometry"])), batch.drop("geometry")
         else:
@@ -198,10 +235,12 @@ class GeoJsonWriter(_TextWriter):
             )
             geometry = pl.when(axes[0].is_finite() & axes[1].is_finite()).then(point)
         properties = pl.struct(pl.all()).struct.json_encode() if batch.width else pl.lit("{}")
-        start = pl.lit('{"type":"Feature","geometry":')
-        features = pl.concat_str(start, geometry.fill_null("null"), pl.lit(',"properties":'), properties, pl.lit("}"))
-        text: str = (printable(batch) if batch.width else pl.DataFrame()).select(features.str.join(",\n")).item()
-        return text
+        # Polars' CSV writer puts the pieces of each feature together, with the commas between them.
+        pieces = (printable(batch) if batch.width else pl.DataFrame()).select(
+            geometry='{"type":"Feature","geometry":' + geometry.fill_null("null"),
+            properties='"properties":' + properties,
+        )
+        return written(pieces.write_csv, include_header=False, quote_style="never", line_terminator="},\n")[:-2]
 
 
 def _has_geometry(schema: pl.Schema) -> bool:

@@ -1,5 +1,9 @@
 """Batches as text: CSV and JSON, for files, terminals and messages."""
 
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
 import polars as pl
 
 from wakeline.errors import WakelineError, suggest
@@ -13,7 +17,7 @@ _NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 def encode(format: str, batch: pl.DataFrame) -> pl.Series:
     """One message for each row, as text with no line break at its end."""
     if format == "json":
-        return _split(json_lines(batch), "\n")
+        return _split(json_lines(batch).decode(), "\n")
     if format == "csv":
         # Programs read these, not spreadsheets. The mark tells a row's end from a line break inside a value.
         cells, mark = flat(batch), "\x1e\n"
@@ -23,17 +27,23 @@ def encode(format: str, batch: pl.DataFrame) -> pl.Series:
     raise WakelineError(f"format: cannot write '{format}'. {suggest(format, ['json', 'csv'])}")
 
 
-def json_lines(batch: pl.DataFrame) -> str:
-    return printable(batch).write_ndjson()
+def written(write: Callable[..., Any], **options: Any) -> bytes:
+    """What one of a DataFrame's methods writes. Asked for a string, Polars would copy and check it as well."""
+    write(text := BytesIO(), **options)
+    return text.getvalue()
 
 
-def csv_lines(batch: pl.DataFrame, header: bool) -> str:
+def json_lines(batch: pl.DataFrame) -> bytes:
+    return written(printable(batch).write_ndjson)
+
+
+def csv_lines(batch: pl.DataFrame, header: bool) -> bytes:
     """CSV in which text that a spreadsheet would run as a formula has an apostrophe before it."""
     cells = flat(batch)
     columns = [_defused(column) if batch.schema[column.name] in _TEXTS else column for column in cells]
     names = _defused(pl.Series(cells.columns, dtype=pl.String)).to_frame().transpose() if header else None
-    rows = pl.DataFrame(columns).write_csv(include_header=False)
-    return rows if names is None else names.write_csv(include_header=False) + rows
+    rows = written(pl.DataFrame(columns).write_csv, include_header=False)
+    return rows if names is None else written(names.write_csv, include_header=False) + rows
 
 
 def printable(batch: pl.DataFrame) -> pl.DataFrame:

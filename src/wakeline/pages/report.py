@@ -96,7 +96,7 @@ def _cells(rows: pl.DataFrame) -> list[list[Any]]:
         cs.float().round(6), cs.string().str.replace(rf"(?s)^(.{{{_LONGEST_TEXT}}}).+", "$1…")
     )
     vast = [each.name for each in cells.select(cs.integer()) if (each.cast(float).abs() >= _EXACT_IN_JAVASCRIPT).any()]
-    lines = json_lines(cells.cast(dict.fromkeys(vast, pl.String))).split("\n")[:-1]
+    lines = json_lines(cells.cast(dict.fromkeys(vast, pl.String))).decode().split("\n")[:-1]
     return [list(json.loads(line).values()) for line in lines]
 
 
