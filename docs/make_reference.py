@@ -48,13 +48,13 @@ def methods(kind, inherited=()):
 
 def options(model, without=()):
     model.model_rebuild()
-    rows = []
+    rows, meanings = [], model.descriptions()
     for name, field in model.model_fields.items():
         if name not in without:
             shown = str(field.default).replace("\n", "\\n")
             default = "" if field.default_factory or field.default in (None, ()) else f"`{shown}`"
             rows.append(
-                (f"`{field.alias or name}`", "required" if field.is_required() else default, field.description or "")
+                (f"`{field.alias or name}`", "required" if field.is_required() else default, meanings.get(name, ""))
             )
     return table(["Option", "Default", "Meaning"], rows) if rows else "It has no options of its own."
 

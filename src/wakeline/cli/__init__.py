@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
+from threading import Timer
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -16,13 +17,18 @@ from wakeline.cli.flags import with_flags
 from wakeline.errors import WakelineError, first_line
 
 _INTERRUPTED = 130
+_STARTING_SECONDS = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        _spare_libraries_from_collection()
+        os.environ.setdefault(
+            "OPENBLAS_THREAD_TIMEOUT", "4"
+        )  # or NumPy's idle threads spin on every core at its import
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    atexit.register(gc.freeze)  # collecting the libraries' objects on the way out is a tenth of a small job
     try:
-        status = build(arguments[0] if arguments else "")(arguments)
+        status = build(arguments[0] if arguments else "", not {"--help", "-h"}.isdisjoint(arguments))(arguments)
     except CycloptsError as error:
         name = f" {arguments[0]}" if error.command_chain else ""
         _fail(f"{' '.join(str(error).split())} See `wakeline{name} --help`.", 2)
@@ -38,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sys.exit(status or 0)
 
 
-def build(chosen: str) -> App:
+def build(chosen: str, explained: bool = True) -> App:
     """Only the chosen command gets its flags, since listing them imports Polars."""
     app = App(
         name="wakeline",
@@ -54,7 +60,7 @@ def build(chosen: str) -> App:
     app["--help"].group = app["--version"].group = Group("Options", sort_key=2)
     for group, functions in ((jobs, commands.TOOLS), (movement, movement_commands())):
         for name, command in functions.items():
-            app.command(with_flags(command) if name == chosen else command.listed(), name=name, group=group)
+            app.command(with_flags(command, explained) if name == chosen else command.listed(), name=name, group=group)
     cluster = App(name="cluster", help="Start or stop a Flink cluster on this machine, to try jobs on.", group=jobs)
     if chosen == "cluster":
         for action in ("start", "stop"):
@@ -63,6 +69,20 @@ def build(chosen: str) -> App:
             )
     app.command(cluster)
     return app
+
+
+def _spare_libraries_from_collection() -> None:
+    """Their objects last as long as the process, and searching them for cycles would be a fifth of a small job."""
+
+    def resume() -> None:
+        gc.freeze()
+        gc.enable()
+
+    gc.disable()
+    started = Timer(_STARTING_SECONDS, resume)
+    started.daemon = True
+    started.start()
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str, status: int) -> None:

@@ -4,12 +4,12 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from inspect import Parameter as Argument
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
-from docstring_parser import DocstringStyle, parse
 
 from wakeline.api.uids import UID_HELP
 from wakeline.errors import WakelineError
@@ -21,7 +21,8 @@ _MEASURES = ("Distance", "Duration", "Speed", "Names")
 @dataclass(frozen=True)
 class Flag:
     name: str
-    help: str
+    help: str | Callable[[], str]
+    """A function, if it takes time to find."""
     kinds: frozenset[str]
     """The names in its type annotation."""
     required: bool = False
@@ -68,25 +69,32 @@ def description(function: Callable[..., Any]) -> str:
 
 
 def of_function(function: Callable[..., Any], positional: Sequence[str] = ()) -> Flags:
+    def explained(name: str) -> str:
+        from docstring_parser import DocstringStyle, parse
+
+        arguments = parse((inspect.getdoc(function) or "").partition("\n>>>")[0], DocstringStyle.GOOGLE).params
+        helps = {"uid": UID_HELP} | {each.arg_name: each.description or "" for each in arguments}
+        return " ".join(helps.get(name, "").split())
+
     def flags() -> Iterator[Flag]:
-        text = (inspect.getdoc(function) or "").partition("\n>>>")[0]
-        helps = {"uid": UID_HELP} | {
-            each.arg_name: " ".join((each.description or "").split())
-            for each in parse(text, DocstringStyle.GOOGLE).params
-        }
         for name, argument in inspect.signature(function).parameters.items():
             kinds = frozenset(re.findall(r"\w+", str(argument.annotation)))
             variadic = argument.kind in (Argument.VAR_KEYWORD, Argument.VAR_POSITIONAL)
             if name != "self" and not variadic and ("Callable" not in kinds or kinds & {"str", "Literal"}):
                 required = argument.default is Argument.empty
                 default = None if required else argument.default
-                yield Flag(name, helps.get(name, ""), kinds, required, default, name in positional)
+                yield Flag(name, partial(explained, name), kinds, required, default, name in positional)
 
     return flags
 
 
 def of_model(model: str, without: Sequence[str] = ()) -> Flags:
     """The options of a pydantic model, named as `module:Class`. It checks and converts them itself."""
+
+    descriptions = cache(lambda: resolve_name(model).descriptions())
+
+    def explained(name: str) -> str:
+        return descriptions().get(name, "")
 
     def flags() -> Iterator[Flag]:
         options = resolve_name(model)
@@ -95,7 +103,7 @@ def of_model(model: str, without: Sequence[str] = ()) -> Flags:
             if name not in without:
                 kinds = frozenset({"bool" if option.annotation is bool else "str"})
                 default = None if option.is_required() or option.default_factory else option.default
-                yield Flag(option.alias or name, option.description or "", kinds, default=default)
+                yield Flag(option.alias or name, partial(explained, name), kinds, default=default)
 
     return flags
 
@@ -106,13 +114,13 @@ def pairs(given: Sequence[str], flag: str) -> dict[str, str]:
     return dict(each.split("=", 1) for each in given)
 
 
-def with_flags(command: Command) -> Callable[..., int | None]:
-    """A function whose signature Cyclopts turns into the command's flags and help."""
+def with_flags(command: Command, explained: bool = True) -> Callable[..., int | None]:
+    """A function whose signature Cyclopts turns into the command's flags, and if `explained` into their help."""
     owners: dict[str, tuple[str, Flag]] = {}
     for title, flags in command.groups.items():
         owners |= {flag.name: (title, flag) for flag in flags() if flag.name not in owners}
     groups = {title: Group(title, sort_key=place) for place, title in enumerate(command.groups)}
-    arguments = [_argument(flag, groups[title]) for title, flag in owners.values()]
+    arguments = [_argument(flag, groups[title], explained) for title, flag in owners.values()]
     signature = inspect.Signature(sorted(arguments, key=lambda argument: argument.kind))
 
     def entry(*positional: Any, **named: Any) -> int | None:
@@ -128,7 +136,7 @@ def with_flags(command: Command) -> Callable[..., int | None]:
     return entry
 
 
-def _argument(flag: Flag, group: Group) -> Argument:
+def _argument(flag: Flag, group: Group, explained: bool) -> Argument:
     plain = flag.kinds - {"None", "class"}
     kind: Any = next((each for each in (bool, int, float) if plain == {each.__name__}), list[str] if flag.many else str)
     if kind is int and flag.takes_none:  # Cyclopts would turn the word into None, as if the flag were not given.
@@ -136,7 +144,7 @@ def _argument(flag: Flag, group: Group) -> Argument:
     shown = "" if flag.default in (None, False, (), "") else f" [default: {flag.default}]"
     settings = Parameter(
         name=None if flag.positional else [f"--{flag.name.replace('_', '-')}", *([flag.short] if flag.short else [])],
-        help=flag.help + shown,
+        help=(flag.help if isinstance(flag.help, str) else flag.help() if explained else "") + shown,
         group=group,
         metavar=next((kind.upper() for kind in _MEASURES if kind in flag.kinds), None),
         show_default=False,

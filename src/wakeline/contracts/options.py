@@ -1,6 +1,10 @@
 """A connector's options, declared once: the address, keywords, YAML and the reference page all come from them."""
 
+import ast
+import inspect
 from collections.abc import Callable
+from itertools import pairwise
+from textwrap import dedent
 from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -32,7 +36,6 @@ class Options(BaseModel):
         frozen=True,
         extra="forbid",
         arbitrary_types_allowed=True,
-        use_attribute_docstrings=True,
         hide_input_in_errors=True,
         defer_build=True,
     )
@@ -81,6 +84,17 @@ class Options(BaseModel):
             raise WakelineError(f"{cls.scheme}: '{name}' is missing. Give it in the address, {cls._form()}.")
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
         raise WakelineError(f"{cls.scheme}: {name}: {message}." if name else f"{cls.scheme}: {message}.")
+
+    @classmethod
+    def descriptions(cls) -> dict[str, str]:
+        """The docstring under each option. Pydantic could find them too, but would do so at every start."""
+        found = {}
+        for base in (each for each in reversed(cls.__mro__) if issubclass(each, Options)):
+            for statements in pairwise(ast.parse(dedent(inspect.getsource(base))).body[0].body):  # type: ignore[attr-defined]
+                match statements:
+                    case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                        found[name] = inspect.cleandoc(text)
+        return found
 
     @classmethod
     def _form(cls) -> str:
