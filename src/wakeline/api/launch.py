@@ -57,7 +57,7 @@ def collect(node: plan.Node, settings: Settings) -> pl.DataFrame:
             raise WakelineError(f"The job is suspended. Run it again to resume from {settings.checkpoints}.")
         return pl.read_parquet(kept)
     batches: list[pl.DataFrame] = []
-    launch([(MemorySink(take=batches.append), node)], settings)
+    launch([(MemorySink(take=batches.append, forget=batches.clear), node)], settings)
     return stack(batches)
 
 

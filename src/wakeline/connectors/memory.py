@@ -15,10 +15,20 @@ class MemorySink(Sink):
 
     take: Callable[[pl.DataFrame], None]
     """Called with an empty batch that shows the schema, and then with each batch."""
+    forget: Callable[[], None] | None = None
+    """Called to take back all the batches so far."""
 
     @property
     def ordered(self) -> bool:
         return True
+
+    @property
+    def retractable(self) -> bool:
+        return self.forget is not None
+
+    def abandon(self, destination: Destination) -> None:
+        if self.forget:
+            self.forget()
 
     def start(self, destination: Destination) -> None:
         self.take(pl.DataFrame(schema=destination.schema))

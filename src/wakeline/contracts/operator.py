@@ -134,6 +134,11 @@ class Operator(ABC):
     input_types: Sequence[StreamType] = (StreamType(),)
     """The engine sets it before `bind`."""
 
+    @property
+    def calls_users_code(self) -> bool:
+        """Such code may do more than give rows, so the engine never starts its job again of its own accord."""
+        return not type(self).__module__.startswith("wakeline.")
+
     def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
         """Planning asks for it. It follows from the options and the inputs' types, and may refuse those."""
         made = combined(inputs, self.kind)

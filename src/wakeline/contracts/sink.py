@@ -81,6 +81,11 @@ class Sink(Options):
         """Whether one writer has to get all rows, sorted if the input is finite."""
         return False
 
+    @property
+    def retractable(self) -> bool:
+        """Whether `abandon` leaves no trace of rows that were not committed, so that a job may start again."""
+        return False
+
     def start(self, destination: Destination) -> None:
         """Check or make the destination, and clear away what an earlier run prepared but never committed."""
 

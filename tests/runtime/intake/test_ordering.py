@@ -5,6 +5,7 @@ from harness import fixes
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.connectors.files import packing
 from wakeline.demo import HARBOUR
 from wakeline.state.waiting import Waiting
 
@@ -64,3 +65,41 @@ def test_ordered_parquet_streams_without_being_read_to_its_end(day, tmp_path):
     assert first["time"][0] == day["time"][0]
     with pytest.raises(wl.WakelineError, match=r"32\.parquet"):
         list(batches)
+
+
+@pytest.fixture
+def in_small_blocks(day, monkeypatch):
+    """The day in time order, to be read as text in dozens of chunks."""
+    for size in ("BLOCK", "HEAD"):
+        monkeypatch.setattr(packing, size, 40_000)
+    return day.sort("time", maintain_order=True)
+
+
+def test_csv_in_time_order_streams_without_being_held(in_small_blocks, tmp_path, monkeypatch):
+    held, add = [], Waiting.add
+    monkeypatch.setattr(Waiting, "add", lambda self, rows: (add(self, rows), held.append(len(self))))
+    in_small_blocks.write_csv(tmp_path / "day.csv")
+    assert wl.read(tmp_path / "day.csv").collect(batch_rows=1000)["lon"].equals(in_small_blocks["lon"])
+    assert max(held) < in_small_blocks.height / 5
+
+
+@pytest.mark.parametrize("output", [None, "out.parquet", "out/"])
+def test_an_early_row_at_the_end_of_a_csv_is_put_in_its_place(in_small_blocks, tmp_path, output):
+    rows = pl.concat([in_small_blocks[1:], in_small_blocks[:1]])
+    (tmp_path / "day.csv").write_text(rows.write_csv().replace("\n", "\nbroken\n", 1))
+    stream, options = wl.read(tmp_path / "day.csv").tracks().motion(), {"batch_rows": 1000, "checkpoint_every": "1ms"}
+    if output:
+        summary = stream.write(f"{tmp_path}/{output}", rejects=tmp_path / "bad.csv", **options)
+        assert summary.read == rows.height + 1
+        assert pl.read_csv(tmp_path / "bad.csv")["row"].to_list().count("broken") == 1
+    given = pl.read_parquet(tmp_path / output) if output else stream.collect(**options)
+    expected = wl.read(rows).tracks().motion().collect()
+    assert_frame_equal(*(each.cast({"id": int}).sort("id", "time") for each in (given, expected)), check_exact=True)
+    assert not list(tmp_path.rglob("*.wakeline-*"))
+
+
+def test_a_users_function_sees_each_row_once_whatever_the_order(in_small_blocks, tmp_path):
+    pl.concat([in_small_blocks[1:], in_small_blocks[:1]]).write_csv(tmp_path / "day.csv")
+    seen = []
+    stream = wl.read(tmp_path / "day.csv").map_batches(lambda rows: seen.append(rows.height) or rows)
+    assert stream.collect(batch_rows=1000).height == sum(seen) == in_small_blocks.height

@@ -66,6 +66,10 @@ class FileSink(Located, Sink):
         return not self.path.endswith("/")
 
     @property
+    def retractable(self) -> bool:
+        return True
+
+    @property
     def _compressed(self) -> bool:
         return self.path.lower().endswith(".gz")
 

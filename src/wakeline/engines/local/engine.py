@@ -1,7 +1,7 @@
 """A job in this process."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from wakeline.checkpoints.stored import Checkpoint
@@ -11,6 +11,7 @@ from wakeline.engines.local.rounds import Rounds
 from wakeline.planning import plan
 from wakeline.runtime.control import Control
 from wakeline.runtime.intake.feed import Delivery
+from wakeline.runtime.intake.ordering import OrderedFeed, OutOfOrder
 from wakeline.runtime.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.runtime.run import Cut, Run
 from wakeline.runtime.settings import Settings
@@ -21,6 +22,8 @@ from wakeline.runtime.upgrades.changes import Change
 def run(
     outputs: Sequence[tuple[Sink, plan.Node]], rejects: Sink | None, settings: Settings, control: Control
 ) -> Summary:
+    with suppress(OutOfOrder), _PresumingRun(outputs, rejects, settings, control) as presuming:
+        return presuming.complete()
     with LocalRun(outputs, rejects, settings, control) as job:
         return job.complete()
 
@@ -78,3 +81,23 @@ class LocalRun(Run):
         if batches or moved or intake.silence != self.rounds.silence:
             self.rounds.run(batches, intake.watermarks, intake.last_time, intake.silence)
         self._show_progress(self.intake.progress)
+
+
+class _PresumingRun(LocalRun):
+    """Where a false start leaves no trace, it takes input that starts in time order to go on so."""
+
+    def _start(self, saved: Checkpoint | None, change: Change | None, scratch: Path, stack: ExitStack) -> None:
+        sinks, operators = (
+            (write.sink for write in self.job.writes.values()),
+            (step.operator for step in self.job.steps),
+        )
+        seen = self._folder or self._control.observer or not all(sink.retractable for sink in sinks)
+        repeatable = not (seen or self.job.live or any(each and each.calls_users_code for each in operators))
+        for bound in self.job.inputs.values():
+            bound.presuming = repeatable
+        super()._start(saved, change, scratch, stack)
+
+    @property
+    def _commits_on_the_way(self) -> bool:
+        feeds = (each.feed for each in self.intake.feeds.values())
+        return super()._commits_on_the_way and not any(isinstance(f, OrderedFeed) and f.in_doubt for f in feeds)

@@ -23,6 +23,7 @@ class FunctionStep(Operator):
     function: Callable[..., Any]
     schema: pl.Schema | None = None
     stamps_time: ClassVar[bool] = False
+    calls_users_code = True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._stamps = [name for name in schemas[0] if name in STAMPS | ON_REQUEST]

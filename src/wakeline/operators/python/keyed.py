@@ -43,6 +43,8 @@ class Process(InOrder):
     forget_after: int = FOREVER
     broadcast: bool = False
 
+    calls_users_code = True
+
     def routing(self) -> Sequence[Routing]:
         return (*super().routing(), *[Broadcast()] * self.broadcast)
 

@@ -56,6 +56,8 @@ class BoundInput:
         self.live = not all(source.finite for source in sources)
         self.follows = False
         """As for a `Split`. The job sets it."""
+        self.presuming = False
+        """As for an `OrderedFeed`. An engine that can start the job again sets it."""
         self.peeks: dict[tuple[int, str], Peek] = {}
         self._sampled = dict(enumerate(sources))
         """What each source's columns were learnt from. For a followed folder, that is its files so far."""
@@ -117,7 +119,8 @@ class BoundInput:
             schema = {c: dtype for c, dtype in self.schema.items() if c not in (LATE, WATERMARK)}
             # The live clock wants the id and the time, whether or not the job does.
             schema = schema if name == FINITE else {**layouts.delivered(splits[0].layout), **schema}
-            return OrderedFeed(finite, pl.Schema(schema), reached, settings.batch_rows, settings.memory, scratch)
+            sizes = settings.batch_rows, settings.memory
+            return OrderedFeed(finite, pl.Schema(schema), reached, *sizes, scratch, self.presuming)
 
         if name == FINITE:
             return merge(splits, position)

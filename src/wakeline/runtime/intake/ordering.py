@@ -14,6 +14,7 @@ import polars as pl
 from wakeline.columns import ORDER, POSITION_BITS, TIME, attach, only
 from wakeline.contracts.operator import Rejects, Task
 from wakeline.contracts.source import Chunk, Position
+from wakeline.errors import WakelineError
 from wakeline.formats.layout import conform
 from wakeline.kernel import view
 from wakeline.runtime.intake.feed import Delivery, Split
@@ -22,6 +23,10 @@ from wakeline.state.waiting import Waiting
 from wakeline.units import BEGINNING, END
 
 _MOST_CELLS = 3_000_000  # a batch is copied a few times on its way, so a wide one has fewer rows
+
+
+class OutOfOrder(WakelineError):
+    """A row has come after the time that was presumed to be complete. What the job has made is wrong."""
 
 
 class OrderedFeed:
@@ -33,6 +38,10 @@ class OrderedFeed:
 
     The position also lists the splits that are wholly `read`. For a split that was added to a job under way, `late`
     has the time that the job had reached: its earlier rows are set aside.
+
+    A text file cannot tell what times are still to come. If the job can start again, the feed is `presuming`: while
+    chunks follow one another in time, it takes the last one's earliest time for the watermark, and may raise
+    `OutOfOrder`.
     """
 
     def __init__(
@@ -43,6 +52,7 @@ class OrderedFeed:
         batch_rows: int,
         memory: int,
         scratch: Path,
+        presuming: bool = False,
     ) -> None:
         position = {"before": BEGINNING, "latest": BEGINNING, "rejects": {}, "read": [], "late": {}} | (position or {})
         self._read: list[int] = position["read"]
@@ -66,14 +76,21 @@ class OrderedFeed:
         heapq.heapify(self._unread)
         self._rows_read = self._rows_delivered = 0
         self._share_read = 0.0
+        unbounded = any(earliest == BEGINNING for earliest, _, _ in self._unread)
+        self._presuming, self._presumed = presuming and self._timed and unbounded, BEGINNING
+        self._last_middle = BEGINNING
+
+    @property
+    def in_doubt(self) -> bool:
+        """It may yet raise `OutOfOrder`, so nothing that it has led to can be committed."""
+        return self._presuming and bool(self._unread)
 
     def poll(self) -> Delivery:
-        while self._unread and self._waiting.time_after(self._batch_rows // 2 + 1) > self._unread[0][0]:
+        while self._unread and self._waiting.time_after(self._batch_rows // 2 + 1) > self._floor():
             rejects = self._read_earliest()
-            if rejects or (self._unread and self._unread[0][0] == BEGINNING):
+            if rejects or self._floor() == BEGINNING:
                 return self._delivery(None, rejects)
-        floor = self._unread[0][0] if self._unread else END
-        self._before = max(self._before, min(floor, self._waiting.time_after(self._batch_rows)))
+        self._before = max(self._before, min(self._floor(), self._waiting.time_after(self._batch_rows)))
         return self._delivery(self._waiting.release(self._before), ())
 
     def drain(self, end: bool = True) -> Delivery:
@@ -89,6 +106,22 @@ class OrderedFeed:
     def close(self) -> None:
         for _, _, run in self._unread:
             run.close()
+
+    def _floor(self) -> int:
+        """No unread row is before this time."""
+        known = self._unread[0][0] if self._unread else END
+        return self._presumed if known == BEGINNING else known
+
+    def _presume(self, times: pl.Series) -> None:
+        """Chunks may overlap by half. Past that, nothing more is presumed: most disorder shows before a row flows."""
+        start = cast(int, times.min())
+        if start < self._before:
+            raise OutOfOrder("The input is not in time order.")
+        if start < self._last_middle:
+            self._presumed, self._last_middle = BEGINNING, END
+        else:
+            self._presumed = start if self._last_middle > BEGINNING else BEGINNING
+            self._last_middle = times[len(times) // 2]
 
     def _read_earliest(self) -> list[Rejects]:
         earliest, number, run = self._unread[0]
@@ -112,6 +145,8 @@ class OrderedFeed:
             rejects.append(Rejects("late", chunk.rows.filter(pl.col(TIME) < late_before)))
         if rows.height and self._resumed_at > BEGINNING:
             rows = rows.filter(pl.col(TIME) >= self._resumed_at)
+        if rows.height and self._presuming:
+            self._presume(rows[TIME])
         self._rows_read += rows.height
         self._waiting.add(rows)
         return self._undelivered(run, rejects)
