@@ -41,7 +41,7 @@ def borrowing_inlined(function: Function) -> Function:
 
 def borrowing_inner(function: Function) -> Function:
     """`borrowing_inlined`, but left as a call, for a function that is large or seldom reached. That compiles sooner."""
-    return _compiled(function, **_INLINED | {"forceinline": False}, _nrt=False)
+    return compiled(function, entry=False, _nrt=False)
 
 
 def slicing(function: Function) -> Function:
