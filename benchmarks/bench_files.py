@@ -2,9 +2,11 @@
 
 import gzip
 import shutil
+from functools import partial
+from statistics import median
 
 import polars as pl
-from measure import rate
+from measure import best_and_median, rate
 
 import wakeline as wl
 
@@ -12,22 +14,58 @@ DANISH_BYTES = 2e9
 
 
 def main(bench):
+    command(bench)
+    writing(bench)
+    reading(bench)
+    danish(bench)
+
+
+def command(bench):
+    csv, output = bench.workload / "positions.csv", bench.scratch / "crossings.parquet"
+    query = f"select sum(mmsi), max(time), sum(lon), sum(lat) from '{csv}'"
+    ours, theirs = bench.in_turns(
+        lambda: bench.command("geofence", csv, "--zones", bench.zones, "-o", output)[0],
+        lambda: bench.process(bench.peers_python, "-c", f"import duckdb; duckdb.sql({query!r}).fetchall()")[0],
+    )
+    bench.report_times("geofence of the workload's CSV, the whole command", ours, "DuckDB summing it", theirs)
+
+
+def writing(bench):
+    job = wl.read(bench.positions).tracks().motion()
+    frame = job.collect()
+
+    def seconds(write, name):
+        taken = bench.once(partial(write, bench.scratch / name))
+        (bench.scratch / name).unlink()
+        return taken
+
+    peers = {"parquet": frame.write_parquet, "csv": frame.write_csv, "jsonl": frame.write_ndjson}
+    for format, write in peers.items():
+        ours, theirs = bench.in_turns(
+            partial(seconds, job.write, f"out.{format}"),
+            lambda write=write: bench.once(job.collect) + seconds(write, "theirs"),
+        )
+        bench.report_times(f"motion written to {format}", ours, "collected, and written by Polars", theirs)
+    [taken] = bench.in_turns(partial(seconds, job.write, "out.geojson"))
+    rates = f"{rate(bench.fixes / min(taken))} (median {rate(bench.fixes / median(taken))})"
+    bench.report("motion written to geojson", f"{best_and_median(taken)}; {rates}")
+
+
+def reading(bench):
     fixes, csv = bench.fixes, bench.workload / "positions.csv"
     inputs = {"Parquet": bench.positions, "CSV": csv, **_other_forms(csv, bench.scratch)}
     for name, path in inputs.items():
         seconds = bench.seconds(lambda path=path: wl.read(path).tracks().motion().collect(), repeats=2)
         bench.report(f"motion from {name}", rate(fixes / seconds))
-    for name in ("out.parquet", "out.csv", "out.jsonl", "out.geojson"):
-        job = wl.read(bench.positions).tracks().motion()
-        seconds = bench.seconds(lambda job=job, name=name: job.write(bench.scratch / name), repeats=1)
-        bench.report(f"motion from Parquet to {name[3:]}", rate(fixes / seconds))
-        (bench.scratch / name).unlink()
-    danish = bench.scratch / "aisdk.csv"
-    rows = write_danish(bench.positions, danish)
-    size = f"{danish.stat().st_size / 1e9:.1f} GB, {rows / 1e6:.1f} M rows"
-    for command in (["geofence", "--zones", bench.zones], ["motion"]):
-        seconds, peak = bench.command(command[0], danish, *command[1:], "-o", bench.scratch / "out.parquet")
-        bench.report(f"`wakeline {command[0]}` on a Danish-style CSV ({size})", f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
+
+
+def danish(bench):
+    file = bench.scratch / "aisdk.csv"
+    rows = write_danish(bench.positions, file)
+    size = f"{file.stat().st_size / 1e9:.1f} GB, {rows / 1e6:.1f} M rows"
+    for name, *options in (["geofence", "--zones", bench.zones], ["motion"]):
+        seconds, peak = bench.command(name, file, *options, "-o", bench.scratch / "out.parquet")
+        bench.report(f"`wakeline {name}` on a Danish-style CSV ({size})", f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
 
 
 def _other_forms(csv, folder):

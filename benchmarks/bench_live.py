@@ -8,7 +8,9 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import get_context
+from statistics import median
 
 import numpy as np
 import polars as pl
@@ -59,8 +61,9 @@ def throughput(bench):
         ("binary rows", records.tofile, "format=binary&schema=mmsi:int,time:time,lon:float,lat:float"),
     ]:
         write(feed)
-        best = min(seconds(options) for _ in range(bench.repeats + 1))
-        bench.compare(f"geofence from {name} over TCP, whole command", bench.fixes / best, "Bytewax", peer)
+        [taken] = bench.in_turns(partial(seconds, options))
+        bench.compare(f"geofence from {name} over TCP, whole command", bench.fixes / min(taken), "Bytewax", peer)
+        bench.compare("the same, the median", bench.fixes / median(taken), "Bytewax", peer)
 
 
 def sentences(bench):
@@ -86,8 +89,8 @@ def latency(bench):
         crossings = wl.read(address, lateness=0).tracks().geofence(shapely.box(0, -80, 0.001, 80), keep=["sent"])
         seen = [(time.time(), batch.filter("crossed")["sent"].to_numpy()) for batch in crossings]
     delays = np.concatenate([now - sent for now, sent in seen if now > seen[-1][0] - SECONDS]) * 1000
-    median, high = np.percentile(delays, [50, 99])
-    bench.report(f"delay of a crossing at {RATE:,} fixes/s, no lateness", f"median {median:.0f} ms; 99% {high:.0f} ms")
+    middle, high = np.percentile(delays, [50, 99])
+    bench.report(f"delay of a crossing at {RATE:,} fixes/s, no lateness", f"median {middle:.0f} ms; 99% {high:.0f} ms")
 
 
 def send_steadily(server):

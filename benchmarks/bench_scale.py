@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import polars as pl
+from measure import best_and_median
 
 import wakeline as wl
 from wakeline.demo import HARBOUR, ZONES
@@ -13,20 +14,40 @@ from wakeline.demo import HARBOUR, ZONES
 
 def main(bench):
     start_up(bench)
+    first_run(bench)
     ten_days(bench)
     checkpoints(bench)
 
 
 def start_up(bench):
-    def best(*arguments):
-        return min(bench.command(*arguments)[0] for _ in range(bench.repeats + 1))
+    pl.read_parquet(HARBOUR, n_rows=1000).write_csv(few := bench.scratch / "few.csv")
+    commands = {
+        "`wakeline --help`": ["--help"],
+        "motion of 1,000 fixes, the whole command": ["motion", few, "-o", bench.scratch / "out.csv"],
+        "geofence of 1,000 fixes, the whole command": _geofence(bench, few),
+        "geofence of the demo's 32,073 fixes, the whole command": _geofence(bench, HARBOUR),
+    }
+    imports, *series = bench.in_turns(
+        lambda: bench.process(sys.executable, "-c", "import polars, numba")[0],
+        *(lambda arguments=arguments: bench.command(*arguments)[0] for arguments in commands.values()),
+    )
+    for name, seconds in zip(commands, series, strict=True):
+        bench.report_times(name, seconds, "importing Polars and Numba", imports)
 
-    small = ["geofence", HARBOUR, "--zones", ZONES, "-o", bench.scratch / "small.csv"]
-    bench.report("`wakeline --help`", f"{best('--help'):.2f} s")
-    bench.report("geofence of the demo's 32,073 fixes, the whole command", f"{best(*small):.2f} s")
-    for name, arguments in {"that command": small, "`wakeline demo`": ["demo"]}.items():
-        cold = os.environ | {"NUMBA_CACHE_DIR": str(bench.scratch / arguments[0])}
-        bench.report(f"{name}, the first time, compiling", f"{bench.command(*arguments, env=cold)[0]:.0f} s")
+
+def first_run(bench):
+    """Each starts with no compiled kernel."""
+    for name, arguments in {
+        "geofence of the demo's fixes": _geofence(bench, HARBOUR),
+        "`wakeline demo`": ["demo"],
+    }.items():
+        folders = (bench.scratch / f"{arguments[0]}-{number}" for number in range(bench.repeats))
+        seconds = [bench.command(*arguments, env=os.environ | {"NUMBA_CACHE_DIR": str(each)})[0] for each in folders]
+        bench.report(f"{name}, the first time, compiling", best_and_median(seconds))
+
+
+def _geofence(bench, file):
+    return ["geofence", file, "--zones", ZONES, "-o", bench.scratch / "out.csv"]
 
 
 def ten_days(bench):

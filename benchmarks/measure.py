@@ -10,6 +10,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).parent
 
@@ -59,6 +60,16 @@ class Bench:
         result = job()  # noqa: F841  (freeing it is not part of the job)
         return time.perf_counter() - started
 
+    def in_turns(self, *timings):
+        """The seconds that each function gives over several rounds, after one that warms the caches."""
+        rounds = [[timing() for timing in timings] for _ in range(max(self.repeats, 3) + 1)]
+        return list(zip(*rounds[1:], strict=True))
+
+    def report_times(self, what, ours, peer_name, theirs):
+        """Report two series of times, and how many times as long ours takes."""
+        ratios = f"**{min(ours) / min(theirs):.2f}×** its time (medians: {median(ours) / median(theirs):.2f}×)"
+        self.report(what, f"{best_and_median(ours)}; {peer_name} {best_and_median(theirs)}; {ratios}")
+
     def peer(self, job, repeats=None):
         """The best rate, in fixes a second, of a job in peers.py."""
         command = [self.peers_python, HERE / "peers.py", job, self.workload]
@@ -92,6 +103,10 @@ class Bench:
         """Report two rates, in rows a second, and their ratio."""
         ratio = ours / theirs
         self.report(what, f"{rate(ours)}; {peer_name} {rate(theirs)}; **{ratio:{'.3g' if ratio < 999 else ',.0f'}}×**")
+
+
+def best_and_median(seconds):
+    return f"{min(seconds):.2f} s (median {median(seconds):.2f})"
 
 
 def rate(per_second):
