@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = np.ndarray[Any, np.dtype[Any]]
 ZERO = cast(int, np.int64(0))
 """To start a count in a kernel. Given a literal, Numba compiles each function that takes the count twice."""
+_CACHE_LINE = 64
 
 
 def kernel(function: Function) -> Function:
@@ -58,12 +59,44 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
         address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
-        builder.call(hint, [address, *map(cgutils.int32_t, (1, 3, 1))])  # to write, keep close, data
+        size = context.get_abi_sizeof(context.get_data_type(signature.args[0].dtype))
+        for byte in (*range(0, size - 1, _CACHE_LINE), size - 1) if size > 8 else (0,):
+            line = builder.gep(address, [cgutils.int32_t(byte)])
+            builder.call(hint, [line, *map(cgutils.int32_t, (1, 3, 1))])  # to write, keep close, data
 
     return numba.void(array, index), emit
 
 
 prefetch = cast(Callable[[Array, Any], None], intrinsic(_prefetch))
+
+
+def _move(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> Any:
+    """In a kernel, `target[at : at + count] = source[start : start + count]` as one memmove. Nothing is checked."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        arrays = [context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 2)]
+        first, to = (builder.gep(array.data, [arguments[n]]) for array, n in zip(arrays, (1, 3), strict=True))
+        cgutils.raw_memmove(builder, to, first, arguments[4], arrays[0].itemsize)
+
+    return numba.void(source, numba.intp, target, numba.intp, numba.intp), emit
+
+
+move = cast(Callable[[Array, int, Array, int, int], None], intrinsic(_move))
+
+
+def _choose(context: Any, condition: Any, first: Any, second: Any) -> Any:
+    """In a kernel, `first if condition else second` with no branch, for a condition that is hard to predict."""
+    kind = context.unify_types(first, second)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return kind(numba.boolean, kind, kind), emit
+
+
+choose = cast(Callable[[Any, Any, Any], Any], intrinsic(_choose))
 
 
 def view(column: pl.Series) -> Array:

@@ -108,3 +108,11 @@ def test_explain_shows_routing_and_keeps_names_as_text():
 )
 def test_idle_feeds_hold_nothing_back_and_time_never_returns(feeds, expected):
     assert input_watermarks(feeds, {0: 10, 1: 10}) == expected
+
+
+@pytest.mark.parametrize("options", [{}, {"parallelism": 3}])
+def test_a_large_result_is_collected_in_the_order_of_its_input(options):
+    n = pl.int_range(700_000)
+    # New ids keep appearing, so at the end of each batch some first fixes are still waiting for their second.
+    rows = pl.select(mmsi=n % 5000 + n // 30_000 * 100, time=1e9 + n // 100, lon=1 + n / 1e7, lat=1.0, number=n)
+    assert wl.read(rows).tracks().motion().collect(batch_rows=90_000, **options)["number"].equals(rows["number"])

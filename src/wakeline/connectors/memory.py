@@ -11,7 +11,6 @@ from wakeline.contracts.sink import Destination, Sink, Writer
 class MemorySink(Sink):
     scheme: ClassVar[str] = "memory"
     in_process: ClassVar[bool] = True
-    most_sorted_fixes: ClassVar[int | None] = 500_000  # with no file to encode, sorting more would be a third of a job
 
     take: Callable[[pl.DataFrame], None]
     """Called with an empty batch that shows the schema, and then with each batch."""

@@ -128,6 +128,8 @@ class Operator(ABC):
     """False if an output without TIME is to stay without event time, whatever its columns are called."""
     outlasts_input: ClassVar[bool] = False
     """True if its state is still right after `advance(END)`, so that it is kept when a finished job gets more input."""
+    cheap: ClassVar[bool] = False
+    """It takes about as long over a row as dealing the row out to a task does, so more tasks gain it little."""
     amending_ports: ClassVar[tuple[int, ...]] = ()
     """The inputs whose rare rows only amend the step's rules. A live one holds nothing back once it is fully read."""
 

@@ -11,7 +11,7 @@ from wakeline.columns import KEY, SEGMENT, attach
 from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.geodesy import is_short, long_step, short_step
 from wakeline.geometry.screening import Segments
-from wakeline.kernel import Array, kernel
+from wakeline.kernel import Array, borrowing, choose, prefetch
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.rest import REST_FIELDS, is_resting, set_out, travelled
 from wakeline.operators.segments import segments_of
@@ -25,6 +25,8 @@ COLUMNS = ("step_m", "speed_mps", "course_deg", "odometer_m")
 class Motion(PerTrack):
     forget_after: int
     jitter: float
+
+    cheap = True
 
     gives = "tracks"
     outlasts_input = True
@@ -44,15 +46,23 @@ class Motion(PerTrack):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         slots = self._tracks.slots(batch[KEY], batch["track"])
-        measures = _measure(self._tracks.rows, slots, segments_of(batch), self.jitter)
+        measures = np.empty((len(COLUMNS), batch.height))  # one block, which NumPy asks to have in huge pages
+        _measure(self._tracks.rows, slots, segments_of(batch), self.jitter, *measures)
         yield attach(batch, *(pl.Series(*each, nan_to_null=True) for each in zip(COLUMNS, measures, strict=True)))
 
 
-@kernel
-def _measure(tracks: Array, slots: Array, segments: Segments, jitter: float) -> tuple[Array, Array, Array, Array]:
-    time0, lon0, lat0, time, lon, lat = segments
-    rows = len(time)
-    step, speed, course, odometer = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
+@borrowing
+def _measure(
+    tracks: Array,
+    slots: Array,
+    segments: Segments,
+    jitter: float,
+    step: Array,
+    speed: Array,
+    course: Array,
+    odometer: Array,
+) -> None:
+    (time0, lon0, lat0, time, lon, lat), rows = segments, len(slots)
     # Taking every step as short leaves these loops without branches, so they vectorise. Long ones are done again.
     long_steps = 0
     for row in range(rows):
@@ -65,7 +75,8 @@ def _measure(tracks: Array, slots: Array, segments: Segments, jitter: float) -> 
         step[row] = np.nan if time0[row] == BEGINNING else step[row]
         speed[row] = step[row] * SECOND / (time[row] - time0[row])
         course[row] = course[row] if step[row] > 0.0 else np.nan
-    for row in range(rows):
+    for row in range(np.uint64(rows)):
+        prefetch(tracks, slots[np.uint64(min(np.int64(row) + 12, rows - 1))])
         track = tracks[slots[row]]
         track.time = time[row]
         if time0[row] == BEGINNING:
@@ -75,7 +86,6 @@ def _measure(tracks: Array, slots: Array, segments: Segments, jitter: float) -> 
             rested = is_resting(track)
             step[row] = travelled(track, time[row], lon[row], lat[row], step[row], jitter)
             track.odometer += step[row]
-            if rested and is_resting(track):
-                speed[row], course[row] = 0.0, np.nan
+            rests = rested & is_resting(track)
+            speed[row], course[row] = choose(rests, 0.0, speed[row]), choose(rests, np.nan, course[row])
         odometer[row] = track.odometer
-    return step, speed, course, odometer

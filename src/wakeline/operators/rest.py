@@ -3,7 +3,7 @@
 from typing import Any
 
 from wakeline.geometry.geodesy import distance, flat_offset
-from wakeline.kernel import borrowing_inlined
+from wakeline.kernel import borrowing_inlined, choose
 from wakeline.units import END, SECOND
 
 SETTLING = 180 * SECOND
@@ -27,19 +27,20 @@ def travelled(track: Any, time: int, lon: float, lat: float, step: float, jitter
     """The metres that count of a `step` to this fix. Call it for each of a track's fixes but the first, in order."""
     east, north = flat_offset(track.rest_lon, track.rest_lat, lon, lat)
     off_east, off_north = east - track.rest_east, north - track.rest_north
-    resting = is_resting(track)
-    if off_east * off_east + off_north * off_north >= jitter * jitter or not track.rest_fixes:
+    resting, leaves = is_resting(track), (off_east**2 + off_north**2 >= jitter * jitter) | (track.rest_fixes == 0)
+    if resting & leaves:
         # Measured from where the rest began, so that what was counted before it is not counted again.
-        step = distance(track.rest_lon, track.rest_lat, lon, lat) if resting else step
-        set_out(track, time, lon, lat)
-        return step
-    track.rest_fixes += 1
-    track.rest_east += off_east / track.rest_fixes
-    track.rest_north += off_north / track.rest_fixes
-    if time >= track.rest_due:
-        track.rest_due, track.rest_lon, track.rest_lat = END, lon, lat
-        track.rest_east, track.rest_north = track.rest_east - east, track.rest_north - north
-    return 0.0 if resting else step
+        step = distance(track.rest_lon, track.rest_lat, lon, lat)
+    # Moving and parked tracks take turns at random, so choosing each value costs less than branches would.
+    settles, share = time >= track.rest_due, 1.0 / (track.rest_fixes + 1)
+    mean_east, mean_north = track.rest_east + off_east * share, track.rest_north + off_north * share
+    track.rest_east = choose(leaves, 0.0, mean_east - choose(settles, east, 0.0))
+    track.rest_north = choose(leaves, 0.0, mean_north - choose(settles, north, 0.0))
+    track.rest_lon = choose(leaves | settles, lon, track.rest_lon)
+    track.rest_lat = choose(leaves | settles, lat, track.rest_lat)
+    track.rest_due = choose(leaves, time + SETTLING, choose(settles, END, track.rest_due))
+    track.rest_fixes = choose(leaves, 1, track.rest_fixes + 1)
+    return choose(resting > leaves, 0.0, step)
 
 
 @borrowing_inlined

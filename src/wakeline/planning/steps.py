@@ -24,6 +24,8 @@ class Edge:
     """What the receiver gets, in order."""
     fused: bool = False
     """Rows stay in their task: both steps are in one stage."""
+    cut: bool = False
+    """It could be fused, but the steps are to run side by side. Rows go to the task with the sender's number."""
 
 
 @dataclass

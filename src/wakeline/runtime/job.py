@@ -94,6 +94,12 @@ class Job:
                 self._bind(step, everything=True)
         self.stages = self._group_stages()
 
+    def end_stage_at(self, step: Step) -> None:
+        """Give the steps that shared a task with this one tasks of their own, as many and with the same rows."""
+        for edge in step.consumers:
+            edge.cut = edge.fused
+        self.stages = self._group_stages()
+
     def address(self, name: str, run: int, *, checkpointed: bool, resumed: Container[str] = ()) -> None:
         """Tell the outputs whose they are. `run` rises with each restart, so writers' names sort in time order.
 
@@ -215,7 +221,7 @@ class Job:
             edge, sender = step.edges[0], self.steps[step.edges[0].sender]
             keyed = sender.type.key and (KEY in sender.schema or KEY not in edge.columns)
             in_place = edge.routing == Anywhere() or (keyed and edge.routing == ByKey(sender.type.key or ()))
-            edge.fused = bool(in_place and sender.operator and len(step.edges) == 1)
+            edge.fused = bool(in_place and sender.operator and len(step.edges) == 1 and not edge.cut)
             stages[step.number] = stages[sender.number] if edge.fused else Stage([])
             stages[step.number].steps.append(step)
         return [stage for number, stage in stages.items() if stage.steps[0].number == number]

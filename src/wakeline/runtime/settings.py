@@ -21,7 +21,7 @@ class Settings(Options):
     engine: Literal["local", "flink"] = "local"
     """Where the job runs."""
     parallelism: int = Field(default_factory=_cores, ge=1, le=256)
-    """The number of tasks for each step. The default is one for each core."""
+    """The number of tasks for each step. By default one for each core, or fewer for steps that gain nothing by it."""
     memory: Bytes = Field("256MB", validate_default=True)
     """How much an input or a step may hold before it spills to the temporary folder."""
     checkpoints: Path | str | None = None
@@ -42,3 +42,7 @@ class Settings(Options):
     """HOST or HOST:PORT at which a Flink cluster reaches this process. The default is found from the route to it."""
     batch_rows: int = Field(500_000, ge=1)
     """The size of a finite input's batches. It changes speed and memory, never the result."""
+
+    @property
+    def parallelism_given(self) -> bool:
+        return "parallelism" in self.model_fields_set

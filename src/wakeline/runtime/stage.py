@@ -10,7 +10,18 @@ import polars as pl
 
 from wakeline.columns import KEY, ORDER, RETRACTS, TIME, attach, only, where
 from wakeline.contracts import failed_rows
-from wakeline.contracts.operator import Broadcast, ByKey, Count, Holdup, Output, Rejects, Settled, Tables, Task
+from wakeline.contracts.operator import (
+    Anywhere,
+    Broadcast,
+    ByKey,
+    Count,
+    Holdup,
+    Output,
+    Rejects,
+    Settled,
+    Tables,
+    Task,
+)
 from wakeline.contracts.sink import Token
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
@@ -44,8 +55,9 @@ def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[
     """Share a batch out among the receiver's tasks."""
     if not (batch := _meant_for(edge, batch)).height:
         return
-    if isinstance(edge.routing, ByKey) and (KEY in edge.columns or (tasks > 1 and edge.routing.columns)):
-        keys = hash_rows(batch, edge.routing.columns)
+    routing = Anywhere() if edge.cut else edge.routing
+    if isinstance(routing, ByKey) and (KEY in edge.columns or (tasks > 1 and routing.columns)):
+        keys = hash_rows(batch, routing.columns)
         batch = only(attach(batch, keys), edge.columns)
         if tasks > 1:
             # Among a few tasks, filtering the whole batch for each is quicker than gathering.
@@ -54,10 +66,10 @@ def route(edge: Edge, batch: pl.DataFrame, sender: int, tasks: int) -> Iterator[
                     yield task, Parcel(batch, height, rows)
             return
     parcel = Parcel(only(batch, edge.columns), batch.height)
-    if isinstance(edge.routing, Broadcast):
+    if isinstance(routing, Broadcast):
         yield from ((task, parcel) for task in range(tasks))
     else:
-        yield 0 if isinstance(edge.routing, ByKey) else sender % tasks, parcel
+        yield 0 if isinstance(routing, ByKey) else sender % tasks, parcel
 
 
 def _meant_for(edge: Edge | None, batch: pl.DataFrame) -> pl.DataFrame:

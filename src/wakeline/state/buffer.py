@@ -1,7 +1,6 @@
 """Holding rows until the watermark passes them, and giving them back in order."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -71,9 +70,18 @@ class TimeBuffer:
         self.add(rows)
 
     def _joined(self, runs: list[pl.DataFrame], columns: Sequence[str] | None) -> pl.DataFrame:
-        if all(_stamp(run, -1) <= _stamp(following, 0) for run, following in pairwise(runs)):
-            return only(stack([self._empty, *runs]), columns or self._empty.columns)
-        return in_order(runs, columns)
+        names = columns or self._empty.columns
+        overlaps = [at for at in range(1, len(runs)) if _stamp(runs[at - 1], -1) > _stamp(runs[at], 0)]
+        if not overlaps:
+            return only(stack([self._empty, *runs]), names)
+        if sum(run.height for run in runs) < _WORTH_NOT_COPYING:
+            return in_order(runs, columns)
+        # Often only a few stragglers are out of place. Rows that are before or after all of those need no merging.
+        start, end = min(runs[at][TIME][0] for at in overlaps), max(runs[at - 1][TIME][-1] for at in overlaps) + 1
+        earlier, rest = zip(*(cut(run, start, None) for run in runs), strict=True)
+        middle, later = zip(*(cut(run, end, None) for run in rest if run is not None), strict=True)
+        before, between, after = ([run for run in some if run is not None] for some in (earlier, middle, later))
+        return stack([only(run, names) for run in (*before, in_order(between, names), *after)])
 
     def _take(self, before: int, ties_before: int | None) -> list[pl.DataFrame]:
         halves = [cut(run, before, ties_before) for run in self._runs]

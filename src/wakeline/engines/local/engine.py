@@ -63,6 +63,7 @@ class LocalRun(Run):
         self._deliver(self.intake.stop(end_input))
 
     def _cut(self, finished: bool) -> Cut:
+        self.rounds.drain()
         tokens, settled = self.rounds.prepare(), list(self.rounds.settled.values())
         return Cut(tokens, settled, self.intake.snapshot(), self.rounds.snapshot() if self._folder else {})
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from wakeline.checkpoints.rescaling import merge_snapshots, share_snapshot
 from wakeline.columns import contiguous, large_chunks, stack
-from wakeline.contracts.operator import Anywhere, Count, Rejects, Tables
+from wakeline.contracts.operator import Anywhere, ByKey, Count, Rejects, Tables
 from wakeline.contracts.sink import Token
 from wakeline.planning.steps import Edge, Stage, Step
 from wakeline.runtime.intake.watermarks import NO_SILENCE, Silence
@@ -22,13 +22,19 @@ from wakeline.units import BEGINNING, END
 
 _WORTH_A_THREAD = 4096
 _WORTH_A_SLICE = 16_384
-_MOST_ROWS_BETWEEN_STAGES, _FEW_BYTES = 500_000, 16 << 20
+_MOST_ROWS_BETWEEN_STAGES, _FEW_BYTES = 600_000, 16 << 20
+_CORES_TO_A_CHEAP_TASK = 3  # one reads, and two run its stages
 
 Inbox = dict[int, list[Parcel]]
+Work = dict[tuple[int, int], Iterator[Emitted]]
+"""By the number of the stage's first step, and of the task."""
 
 
 class Rounds:
-    """A job's tasks. Between two calls nothing is in flight, so state can be read or saved with no barriers."""
+    """A job's tasks. Between two calls none is running, so state can be read or saved with no barriers.
+
+    On finite input the stages form a pipeline: all run at once, each on what the one before made in the last round.
+    """
 
     def __init__(
         self, job: Job, settings: Settings, scratch: Path, account: Callable[[Step, Rejects | Count], None]
@@ -43,9 +49,13 @@ class Rounds:
         self.settled = {step.number: BEGINNING for step in job.steps}
         self._ended: set[int] = set()
         self._last_time, self.silence = BEGINNING, NO_SILENCE
+        # Branches count the rows that they set aside against each other's, so they have to be in step.
+        self._pipelined, self._in_flight = not job.live and not any(step.branch for step in job.steps), False
+        narrow = self._narrow_cheap_stages() if self._pipelined and not settings.parallelism_given else set()
         with ExitStack() as opening:
             for stage in job.stages:
-                count, tasks = 1 if stage.single else settings.parallelism, []
+                share = _CORES_TO_A_CHEAP_TASK if stage.steps[0].number in narrow else 1
+                count, tasks = 1 if stage.single else max(1, settings.parallelism // share), []
                 for index in range(count):
                     tasks.append(StageTask(stage, index, count, settings.memory, scratch))
                     opening.callback(tasks[-1].close)
@@ -72,7 +82,17 @@ class Rounds:
                         self._post(edge, task, parcel)
         self.settled |= watermarks
         self._last_time, self.silence = last_time, silence
-        self._run_stages(self._job.stages)
+        self._in_flight = True
+        if self._pipelined and min(watermarks.values()) < END:
+            self._run_side_by_side()
+        else:
+            self.drain()
+
+    def drain(self) -> None:
+        """Take what the pipeline holds through to the outputs."""
+        if self._in_flight:
+            self._in_flight = False
+            self._run_stages(self._job.stages)
 
     def snapshot(self) -> dict[int, Tables]:
         tables: dict[int, Tables] = {}
@@ -110,26 +130,53 @@ class Rounds:
     def _post(self, edge: Edge, task: int, parcel: Parcel) -> None:
         self._inboxes[edge.receiver][task].setdefault(edge.port, []).append(parcel)
 
+    def _narrow_cheap_stages(self) -> set[int]:
+        """Where dealing rows out by key would cost what it gains, share the work by steps instead. Gives the steps."""
+        narrow = set()
+        for stage in self._job.stages:
+            head = stage.steps[0]
+            if isinstance(head.edges[0].routing, ByKey) and all(s.operator and s.operator.cheap for s in stage.steps):
+                narrow |= {step.number for step in stage.steps}
+                self._job.end_stage_at(head)
+        return narrow
+
+    def _run_side_by_side(self) -> None:
+        stages = self._job.stages
+        rows = sum(map(self._rows_for, stages))
+        work = self._pull_all({key: each for stage in stages for key, each in self._begin(stage).items()}, rows)
+        # A stage that has more to give needs those after it to be free.
+        for place in reversed(range(len(stages))):
+            head = stages[place].steps[0].number
+            self._finish(stages[place:], {key: each for key, each in work.items() if key[0] == head}, rows)
+
     def _run_stages(self, stages: Sequence[Stage]) -> None:
         for place, stage in enumerate(stages):
-            head = stage.steps[0].number
-            if head in self._ended:
-                continue
-            tasks, inboxes, watermark = self.tasks[head], self._inboxes[head], self._watermark(stage)
-            self._inboxes[head] = [{} for _ in tasks]
-            rows = sum(parcel.height for inbox in inboxes for parcels in inbox.values() for parcel in parcels)
-            threaded = rows >= _WORTH_A_THREAD or watermark == END
-            work = {index: self._work(task, inboxes[index], watermark) for index, task in enumerate(tasks)}
-            while True:
-                work = self._pull_all(work, threaded)
-                for step in stage.steps:
-                    self.settled[step.number] = min(task.settled[step.number] for task in tasks)
-                if not work:
-                    break
-                # A large result is taken in pieces, each carried to the outputs before the next is made.
-                self._run_stages(stages[place + 1 :])
-            if watermark == END:
-                self._ended.add(head)
+            rows = _WORTH_A_THREAD if self._watermark(stage) == END else self._rows_for(stage)
+            self._finish(stages[place:], self._pull_all(self._begin(stage), rows), rows)
+
+    def _rows_for(self, stage: Stage) -> int:
+        inboxes = self._inboxes[stage.steps[0].number]
+        return sum(parcel.height for inbox in inboxes for parcels in inbox.values() for parcel in parcels)
+
+    def _begin(self, stage: Stage) -> Work:
+        head, watermark = stage.steps[0].number, self._watermark(stage)
+        if head in self._ended:
+            return {}
+        if watermark == END:
+            self._ended.add(head)
+        tasks, inboxes = self.tasks[head], self._inboxes[head]
+        self._inboxes[head] = [{} for _ in tasks]
+        return {(head, index): self._work(task, inboxes[index], watermark) for index, task in enumerate(tasks)}
+
+    def _finish(self, stages: Sequence[Stage], work: Work, rows: int) -> None:
+        """Do the first stage's remaining work. A large result is taken in pieces, each carried to the outputs."""
+        while True:
+            for step in stages[0].steps:
+                self.settled[step.number] = min(task.settled[step.number] for task in self.tasks[step.number])
+            if not work:
+                return
+            self._run_stages(stages[1:])
+            work = self._pull_all(work, rows)
 
     def _work(self, task: StageTask, inbox: Inbox, watermark: int) -> Iterator[Emitted]:
         for port in sorted(inbox):
@@ -140,14 +187,14 @@ class Rounds:
                     yield from task.process(port, contiguous(batch))
         yield from task.advance(watermark, self._last_time, self.silence)
 
-    def _pull_all(self, work: dict[int, Iterator[Emitted]], threaded: bool) -> dict[int, Iterator[Emitted]]:
+    def _pull_all(self, work: Work, rows: int) -> Work:
         """Run each task until it is done or has made enough for now. Gives the unfinished work."""
-        if threaded and len(work) > 1:
-            futures = [self._pool.submit(self._pull, *each) for each in work.items()]
+        if rows >= _WORTH_A_THREAD and len(work) > 1:
+            futures = [self._pool.submit(self._pull, sender, emitted) for (_, sender), emitted in work.items()]
             wait(futures)
             results = [future.result() for future in futures]
         else:
-            results = [self._pull(*each) for each in work.items()]
+            results = [self._pull(sender, emitted) for (_, sender), emitted in work.items()]
         for parcels, entries, _ in results:
             for posting in parcels:
                 self._post(*posting)

@@ -33,6 +33,7 @@ class Stops(PeriodStep):
     lasting: int
     jitter: float
 
+    cheap = True
     track_fields: ClassVar[Mapping[str, Any]] = SEARCH_FIELDS
     track_scratch: ClassVar[Mapping[str, Any]] = SEARCH_SCRATCH
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "unseen_s"), "f8")

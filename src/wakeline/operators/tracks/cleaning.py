@@ -11,11 +11,11 @@ expected it most nearly. If it surprises that run, it opens a candidate, the run
 A fix that repeats the place of a moving track waits likewise, until the next place shows if the receiver had frozen.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.kernel import Array, borrowing, borrowing_inlined, prefetch
+from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined, prefetch
 from wakeline.operators.tracks import evidence
 from wakeline.operators.tracks.evidence import NEARBY, SHORT_STEP, TRIAL, UNKNOWN, Rules, Step, step_to
 from wakeline.operators.tracks.runs import (
@@ -48,41 +48,46 @@ from wakeline.units import DAY, END
 _ENOUGH_FIXES = 4  # Wild fixes come in ones, twos and threes.
 
 
-@borrowing
-def clean(
-    state: tuple[Array, Array, Array],
-    slots: Array,
-    fixes: Fixes,
-    waiting: int,
-    top_speeds: Array,
-    imprecise: Array,
-    rules: Rules,
-) -> None:
-    """Judge a batch, of which the first fixes were left `waiting` by the batch before.
+class Arrivals(NamedTuple):
+    slots: Array
+    time: Array
+    lon: Array
+    lat: Array
+    top_speeds: Array
+    """One for each fix, or one for all."""
+    imprecise: Array
+    """Empty if the source does not say."""
 
-    `top_speeds` has one value for each fix or one for all. `imprecise` is empty if the source does not say.
-    """
-    ids, items, used = state
-    for held in range(waiting):
-        find(items_of(ids[slots[held]], items), fixes.time0[held]).head = -1
-    for held in range(waiting):
-        hold(find(items_of(ids[slots[held]], items), fixes.time0[held]), fixes, held)
-    for new in range(waiting, len(slots)):
-        prefetch(ids, slots[np.uint64(min(new + 12, len(slots) - 1))])
-        row = np.uint64(new)
-        owner, time, lon, lat = ids[slots[row]], fixes.time[row], fixes.lon[row], fixes.lat[row]
+
+@borrowing
+def resume(ids: Array, items: Array, slots: Array, rows: Array, fixes: Fixes) -> None:
+    """Link the fixes that an earlier batch left waiting to their runs again."""
+    for at, row in enumerate(rows):
+        find(items_of(ids[slots[at]], items), fixes.run[row]).head = -1
+    for at, row in enumerate(rows):
+        hold(find(items_of(ids[slots[at]], items), fixes.run[row]), fixes, row)
+
+
+@borrowing
+def clean(state: tuple[Array, Array, Array], arrivals: Arrivals, fixes: Fixes, first: int, rules: Rules) -> None:
+    """Judge some new fixes, which are the rows of `fixes` from `first` on."""
+    (ids, items, used), (slots, times, lons, lats, top_speeds, imprecise) = state, arrivals
+    for number in range(len(slots)):
+        prefetch(ids, slots[np.uint64(min(number + 12, len(slots) - 1))])
+        new, at, row = first + number, np.uint64(number), np.uint64(first + number)
+        owner, time, lon, lat = ids[slots[at]], times[at], lons[at], lats[at]
         owner.heard = max(owner.heard, time)
         if time <= owner.time:
             repeat = DUPLICATE if lon == owner.lon and lat == owner.lat else CONFLICT
             fixes.verdict[row] = TOO_LATE if time < owner.time else repeat
             continue
         if len(imprecise):
-            if imprecise[row] and time - owner.precise <= rules.max_gap:
+            if imprecise[at] and time - owner.precise <= rules.max_gap:
                 fixes.verdict[row] = IMPRECISE
                 continue
-            if not imprecise[row]:
+            if not imprecise[at]:
                 _note_precise(owner, items_of(owner, items), fixes, time, rules)
-        top_speed = top_speeds[row if len(top_speeds) > 1 else np.uint64(0)]
+        top_speed = top_speeds[at if len(top_speeds) > 1 else np.uint64(0)]
         if owner.sole >= 0 and time - owner.time <= rules.forget_after:
             step = step_to(owner, time, lon, lat)
             doubtful = (
@@ -91,6 +96,7 @@ def clean(
             if rules.trust_positions or (not doubtful and evidence.in_reach(owner, step, top_speed, rules)):
                 pass_on(owner, owner.sole, fixes, new, step)
                 continue
+        fixes.time[row], fixes.lon[row], fixes.lat[row] = time, lon, lat
         if rules.trust_positions:
             owner.sole, owner.tracks = 0, 1
             pass_first(owner, owner.sole, fixes, new)
@@ -126,7 +132,7 @@ def _place(owner: Any, items: Array, used: Array, fixes: Fixes, row: int, top_sp
     """Give a fix to one of its id's runs, or to a new one."""
     time, lon, lat = fixes.time[row], fixes.lon[row], fixes.lat[row]
     if owner.sole >= 0:
-        evidence.copy_motion(owner, add_run(owner, items, used, np.int64(owner.sole), owner.time, lon, lat))
+        evidence.copy_motion(owner, add_run(owner, items, used, ZERO + owner.sole, owner.time, lon, lat))
     _expire(owner, items_of(owner, items), fixes, time, rules)
     tidy(owner, items_of(owner, items), time - rules.forget_after)
     owner.tracks = 0 if time - owner.time > rules.forget_after else owner.tracks
@@ -143,7 +149,7 @@ def _place(owner: Any, items: Array, used: Array, fixes: Fixes, row: int, top_sp
     elif at < 0 and evidence.is_zero(lon, lat) and owner.tracks:
         fixes.verdict[row] = ZERO_POSITION
     else:
-        run = add_run(owner, items, used, np.int64(WAITING), time, lon, lat)
+        run = add_run(owner, items, used, ZERO + WAITING, time, lon, lat)
         hold(run, fixes, row)
         # However sparse an id's fixes are, its first has to meet its second.
         first = not owner.tracks and at < 0 and not evidence.is_zero(lon, lat)
@@ -202,7 +208,7 @@ def _disown(parent: Any, child: Any, fixes: Fixes, rules: Rules) -> None:
     parent.child = child.parent = NONE
     child.due = child.start + _patience(rules)
     if step_to(parent, child.time, child.lon, child.lat).length <= NEARBY:
-        set_aside(child, fixes, np.int64(SPIKE))
+        set_aside(child, fixes, ZERO + SPIKE)
 
 
 @borrowing
@@ -215,7 +221,7 @@ def _extend(track: Any, fixes: Fixes, row: int, rules: Rules) -> None:
         return
     if track.head >= 0:
         if evidence.was_frozen(track, fixes.time[track.tail], step):
-            set_aside(track, fixes, np.int64(FROZEN))
+            set_aside(track, fixes, ZERO + FROZEN)
         else:
             pass_repeats(track, fixes)
     pass_on(track, track.track, fixes, row, step)
@@ -291,7 +297,7 @@ def _decide(owner: Any, runs: Array, run: Any, fixes: Fixes, rules: Rules) -> No
     if real and not is_at_zero(run):
         _make_track(owner, runs, run, fixes, rules)
     else:
-        set_aside(run, fixes, np.int64(ZERO_POSITION if is_at_zero(run) else SPIKE))
+        set_aside(run, fixes, ZERO_POSITION if is_at_zero(run) else SPIKE)
 
 
 @borrowing
@@ -348,7 +354,7 @@ def _note_precise(owner: Any, runs: Array, fixes: Fixes, time: int, rules: Rules
     if time - owner.precise > rules.max_gap:
         _expire(owner, runs, fixes, time, rules)
         for at in range(0 if owner.tracks else len(runs)):
-            set_aside(runs[at], fixes, np.int64(IMPRECISE))
+            set_aside(runs[at], fixes, ZERO + IMPRECISE)
     owner.precise = time
 
 

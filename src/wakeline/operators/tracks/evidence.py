@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 from wakeline.geometry.geodesy import distance, flat_offset
-from wakeline.kernel import borrowing_inlined
+from wakeline.kernel import borrowing_inlined, choose
 from wakeline.units import SECOND
 
 MOTION = {
@@ -76,14 +76,14 @@ def copy_motion(source: Any, run: Any) -> None:
 @borrowing_inlined
 def move(run: Any, step: Step) -> None:
     """Speed is timed from when the last place was first given, so that a stale repeat does not inflate it."""
-    run.time, run.lon, run.lat = step.time, step.lon, step.lat
-    if step.length > 0.0:
-        per_second = SECOND / (step.time - run.since)
-        speed = step.length * per_second
-        run.east, run.north = step.east * per_second, step.north * per_second
-        run.usual = speed if run.usual == UNKNOWN else 0.75 * run.usual + 0.25 * speed
-        run.fastest = max(speed, 0.875 * run.fastest)
-        run.since = step.time
+    per_second = SECOND / (step.time - run.since)
+    speed = step.length * per_second
+    usual = speed if run.usual == UNKNOWN else 0.75 * run.usual + 0.25 * speed
+    # Parked objects repeat their place at random, so choosing each value costs less than one branch would.
+    moved, east, north, fastest = step.length > 0.0, run.east, run.north, run.fastest
+    run.east, run.north = choose(moved, step.east * per_second, east), choose(moved, step.north * per_second, north)
+    run.usual, run.fastest = choose(moved, usual, run.usual), choose(moved, max(speed, 0.875 * fastest), fastest)
+    run.time, run.since, run.lon, run.lat = step.time, choose(moved, step.time, run.since), step.lon, step.lat
 
 
 @borrowing_inlined
@@ -119,7 +119,7 @@ def miss(run: Any, step: Step) -> float:
 @borrowing_inlined
 def may_be_frozen(run: Any, step: Step) -> bool:
     """Whether the fix repeats a place that the run has just reached at speed."""
-    return (step.length == 0.0) & (run.time == run.since) & (run.east**2 + run.north**2 >= _MOVING**2)
+    return (step.length == 0.0) & (run.time == run.since) & (run.east * run.east + run.north * run.north >= _MOVING**2)
 
 
 @borrowing_inlined

@@ -26,6 +26,8 @@ class Relink(PerTrack):
 
     forget_after: int
 
+    cheap = True
+
     gives = "tracks"
     outlasts_input = True
 

@@ -37,18 +37,18 @@ REASONS = {
 
 
 class Fixes(NamedTuple):
-    """A batch in time order, and what is found out about it. `time0`, `lon0` and `lat0` are each fix's predecessor.
+    """What is found out about a batch in time order.
 
-    A fix that waits has no predecessor yet. Its `time0` is then the `start` of its run.
+    `time`, `lon` and `lat` are a fix's own while it waits, and its predecessor's once it has passed. So the fixes that
+    wait from an earlier batch need not be joined to the new ones before they are judged.
     """
 
+    verdict: Array
     time: Array
     lon: Array
     lat: Array
-    verdict: Array
-    time0: Array
-    lon0: Array
-    lat0: Array
+    run: Array
+    """Of a fix that waits: the `start` of its run."""
     following: Array
     """Of a fix that waits: the next one of its run, or -1."""
 
@@ -87,7 +87,7 @@ def hold(run: Any, fixes: Fixes, row: int) -> None:
         run.head = row
     else:
         fixes.following[run.tail] = row
-    run.tail, fixes.verdict[row], fixes.time0[row], fixes.following[row] = row, WAITING, run.start, -1
+    run.tail, fixes.verdict[row], fixes.run[row], fixes.following[row] = row, WAITING, run.start, -1
 
 
 @borrowing_inlined
@@ -117,13 +117,13 @@ def pass_repeats(run: Any, fixes: Fixes) -> None:
 @borrowing_inlined
 def pass_first(run: Any, track: int, fixes: Fixes, row: int) -> None:
     evidence.start_at(run, fixes.time[row], fixes.lon[row], fixes.lat[row])
-    fixes.verdict[row], fixes.time0[row], fixes.lon0[row], fixes.lat0[row] = track, BEGINNING, run.lon, run.lat
+    fixes.verdict[row], fixes.time[row] = track, BEGINNING
 
 
 @borrowing_inlined
 def pass_on(run: Any, track: int, fixes: Fixes, row: int, step: Step) -> None:
     at = np.uint64(row)
-    fixes.verdict[at], fixes.time0[at], fixes.lon0[at], fixes.lat0[at] = track, run.time, run.lon, run.lat
+    fixes.verdict[at], fixes.time[at], fixes.lon[at], fixes.lat[at] = track, run.time, run.lon, run.lat
     evidence.move(run, step)
 
 

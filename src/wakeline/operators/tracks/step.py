@@ -8,24 +8,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, POSITION_BITS, STAMPS, TIME, TIMESTAMP, attach, contiguous, only, stack, where
+from wakeline.columns import KEY, LATE, POSITION_BITS, STAMPS, TIME, TIMESTAMP, attach, large_chunks, only, stack, where
 from wakeline.contracts.operator import Count, Holdup, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.stream_type import StreamType, TrackLimits
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.fixes import AIS, IMPRECISE, is_aircraft
 from wakeline.operators.per_track import PerTrack
-from wakeline.operators.segments import SEGMENT_COLUMNS, segment_columns, segments_of
+from wakeline.operators.segments import SEGMENT_COLUMNS, segment_columns
 from wakeline.operators.tracks import cleaning
 from wakeline.operators.tracks.evidence import NEARBY, Rules
 from wakeline.operators.tracks.runs import ID_FIELDS, NONE, REASONS, RUN_FIELDS, RUN_SCRATCH, WAITING, Fixes
 from wakeline.state.buffer import PIECE
 from wakeline.state.lists import Lists
+from wakeline.state.selection import close_up, without
 from wakeline.state.waiting import Waiting
 from wakeline.units import BEGINNING, END, SECOND, duration_text
 
 _VESSEL_SPEED, _OTHER_SPEED = 40.0, 400.0
-_RUN = "wl:run"
+_FOUND = {"wl:verdict": pl.Int32, "wl:found_time": pl.Int64, "wl:found_lon": pl.Float64, "wl:found_lat": pl.Float64}
+_FOUND |= {"wl:run": pl.Int64}
+"""The columns in which rows that wait keep the first fields of `Fixes`."""
+_WORTH_A_CALL = 16_384
 _NO_MARKS = pl.Series([], dtype=pl.Boolean)
 _USUAL_GAPS = np.array([1, 5, 30, 60, 120, 360, 720, 1440, 2880, 10_080]) * (60 * SECOND)
 _GAP_COUNTERS = [f"gaps up to {duration_text(int(length))}" for length in _USUAL_GAPS]
@@ -39,14 +43,14 @@ class Tracks(PerTrack):
     jitter: float
     trust_positions: bool
 
-    outlasts_input = True
+    outlasts_input = cheap = True
 
     def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
         limits = TrackLimits(self.max_gap, self.forget_after, self.jitter)
         return replace(super().output_type(inputs), holds="tracks", limits=limits)
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        self._fixes = schemas[0]
+        self._fixes, self._live = schemas[0], self.input_types[0].live
         own = {"id": self._fixes["id"], "track": pl.Int32(), "time": TIMESTAMP}
         others = {name: dtype for name, dtype in self._fixes.items() if name not in (AIS, IMPRECISE)}
         schema = pl.Schema(own | others | {KEY: pl.Int64()} | dict(SEGMENT_COLUMNS))
@@ -64,7 +68,7 @@ class Tracks(PerTrack):
         ids = Lists(RUN_FIELDS, ID_FIELDS, item_scratch=RUN_SCRATCH, initial=blank, forget=("heard", self.forget_after))
         self._ids = task.declare("runs", ids)
         self._unsorted = task.declare("unsorted", Waiting(self._fixes))
-        self._waiting = task.declare("waiting", Waiting(pl.Schema({**self._fixes, _RUN: pl.Int64()})))
+        self._waiting = task.declare("waiting", Waiting(pl.Schema({**self._fixes, **_FOUND})))
         always_in_reach = NEARBY if self.max_speed is None else 0.0
         self._rules = Rules(self.max_gap, self.forget_after, self.jitter, always_in_reach, self.trust_positions)
         self._task, self._due, self._earliest_step = task, BEGINNING, BEGINNING
@@ -86,7 +90,7 @@ class Tracks(PerTrack):
         if self._due < (now := max(watermark, self._task.silent_until)):
             yield from self._judge(pl.DataFrame(schema=self._fixes), now)
         holdup = Holdup(watermark, self._held_up, min(watermark, self._earliest_step))
-        yield Settled(min(watermark, self._waiting.earliest), holdup if watermark < END else None)
+        yield Settled(min(watermark, self._waiting.earliest), holdup if self._live and watermark < END else None)
 
     def restore(self, tables: Tables) -> None:
         self._ids.items["head"][self._ids.places(np.arange(len(self._ids)))] = -1
@@ -107,31 +111,44 @@ class Tracks(PerTrack):
     def _judge(self, new: pl.DataFrame, now: int) -> Iterator[Output]:
         """Judge the next fixes, along with those that wait. No more will come from before `now`."""
         waiting, ids = self._waiting.release(END), self._ids
-        rows = contiguous(stack([only(waiting, new.columns), new]))
-        found = (np.empty(rows.height, kind) for kind in ("i4", "i8", "f8", "f8", "i4"))
-        fixes, slots = Fixes(view(rows[TIME]), view(rows["lon"]), view(rows["lat"]), *found), ids.slots(rows[KEY])
-        fixes.time0[: waiting.height] = view(waiting[_RUN])
-        imprecise = view(rows[IMPRECISE] if IMPRECISE in self._fixes else _NO_MARKS)
-        ids.reserve(2 * new.height)
-        state = ids.rows, ids.items, ids.used
-        cleaning.clean(state, slots, fixes, waiting.height, self._top_speeds(rows["id"]), imprecise, self._rules)
+        rows, first = stack([only(waiting, new.columns), new]), waiting.height
+        fixes = Fixes(*(np.empty(rows.height, kind) for kind in ("i4", "i8", "f8", "f8", "i8", "i4")))
+        for found, name in zip(fixes, _FOUND, strict=False):
+            found[:first] = view(waiting[name])
+        held = np.flatnonzero(fixes.verdict[:first] == WAITING)
+        slots = ids.slots(waiting[KEY].gather(held))
+        cleaning.resume(ids.rows, ids.items, slots, held, fixes)
+        for part in large_chunks(new, _WORTH_A_CALL) if new.height else ():
+            places = (view(part[name]) for name in (TIME, "lon", "lat"))
+            imprecise = view(part[IMPRECISE] if IMPRECISE in self._fixes else _NO_MARKS)
+            arrivals = cleaning.Arrivals(ids.slots(part[KEY]), *places, self._top_speeds(part["id"]), imprecise)
+            ids.reserve(2 * part.height)
+            cleaning.clean((ids.rows, ids.items, ids.used), arrivals, fixes, first, self._rules)
+            first += part.height
+
         unused = np.flatnonzero(fixes.verdict < 0)
-        holders = np.unique(slots[unused[fixes.verdict[unused] == WAITING]])
-        continued = np.empty(len(holders), np.bool_)
+        holders = np.unique(ids.slots(rows[KEY].gather(unused[fixes.verdict[unused] == WAITING])))
+        state, continued = (ids.rows, ids.items, ids.used), np.empty(len(holders), np.bool_)
         self._due, self._earliest_step = cleaning.expire(state, holders, fixes, now, self._rules, continued)
         self._held_up = ids.keys[holders[continued]].tolist()
-        unused = unused[fixes.verdict[unused] < 0]
+        yield from self._hand_on(rows, fixes, unused[fixes.verdict[unused] < 0], new.height)
 
-        spare, verdicts = rows[unused], fixes.verdict[unused]
-        self._waiting.add(where(attach(spare, pl.Series(_RUN, fixes.time0[unused])), verdicts == WAITING))
-        for verdict in set(verdicts.tolist()) - {WAITING}:
-            yield Rejects(REASONS[verdict], _timed(where(spare, verdicts == verdict)))
-        segments = Segments(fixes.time0, fixes.lon0, fixes.lat0, fixes.time, fixes.lon, fixes.lat)
-        rows = attach(rows, pl.Series("track", fixes.verdict), *segment_columns(segments))
-        rows = only(rows, [name for name in self._columns if name != "time"])
-        rows = only(_timed(where(rows, fixes.verdict >= 0) if len(unused) else rows), self._columns)
-        yield rows
-        yield from self._count_gaps(segments_of(rows))
+    def _hand_on(self, rows: pl.DataFrame, fixes: Fixes, unused: Array, new: int) -> Iterator[Output]:
+        # Nobody is waiting for a file's next result. So its last rows stay behind a fix that waits, and come out in
+        # order with it, which spares a later step a copy.
+        recent = unused[(fixes.verdict[unused] == WAITING) & (unused >= rows.height - new // 2)]
+        end = int(recent[0]) if len(recent) and not self._live else rows.height
+        unused, judged = unused[unused < end], attach(rows, *map(pl.Series, _FOUND, fixes))
+        spare, verdicts = judged[unused], fixes.verdict[unused]
+        self._waiting.add(where(spare, verdicts == WAITING))
+        self._waiting.add(judged.slice(end))
+        for reason in REASONS.keys() & verdicts.tolist():
+            yield Rejects(REASONS[reason], _timed(where(only(spare, rows.columns), verdicts == reason)))
+        rows = without(only(rows.head(end), [name for name in rows.columns if name in self._columns]), unused)
+        track, *before = (close_up(found[:end], unused) for found in fixes[:4])
+        segments = Segments(*before, *(view(rows[name]) for name in (TIME, "lon", "lat")))
+        yield only(_timed(attach(rows, pl.Series("track", track), *segment_columns(segments))), self._columns)
+        yield from self._count_gaps(segments)
 
     def _top_speeds(self, ids: pl.Series) -> Array:
         if self.max_speed is not None or AIS not in self._fixes:

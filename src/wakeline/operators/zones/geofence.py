@@ -57,6 +57,8 @@ class _Crossings(ZoneStep):
 
 @dataclass
 class Geofence(_Crossings):
+    cheap = True
+
     def columns(self) -> Mapping[str, Any]:
         return {"event": pl.String, **_MOMENT, "crossed": pl.Boolean}
 

@@ -1,0 +1,62 @@
+"""Leaving a few rows out of a large batch, with one copy."""
+
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, ORDER, contiguous, where
+from wakeline.kernel import Array, borrowing, move, view
+
+_WORTH_A_KERNEL = 16_384
+
+
+def without(batch: pl.DataFrame, dropped: Array) -> pl.DataFrame:
+    """The batch in one chunk, less the rows with these ascending numbers.
+
+    Polars would copy each chunk to filter it and again to join them, into small pages that the system hands out one by
+    one. So plain 64-bit columns go into one block, which NumPy asks to have in huge pages.
+    """
+    columns = {column.name: column for column in batch.get_columns()}
+    large = batch.height >= _WORTH_A_KERNEL and (len(dropped) or max(batch.n_chunks("all")) > 1)
+    plain = [each for each in columns.values() if large and _is_plain(each)]
+    others = batch.drop([column.name for column in plain]) if plain else batch
+    if len(dropped) and others.width:
+        kept = np.ones(batch.height, np.bool_)
+        kept[dropped] = False
+        others = where(others, kept)
+    columns |= contiguous(others).to_dict()
+    # A block lives as long as any of its columns, and these two never reach a result.
+    passing = sum(column.name in (KEY, ORDER) for column in plain)
+    blocks = (np.empty((count, batch.height - len(dropped)), np.int64) for count in (len(plain) - passing, passing))
+    for column, words in zip(sorted(plain, key=lambda each: each.name in (KEY, ORDER)), chain(*blocks), strict=True):
+        first = 0
+        for chunk in column.get_chunks():
+            values = view(chunk)
+            _copy_kept(values.view(np.int64), first, dropped, words)
+            first += len(values)
+        columns[column.name] = pl.Series(column.name, words.view(values.dtype)).cast(column.dtype)
+    return pl.DataFrame(list(columns.values()))
+
+
+def close_up(values: Array, dropped: Array) -> Array:
+    """An array less the items with these ascending numbers. It is changed in place."""
+    if len(dropped):
+        _copy_kept(values, 0, dropped, values)
+    return values[: len(values) - len(dropped)]
+
+
+def _is_plain(column: pl.Series) -> bool:
+    return column.dtype in (pl.Int64, pl.Float64, pl.Datetime) and not column.null_count()
+
+
+@borrowing
+def _copy_kept(values: Array, first: int, dropped: Array, to: Array) -> None:
+    """`values` are the rows from number `first` on."""
+    passed, start = 0, 0
+    while passed < len(dropped) and dropped[passed] < first:
+        passed += 1
+    while start < len(values):
+        end = min(dropped[passed] - first, len(values)) if passed < len(dropped) else len(values)
+        move(values, start, to, first + start - passed, end - start)
+        start, passed = end + 1, passed + 1
