@@ -32,3 +32,11 @@ def test_a_value_with_a_line_break_stays_in_its_message():
     batch = pl.DataFrame({"a": ["x\ny", "\x1e\n", "=z"], "b": [1, 2, 3]})
     assert encode("csv", batch).to_list() == ['"x\ny",1', '"\x1e\n",2', "=z,3"]
     assert [json.loads(message) for message in encode("json", batch)] == batch.to_dicts()
+
+
+def test_each_of_many_repeated_times_is_spelt_in_its_own_row():
+    times = [
+        None if n % 100 < 2 else datetime(1969, 12, 31, 23, 59) + timedelta(seconds=n // 3 / 4) for n in range(2000)
+    ]
+    spelt = [json.loads(text)["time"] for text in encode("json", pl.DataFrame({"time": times}))]
+    assert spelt == [time and time.isoformat(timespec="microseconds") for time in times]

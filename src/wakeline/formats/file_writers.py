@@ -17,14 +17,15 @@ from wakeline.errors import WakelineError
 from wakeline.formats.writing import csv_lines, json_lines, printable, written
 
 _GROUP_ROWS, _GROUP_BYTES = 250_000, 64 * 2**20
-_TEXT_ROWS = 50_000
+_TEXTS_AHEAD = 24
+_TEXT_CELLS = 150_000  # their text is copied a few times, so it should fit the cache
 
 
 class _Behind:
-    """Work that is done on other threads while the job goes on. Its results are taken in order, on the job's own."""
+    """Work that another thread does in order while the job goes on, up to `most` pieces ahead."""
 
-    def __init__(self, threads: int, take: Callable[[Any], None]) -> None:
-        self._pool, self._take, self._most = ThreadPoolExecutor(threads, "wakeline write"), take, 2 * threads
+    def __init__(self, most: int) -> None:
+        self._pool, self._most = ThreadPoolExecutor(1, "wakeline write"), most
         self._pending: deque[Future[Any]] = deque()
 
     def add(self, work: Callable[..., Any], *arguments: Any) -> None:
@@ -34,7 +35,7 @@ class _Behind:
     def wait(self, left: int = 0) -> None:
         try:
             while self._pending and (len(self._pending) > left or self._pending[0].done()):
-                self._take(self._pending.popleft().result())
+                self._pending.popleft().result()
         except BaseException:
             self._pool.shutdown(cancel_futures=True)
             self._pending.clear()
@@ -80,7 +81,7 @@ class ParquetWriter(FileWriter):
 
         self._held: list[pl.DataFrame] = []
         self._rows = self._bytes = 0
-        self._behind = _Behind(1, lambda _: None)
+        self._behind = _Behind(2)
         self._arrow = self._as_arrow(pl.DataFrame(schema=self._schema)).schema
         if _has_geometry(self._schema):
             column = {"encoding": "WKB", "geometry_types": []}
@@ -147,15 +148,16 @@ class _TextWriter(FileWriter):
         return b""
 
     @abstractmethod
-    def _text(self, batch: pl.DataFrame) -> bytes: ...
+    def _text(self, batch: pl.DataFrame) -> bytes | memoryview: ...
 
     def _start(self) -> None:
         self._out: Any = gzip.GzipFile("", "wb", 3, self._file, mtime=0) if self._compressed else self._file
         self._out.write(self._head())
         self._any = False
-        self._behind = _Behind(pl.thread_pool_size(), lambda text: self._add(iter([text])))
+        self._spelling = ThreadPoolExecutor(pl.thread_pool_size(), "wakeline spell")
+        self._behind = _Behind(max(_TEXTS_AHEAD, 2 * pl.thread_pool_size()))
 
-    def _add(self, pieces: Iterator[bytes]) -> None:
+    def _add(self, pieces: Iterator[bytes | memoryview]) -> None:
         for number, piece in enumerate(filter(None, pieces)):
             if self._any and not number:
                 self._out.write(self.between)
@@ -163,8 +165,8 @@ class _TextWriter(FileWriter):
             self._any = True
 
     def write(self, batch: pl.DataFrame) -> None:
-        for rows in batch.iter_slices(_TEXT_ROWS):
-            self._behind.add(self._text, rows)
+        for rows in batch.iter_slices(_TEXT_CELLS // max(batch.width, 1)):
+            self._behind.add(self._add, map(Future.result, [self._spelling.submit(self._text, rows)]))
 
     def copy(self, part: IO[bytes]) -> None:
         def rows(text: Any) -> Iterator[bytes]:
@@ -181,7 +183,8 @@ class _TextWriter(FileWriter):
             self._add(rows(text))
 
     def end(self) -> None:
-        self._behind.end()
+        with self._spelling:
+            self._behind.end()
         self._out.write(self.tail)
         if self._compressed:
             self._out.close()
@@ -225,7 +228,7 @@ class GeoJsonWriter(_TextWriter):
     def _head(self) -> bytes:
         return b'{"type":"FeatureCollection","features":[\n'
 
-    def _text(self, batch: pl.DataFrame) -> bytes:
+    def _text(self, batch: pl.DataFrame) -> memoryview:
         if _has_geometry(self._schema):
             geometry, batch = pl.lit(_as_geojson(batch["geometry"])), batch.drop("geometry")
         else:
@@ -235,12 +238,13 @@ class GeoJsonWriter(_TextWriter):
             )
             geometry = pl.when(axes[0].is_finite() & axes[1].is_finite()).then(point)
         properties = pl.struct(pl.all()).struct.json_encode() if batch.width else pl.lit("{}")
-        # Polars' CSV writer puts the pieces of each feature together, with the commas between them.
-        pieces = (printable(batch) if batch.width else pl.DataFrame()).select(
-            geometry='{"type":"Feature","geometry":' + geometry.fill_null("null"),
-            properties='"properties":' + properties,
+        head = pl.concat_str(
+            pl.lit('{"type":"Feature","geometry":'), geometry.fill_null("null"), pl.lit(',"properties"')
         )
-        return written(pieces.write_csv, include_header=False, quote_style="never", line_terminator="},\n")[:-2]
+        pieces = (printable(batch) if batch.width else pl.DataFrame()).select(head=head, properties=properties)
+        # Polars' CSV writer joins the pieces with fewer copies than its text functions do.
+        joints = {"separator": ":", "line_terminator": "},\n", "quote_style": "never"}
+        return memoryview(written(pieces.write_csv, include_header=False, **joints))[: -len(self.between)]
 
 
 def _has_geometry(schema: pl.Schema) -> bool:

@@ -10,6 +10,7 @@ from wakeline.errors import WakelineError, suggest
 
 _ISO_UTC = "%Y-%m-%dT%H:%M:%S%.6fZ"
 _ISO_LOCAL = "%Y-%m-%dT%H:%M:%S%.6f"
+_FEW_ROWS = 1000
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
@@ -48,8 +49,16 @@ def csv_lines(batch: pl.DataFrame, header: bool) -> bytes:
 
 def printable(batch: pl.DataFrame) -> pl.DataFrame:
     """The batch with times as ISO 8601, durations as seconds and bytes as hexadecimal, at any depth."""
-    shown = (_shown(pl.nth(place), kind) for place, kind in enumerate(batch.dtypes))
-    changed = [each for each in shown if each is not None]
+    changed: list[pl.Expr | pl.Series] = []
+    for place, column in enumerate(batch):
+        if (shown := _shown(pl.nth(place), column.dtype)) is None:
+            continue
+        if column.dtype == pl.Datetime and len(column) > _FEW_ROWS:
+            # Times are slow to spell, and rows in time order repeat them.
+            distinct = column.rle().struct.field("value").to_frame().select(_shown(pl.first(), column.dtype))
+            changed.append(distinct.to_series().gather(column.rle_id()).alias(column.name))
+        else:
+            changed.append(shown)
     return batch.with_columns(changed) if changed else batch
 
 

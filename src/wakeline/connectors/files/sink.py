@@ -94,7 +94,7 @@ class FileSink(Located, Sink):
                     store.remove(f"{staging}/{name}")
             self._clear_dead_stagings(staging)
             store.write(f"{staging}/{_OPEN}").close()
-            store.sync(f"{staging}/{_OPEN}")
+            self._sync(f"{staging}/{_OPEN}", destination)
 
     def open(self, destination: Destination, writer: str) -> Writer:
         """Parts are numbered on from all earlier ones, so their names are in the order of writing."""
@@ -160,6 +160,11 @@ class FileSink(Located, Sink):
 
     def _writing(self) -> Any:
         return explained(self.path, "write")
+
+    def _sync(self, path: str, destination: Destination) -> None:
+        """A new file from finite input does not wait for the disk: a power cut can take nothing that was there."""
+        if destination.checkpointed or destination.live or not self.ordered or self.store.stamp(self.path):
+            self.store.sync(path)
 
     def _publish(self, destination: Destination, token: str) -> None:
         store, staged = self.store, f"{self._staging(destination)}/{token}"
@@ -260,7 +265,7 @@ class FileSink(Located, Sink):
                 writer.end()
         if self._kind == "html":
             rows = self._report(rows, destination)
-        store.sync(rows)
+        self._sync(rows, destination)
         store.move(rows, f"{staging}/{_WHOLE}")
 
     def _report(self, rows: str, destination: Destination) -> str:
@@ -314,7 +319,7 @@ class _PartWriter(Writer):
         with self._at_path() as path:
             with file:
                 writer.end()
-            self._sink.store.sync(path)
+            self._sink._sync(path, self._destination)
             if not self._sink.store.stamp(f"{self._staging}/{_OPEN}"):
                 raise WakelineError(f"{self._sink}: its staged rows were removed while the job ran. Run it again.")
         self._number += 1
