@@ -83,6 +83,12 @@ def where(batch: pl.DataFrame, wanted: Any) -> pl.DataFrame:
     return pl.DataFrame([column.filter(mask) for column in batch.get_columns()])
 
 
+def take(batch: pl.DataFrame, rows: Any) -> pl.DataFrame:
+    """`batch[rows]` for row numbers, on this thread: Polars' pool may be busy decoding a file."""
+    numbers = (rows if isinstance(rows, pl.Series) else pl.Series(rows)).cast(pl.get_index_type())
+    return pl.DataFrame([column[numbers] for column in batch.get_columns()])
+
+
 def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Stored rows under today's schema. A column that they lack is null."""
     absent = pl.Series(dtype=pl.Null).clear(rows.height)
@@ -97,11 +103,10 @@ def contiguous(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def large_chunks(batch: pl.DataFrame, rows: int) -> list[pl.DataFrame]:
-    """The batch, cut where it is already in separate blocks of memory, into parts of at least so many rows."""
-    cuts = [0]
-    for end in accumulate(batch.to_series().chunk_lengths()):
-        cuts += [end] if min(end - cuts[-1], batch.height - end) >= rows else []
-    return [batch.slice(start, end - start) for start, end in pairwise([*cuts, batch.height])]
+    """The batch, cut around each block of memory that has at least so many rows. Smaller neighbours stay together."""
+    blocks = pairwise(accumulate(batch.to_series().chunk_lengths(), initial=0))
+    cuts = {0, batch.height, *(at for start, end in blocks if end - start >= rows for at in (start, end))}
+    return [batch.slice(start, end - start) for start, end in pairwise(sorted(cuts))]
 
 
 def stack(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:

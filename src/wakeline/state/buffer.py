@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ORDER, TIME, contiguous, large_chunks, only, stack
+from wakeline.columns import ORDER, TIME, contiguous, large_chunks, only, stack, take
 from wakeline.kernel import Array, borrowing_inlined, kernel, view
 from wakeline.units import END
 
@@ -134,7 +134,7 @@ def in_order(batches: Sequence[pl.DataFrame], columns: Sequence[str] | None = No
     else:
         numbers = _roughly_by_time(time)
         starts = _run_starts(view(pl.Series(time[numbers])), view(pl.Series(order[numbers])))
-    return rows[_merge_runs(time, order, numbers, starts)]
+    return take(rows, _merge_runs(time, order, numbers, starts))
 
 
 def _stamp(run: pl.DataFrame, row: int) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from wakeline.columns import stack, where
+from wakeline.columns import contiguous, stack, take, where
 from wakeline.kernel import Array
 from wakeline.state.buffer import PIECE
 from wakeline.state.disk import Disk, size_of
@@ -33,7 +33,7 @@ class RowStore:
         first, self._count, self.size = self._count, self._count + rows.height, self.size + size_of(rows)
         # Each chunk stays over four times the next, so there are few to search and rows are seldom copied.
         while self._chunks and self._chunks[-1].height <= min(4 * rows.height, PIECE):
-            rows = stack([self._chunks.pop(), rows]).rechunk()
+            rows = contiguous(stack([self._chunks.pop(), rows]))
         self._chunks.append(rows)
         return first
 
@@ -45,7 +45,7 @@ class RowStore:
             read, numbers = np.unique(numbers.clip(0), return_inverse=True)
             chunks = [self._spilled[0].clear(), *(chunk[own] for chunk, own in self._by_chunk(read) if len(own))]
         wanted = pl.Series((numbers.clip(0) if len(missing) else numbers).astype(np.uint32))
-        return stack(chunks)[wanted.scatter(missing, None) if len(missing) else wanted]
+        return take(stack(chunks), wanted.scatter(missing, None) if len(missing) else wanted)
 
     def compact(self, numbers: Array) -> None:
         """Given every number still in use, free the other rows once they are most. Renumbers in place."""
@@ -69,7 +69,7 @@ class RowStore:
 
     def restore(self, rows: pl.DataFrame, present: Array | bool = True) -> Array:
         """Hold just these rows, as `take` gave them for a snapshot, and give their numbers."""
-        self._spilled, self._chunks, self._count, self.size = [], [rows.rechunk()], rows.height, size_of(rows)
+        self._spilled, self._chunks, self._count, self.size = [], [contiguous(rows)], rows.height, size_of(rows)
         return np.where(present, np.arange(rows.height), -1)
 
     def _by_chunk(self, ascending: Array) -> Iterator[tuple[pl.DataFrame, Array]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIMESTAMP
+from wakeline.columns import TIMESTAMP, take
 from wakeline.geometry.geodesy import is_short, long_step, place_along, short_step
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel
@@ -70,7 +70,7 @@ class Geofence(_Crossings):
 
     def own_columns(self, passages: Passages, segments: Segments) -> list[pl.Series]:
         crossed = pl.Series("crossed", passages.crossed != 0)
-        return [*_EVENTS[passages.kind], *self.moment(passages, segments, passages.time), crossed]
+        return [*take(_EVENTS, passages.kind), *self.moment(passages, segments, passages.time), crossed]
 
 
 @dataclass
