@@ -106,7 +106,7 @@ def large_chunks(batch: pl.DataFrame, rows: int) -> list[pl.DataFrame]:
     """The batch, cut around each block of memory that has at least so many rows. Smaller neighbours stay together."""
     blocks = pairwise(accumulate(batch.to_series().chunk_lengths(), initial=0))
     cuts = {0, batch.height, *(at for start, end in blocks if end - start >= rows for at in (start, end))}
-    return [batch.slice(start, end - start) for start, end in pairwise(sorted(cuts))]
+    return [batch.slice(start, end - start) for start, end in pairwise(sorted(cuts))] or [batch]
 
 
 def stack(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
