@@ -13,7 +13,6 @@ from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output
 from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
 from wakeline.errors import WakelineError
 from wakeline.runtime.summary import rows_text
-from wakeline.state.buffer import PIECE
 from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
@@ -73,7 +72,8 @@ class Sort(Operator):
     def advance(self, watermark: int) -> Iterable[Output]:
         while self._waiting.earliest < watermark:
             # Rows of one time have to be sorted together, so a piece ends where the time changes.
-            before = min(watermark, self._waiting.time_after(PIECE)) if self._waiting.has_spilled else watermark
+            piece_end = self._waiting.time_after(self._waiting.piece_rows) if self._waiting.has_spilled else END
+            before = min(watermark, piece_end)
             rows = self._waiting.release(before, columns=self._columns)
             if self.by and rows.height > 1:
                 names = [TIME, *(name.removeprefix("-") for name in self.by)]

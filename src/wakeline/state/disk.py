@@ -34,7 +34,6 @@ _LEAST_RESIDENT = 64 << 20
 _PIECE_BYTES = 16 << 20
 _TRIM_EVERY = 0.005
 _SAMPLE = 64
-_FEW_ROWS = 1024
 
 
 def size_of(rows: pl.DataFrame) -> int:
@@ -77,11 +76,14 @@ class Disk:
             if hasattr(os, "posix_fallocate"):
                 # Otherwise a full disk would show only at a write to the array, and kill the process.
                 os.posix_fallocate(file.fileno(), 0, len(pages))
+        if hasattr(mmap, "MADV_RANDOM"):
+            # Otherwise a write to the end of one key's list brings in megabytes round it.
+            pages.madvise(mmap.MADV_RANDOM)
         return np.frombuffer(pages, dtype, count)
 
     def piece_rows(self, rows: int, size: int) -> int:
         """How many to spill at once, of so many rows of `size` bytes in all. Each piece is copied a few times."""
-        return max(_FEW_ROWS, min(PIECE, rows * self._memory // (1 + 8 * size)))
+        return max(1, min(PIECE, rows * max(self._memory, _SMALLEST_FILE) // (1 + 8 * size)))
 
     def rows(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The same rows, on disk. A column of a type that Arrow lacks stays in memory."""

@@ -38,6 +38,11 @@ class Waiting(TimeBuffer, State):
     def has_spilled(self) -> bool:
         return bool(self._spilled)
 
+    @property
+    def piece_rows(self) -> int:
+        """How many rows to take out at once. It is few if they are large, as whole lines are."""
+        return self._disk.piece_rows(self._rows_added, self._bytes_added)
+
     def add(self, batch: pl.DataFrame) -> None:
         super().add(batch)
         self._rows_added, self._bytes_added = self._rows_added + batch.height, self._bytes_added + size_of(batch)
@@ -87,8 +92,7 @@ class Waiting(TimeBuffer, State):
         held._runs, self._runs = self._runs, []
         if rows := len(held):
             self._on_disk += rows
-            piece = self._disk.piece_rows(rows, self._bytes(rows))
-            self._spilled.append(deque(map(self._disk.rows, held.pieces(END, piece))))
+            self._spilled.append(deque(map(self._disk.rows, held.pieces(END, self.piece_rows))))
 
     def _bytes(self, rows: int) -> int:
         return rows * self._bytes_added // max(1, self._rows_added)

@@ -91,3 +91,13 @@ def test_long_trips_of_many_objects_keep_their_fixes_and_columns_apart(run):
     assert trips["note"].to_list() == list(range(count - objects, count))
     places = shapely.get_coordinates(shapely.from_wkb(trips["geometry"].to_list()))
     assert places[:, 0].tolist() == rows.sort("id", "time")["lon"].to_list()
+
+
+def test_lines_that_spill_are_the_same(run):
+    rows = pl.select(n=pl.int_range(20_000)).select(
+        id=pl.col("n") % 10, time=1_700_000_000 + pl.col("n"), lon=pl.col("n") / 1e4, lat=0.0, note=pl.col("n")
+    )
+    lines = run(wl.read(rows).tracks().lines(keep="note"), memory="100kB")
+    assert lines["note"].to_list() == list(range(19_990, 20_000))
+    places = shapely.get_coordinates(shapely.from_wkb(lines["geometry"].to_list()))
+    assert places[:, 0].tolist() == rows.sort("id", "time")["lon"].to_list()
