@@ -189,6 +189,14 @@ class Operator(ABC):
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         """Take a batch from input number `port`."""
 
+    def input_ended(self, port: int) -> Iterable[Output]:
+        """Input number `port` has had its last batch. A join can now build on that side, and stream the other.
+
+        It is called once, before the next `advance`, and again after a restart. The output must not depend on when.
+        If no more output can come, whatever the other inputs bring, it may yield `Settled(END)`.
+        """
+        return ()
+
     def advance(self, watermark: int) -> Iterable[Output]:
         """No more rows before `watermark` will come on any input, except those marked LATE.
 

@@ -88,6 +88,7 @@ class StageTask:
         self.settled = dict.fromkeys(self._steps, BEGINNING)
         self.rows_in, self.rows_out = dict.fromkeys(self._steps, 0), dict.fromkeys(self._steps, 0)
         self.opened: dict[int, Task] = {}
+        self._ended: set[tuple[int, int]] = set()
         try:
             for step in stage.steps:
                 task = Task(index, count, memory // count, scratch / f"{step.name}-{index}")
@@ -100,6 +101,10 @@ class StageTask:
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterator[Emitted]:
         return self._counting_nulls(self._process(self._head, port, batch))
+
+    def note_ends(self, settled: Mapping[int, int]) -> Iterator[Emitted]:
+        """Before `advance`: given how far each port is settled, tell the first step of those that have just ended."""
+        return self._counting_nulls(self._end_inputs(self._head, [port for port in settled if settled[port] == END]))
 
     def advance(self, watermark: int, last_time: int, silence: Silence = NO_SILENCE) -> Iterator[Emitted]:
         """Afterwards, and after each batch that it yields, `settled` says how far each step's output is."""
@@ -151,7 +156,16 @@ class StageTask:
             yield from self._pass_on(step, self.operators[step.number].process(port, batch))
             declared.keep_within_memory(self.opened[step.number])
 
+    def _end_inputs(self, step: Step, ports: Iterable[int]) -> Iterator[Emitted]:
+        for port in ports:
+            if (step.number, port) not in self._ended:
+                self._ended.add((step.number, port))
+                with blaming(step):
+                    yield from self._pass_on(step, self.operators[step.number].input_ended(port), may_end=True)
+
     def _advance(self, step: Step, watermark: int, holdup: Holdup | None = None) -> Iterator[Emitted]:
+        if watermark == END:
+            yield from self._end_inputs(step, range(len(step.edges)))
         self.opened[step.number].holdup = holdup
         with blaming(step):
             said = yield from self._pass_on(step, self.operators[step.number].advance(watermark))
@@ -161,7 +175,9 @@ class StageTask:
         if not said or watermark == END:
             yield from self._settle(step, watermark, holdup if self.operators[step.number].keeps_key() else None)
 
-    def _pass_on(self, step: Step, outputs: Iterable[Output] | None) -> Generator[Emitted, None, bool]:
+    def _pass_on(
+        self, step: Step, outputs: Iterable[Output] | None, may_end: bool = False
+    ) -> Generator[Emitted, None, bool]:
         """Gives whether the operator said how far it is settled."""
         said = False
         for output in outputs or ():
@@ -170,7 +186,7 @@ class StageTask:
                     yield from self._send(step, _stamped(step, output))
             elif isinstance(output, Settled):
                 said = True
-                if output.time < END:
+                if output.time < END or may_end:
                     yield from self._settle(step, int(output.time), output.holdup)
             elif isinstance(output, Count):
                 if output.amount:
@@ -191,6 +207,8 @@ class StageTask:
             yield step, batch
 
     def _settle(self, step: Step, time: int, holdup: Holdup | None) -> Iterator[Emitted]:
+        if self.settled[step.number] == END:
+            return
         self.settled[step.number] = max(self.settled[step.number], time)
         for edge in step.consumers:
             if edge.fused:

@@ -48,6 +48,10 @@ class Piles(State):
         if self._bytes > self._task.memory // (4 if self._piles else 1):
             self.spill()
 
+    def peek(self) -> pl.DataFrame:
+        """All the rows, which stay here. They are not copied."""
+        return stack([self._empty, *(rows for pile in self._piles.values() for rows in _sliced(pile)), *self._new])
+
     def take_pile(self, pile: int) -> pl.DataFrame:
         """Take out one pile. Its chunks may lie on disk."""
         self._sort(lambda rows: rows)
@@ -77,8 +81,7 @@ class Piles(State):
         self._disk = Disk(task)
 
     def save(self) -> Tables:
-        sorted_rows = (rows for pile in self._piles.values() for rows in _sliced(pile))
-        return {self.name: for_one(stack([self._empty, *sorted_rows, *self._new]))}
+        return {self.name: for_one(self.peek())}
 
     def load(self, tables: Tables) -> None:
         for rows in tables[self.name].iter_slices(PIECE):

@@ -114,3 +114,48 @@ def test_a_hot_key_is_handed_on_in_pieces(join):
     join(wl.read(CROWD), wl.read(CROWD)).apply(Measure()).collect()
     assert sum(sizes) == CROWD.height**2
     assert max(sizes) < 70_000
+
+
+class BuildAndProbe(wl.Operator):
+    """Notes what it is told, in order."""
+
+    def __init__(self, told):
+        self.told = told
+
+    def routing(self):
+        return wl.ByKey(), wl.ByKey()
+
+    def bind(self, schemas):
+        return pl.Schema({"port": pl.Int64})
+
+    def process(self, port, batch):
+        self.told.append(("rows", port))
+
+    def input_ended(self, port):
+        self.told.append(("ended", port))
+        yield pl.DataFrame({"port": [port]})
+
+
+def test_an_operator_is_told_once_when_each_input_has_ended():
+    told = []
+    stream = wl.read(reports(range(400))).apply(BuildAndProbe(told), wl.read(reports(range(20))))
+    assert stream.collect(batch_rows=20)["port"].to_list() == [1, 0]
+    after = told[told.index(("ended", 1)) + 1 :]
+    assert set(after[:-1]) == {("rows", 0)} and after[-1] == ("ended", 0)
+
+
+@pytest.mark.parametrize(
+    "join",
+    [
+        lambda left, right: left.interval_join(right, "key", "1d", "1d"),
+        lambda left, right: left.spatial_join(right, POINT, before="1d", after="1d"),
+        lambda left, right: left.spatial_join(right, POINT),
+    ],
+    ids=["interval", "spatial in time", "spatial"],
+)
+def test_a_join_holds_no_rows_for_a_side_that_has_ended(join):
+    batches, stream = [], join(wl.read(reports(range(2000))), wl.read(reports(range(5))))
+    for job in rounds(stream, batches.append, batch_rows=100):
+        (step,) = (step for step in job.job.steps if step.operator and step.operator.kind.endswith("join"))
+        assert sum(table.height for table in job.rounds.snapshot()[step.number].values()) < 400
+    assert sorted(pl.concat(batches).select("second", "second_right").rows()) == [(n, n % 5) for n in range(2000)]

@@ -166,7 +166,8 @@ class Rounds:
             self._ended.add(head)
         tasks, inboxes = self.tasks[head], self._inboxes[head]
         self._inboxes[head] = [{} for _ in tasks]
-        return {(head, index): self._work(task, inboxes[index], watermark) for index, task in enumerate(tasks)}
+        ports = {edge.port: self.settled[edge.sender] for edge in stage.steps[0].edges}
+        return {(head, index): self._work(task, inboxes[index], ports) for index, task in enumerate(tasks)}
 
     def _finish(self, stages: Sequence[Stage], work: Work, rows: int) -> None:
         """Do the first stage's remaining work. A large result is taken in pieces, each carried to the outputs."""
@@ -178,14 +179,15 @@ class Rounds:
             self._run_stages(stages[1:])
             work = self._pull_all(work, rows)
 
-    def _work(self, task: StageTask, inbox: Inbox, watermark: int) -> Iterator[Emitted]:
+    def _work(self, task: StageTask, inbox: Inbox, settled: Mapping[int, int]) -> Iterator[Emitted]:
         for port in sorted(inbox):
             # Small parcels are joined to save calls, and large ones are not, to save a copy.
             for large, parcels in groupby(inbox.pop(port), lambda parcel: parcel.height >= _WORTH_A_SLICE):
                 batches = map(Parcel.unpack, parcels)
                 for batch in batches if large else [stack(list(batches))]:
                     yield from task.process(port, contiguous(batch))
-        yield from task.advance(watermark, self._last_time, self.silence)
+        yield from task.note_ends(settled)
+        yield from task.advance(min(settled.values()), self._last_time, self.silence)
 
     def _pull_all(self, work: Work, rows: int) -> Work:
         """Run each task until it is done or has made enough for now. Gives the unfinished work."""

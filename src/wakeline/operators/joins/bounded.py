@@ -74,13 +74,13 @@ class BoundedJoin(TimeJoin):
 
     def _settle(self, time: int) -> Iterator[Output]:
         for side, lists in enumerate(self._lists):
-            before = self._reach(1 - side, time)
+            before = END if self._is_spent(1 - side) else self._reach(1 - side, time)
             for slots in lists.in_pieces(lists.due(before - 1)):
                 alone = np.empty((2, lists.rows["count"][slots].sum()), np.int64)
                 count = _drop_before(lists.rows, lists.items, slots, before, alone)
                 if count and side == LEFT and self.how == "left":
                     yield self._joined(alone[:, :count], np.full((2, count), -1))
-        yield Settled(self._reach(RIGHT, time))
+        yield Settled(time if self._is_spent(RIGHT) else self._reach(RIGHT, time))
 
     def _reach(self, side: int, time: int) -> int:
         """No row of `side` from `time` on pairs with one before this."""

@@ -20,6 +20,8 @@ from wakeline.state.piles import Piles
 from wakeline.units import BEGINNING, END
 
 _SMALLEST_BLOCK = 1 << 20
+_LARGEST_BUILT = 8 << 20
+"""The bytes of a side that the other streams past. A larger one is quicker joined a tile at a time, in the cache."""
 
 
 class Block:
@@ -91,7 +93,10 @@ class Blocks(State):
 
 @dataclass
 class SpatialJoin(Operator):
-    """Two finite inputs, joined tile by tile when they have ended. Until then they spill past the task's memory."""
+    """Two finite inputs, joined tile by tile when they have ended. Until then they spill past the task's memory.
+
+    If the first to end is small, the rest of the other is joined with it as it comes, and never held.
+    """
 
     left: Shape
     right: Shape
@@ -130,9 +135,21 @@ class SpatialJoin(Operator):
         piles = (Piles(schema, lambda rows: view(rows[TILE])) for schema in self._schemas)
         self._piles = list(map(task.declare, SIDES, piles))
         self._block_bytes = max(_SMALLEST_BLOCK, task.memory // 4)
+        self._complete: dict[int, Block | None] = {}
+        """Each side that has ended and is small, with None if it has no rows."""
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        self._piles[port].add(batch)
+        if 1 - port not in self._complete:
+            self._piles[port].add(batch)
+        elif held := self._complete[1 - port]:
+            probe = Block(port, batch, self._shapes[port])
+            if probe.mean_height > held.mean_height:
+                held, probe = probe, held
+            yield from self._join(held, probe, probe.boxes())
+
+    def input_ended(self, port: int) -> Iterable[Output]:
+        if size_of(rows := self._piles[port].peek()) <= min(self._block_bytes, _LARGEST_BUILT):
+            self._complete[port] = Block(port, contiguous(rows), self._shapes[port]) if rows.height else None
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
@@ -191,6 +208,7 @@ class RunningSpatialJoin(SpatialJoin):
         self._period = max(1, sum(self._reach)) if self.table is None else None
         makers = (partial(Block, side, shape=shape, period=self._period) for side, shape in enumerate(self._shapes))
         self._blocks = list(map(task.declare, SIDES, map(Blocks, self._schemas, makers)))
+        self._ended: set[int] = set()
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         probe = self._blocks[port].make(batch)
@@ -201,17 +219,23 @@ class RunningSpatialJoin(SpatialJoin):
                 boxes = probe.boxes(shift)
                 for held in others:
                     yield from self._join(held, probe, boxes)
-        self._blocks[port].add(probe)
+        if 1 - port not in self._ended:
+            self._blocks[port].add(probe)
+
+    def input_ended(self, port: int) -> Iterable[Output]:
+        """The other side's rows will get no more partners."""
+        self._ended.add(port)
+        self._blocks[1 - port].held.clear()
+        return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
         if self.table is None:
             for side, blocks in enumerate(self._blocks):
                 blocks.drop_before(max(BEGINNING, watermark - self._reach[1 - side]))
         elif watermark > BEGINNING:
-            # The table holds the watermark at the beginning until it is complete. Only it is needed after that.
-            for blocks in self._blocks if watermark == END else [self._blocks[1 - self.table]]:
-                blocks.held.clear()
-        yield Settled(watermark if watermark == END else max(BEGINNING, watermark - self._reach[RIGHT]))
+            # The table holds the watermark at the beginning until it is complete.
+            self.input_ended(self.table)
+        yield Settled(watermark if RIGHT in self._ended else max(BEGINNING, watermark - self._reach[RIGHT]))
 
     def _side_with_time(self, schemas: Sequence[pl.Schema]) -> int | None:
         if self.table is None:

@@ -148,6 +148,10 @@ class Tiles(Operator):
         else:
             self._waiting.add(batch)
 
+    def input_ended(self, port: int) -> Iterable[Output]:
+        """The size comes from both sides, so waiting for its end would hide from the join that one is complete."""
+        return [Settled(END)] if port == 0 and not len(self._waiting) else ()
+
     def advance(self, watermark: int) -> Iterable[Output]:
         yield Settled(BEGINNING if len(self._waiting) else watermark)
 

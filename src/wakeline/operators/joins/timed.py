@@ -78,6 +78,15 @@ class TimeJoin(Operator):
 
     def open(self, task: Task) -> None:
         self._waiting = [task.declare(f"{name}_waiting", Waiting(self._schemas[n])) for n, name in enumerate(SIDES)]
+        self._ended: set[int] = set()
+
+    def input_ended(self, port: int) -> Iterable[Output]:
+        self._ended.add(port)
+        return ()
+
+    def _is_spent(self, side: int) -> bool:
+        """Whether all of a side's rows have been paired with those before them."""
+        return side in self._ended and not len(self._waiting[side])
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         batch = yield from in_time(batch)
