@@ -1,7 +1,11 @@
 from . import meos as meos
+from .api.aggregates import accumulate as accumulate
 from .api.aggregates import combine as combine
 from .api.aggregates import distinct as distinct
 from .api.aggregates import frequent as frequent
+from .api.aggregates import seconds_while as seconds_while
+from .api.aggregates import time_mean as time_mean
+from .api.conditions import never as never
 from .api.datastreams import apply_to_datastream as apply_to_datastream
 from .api.jobs import read as read
 from .api.jobs import run as run

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wakeline.errors import WakelineError, suggest
 
@@ -12,6 +13,12 @@ if TYPE_CHECKING:
     import polars as pl
 
     from wakeline.operators.aggregates.base import Recipe
+
+Aggregates: TypeAlias = Any
+"""A dictionary of aggregates by name, a list of them, or one. Text is SQL, which may start with `NAME=`."""
+
+_NAMED = re.compile(r"\s*(\w+)\s*=(?!=)(.*)", re.DOTALL)
+_OWN_CALL = re.compile(r"\s*(seconds_while|time_mean)\s*\((.*)\)(?:\s+as\s+(\w+))?\s*", re.DOTALL | re.IGNORECASE)
 
 
 def combine(column: str | pl.Expr, function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Recipe:
@@ -21,7 +28,7 @@ def combine(column: str | pl.Expr, function: Callable[[pl.Expr, pl.Expr], pl.Exp
         column: The values, as a name or an expression. A struct carries several.
         function: Given expressions for an earlier and a later value, it gives one for the two together. It has
             to be associative, as a union is: `f(f(a, b), c)` equals `f(a, f(b, c))`. One that turns out not to be is
-            refused: use `fold` for it.
+            refused: use `wl.accumulate` for it.
 
     >>> flags = wl.read(pl.DataFrame({"flags": [1, 4, 1]}))
     >>> flags.key_by().agg(wl.combine("flags", lambda a, b: a | b)).collect().item()
@@ -42,6 +49,54 @@ def combine(column: str | pl.Expr, function: Callable[[pl.Expr, pl.Expr], pl.Exp
     if not isinstance(pair, pl.Expr):
         raise refusal
     return _recipe(Combine, column, pair=pair)
+
+
+def accumulate(column: str | pl.Expr, function: Callable[[Any, Any], Any], initial: Any = None) -> Recipe:
+    """Your own aggregate, which takes its values one at a time in time order, at compiled speed. It skips nulls.
+
+    Args:
+        column: The values, as a name or an expression. A struct carries several.
+        function: Given the state and a value, it gives the next state. A function of plain numbers is compiled.
+            Any other is given two Polars expressions, and gives one.
+        initial: The state before the first value. Without it, the first value is the first state.
+
+    >>> digits = wl.read(pl.DataFrame({"digit": [4, 0, 7]}))
+    >>> digits.key_by().agg(wl.accumulate("digit", lambda number, digit: 10 * number + digit)).collect().item()
+    407
+    """
+    from wakeline.operators.aggregates.ordered import Accumulate
+
+    if not callable(function):
+        raise WakelineError(f"accumulate: it takes a function of the state and a value, not {function!r:.40}.")
+    return _recipe(Accumulate, column, function=function, initial=initial)
+
+
+def seconds_while(condition: str | pl.Expr) -> Recipe:
+    """For how long a condition was met, from the first row to the last. Each row's answer holds until the next row.
+
+    Args:
+        condition: An expression, or the name of a Boolean column. A null leaves the answer as it was.
+
+    >>> harbour.key_by("mmsi").agg(north_s=wl.seconds_while(pl.col("lat") > 40.7)).collect().columns
+    ['mmsi', 'north_s']
+    """
+    from wakeline.operators.aggregates.timed import SecondsWhile
+
+    return _recipe(SecondsWhile, condition)
+
+
+def time_mean(column: str | pl.Expr) -> Recipe:
+    """The mean over time, from the first row to the last. Each row's value holds until the next row.
+
+    Args:
+        column: The values, as a name or an expression. A null or NaN leaves the value as it was.
+
+    >>> harbour.key_by("mmsi").window("1h").agg(wl.time_mean("lat")).collect().columns[-1]
+    'lat'
+    """
+    from wakeline.operators.aggregates.timed import TimeMean
+
+    return _recipe(TimeMean, column)
 
 
 def distinct(column: str | pl.Expr, precision: int = 12) -> Recipe:
@@ -103,6 +158,37 @@ def as_aggregates(positional: Iterable[Any], named: Mapping[str, Any], step: str
     return aggregates
 
 
+def period_aggregates(given: Aggregates | None) -> tuple[pl.Expr | Recipe, ...] | None:
+    """The option `agg`."""
+    named = by_name(given, "agg")
+    read = [(name, aggregate_in_sql(value) if isinstance(value, str) else value) for name, value in named]
+    made = (
+        as_aggregates((), {name: value}, "agg") if name else as_aggregates([value], {}, "agg") for name, value in read
+    )
+    return tuple(each for some in made for each in some) or None
+
+
+def by_name(given: Any, option: str) -> list[tuple[str | None, Any]]:
+    """The entries of a dictionary, or of a list whose text may be `NAME=VALUE`, as it is on the command line."""
+    if isinstance(given, Mapping):
+        if not all(isinstance(name, str) and name for name in given):
+            raise WakelineError(f"{option}: each name has to be text, and {list(given)!r:.60} are not.")
+        return list(given.items())
+    listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    found = ((isinstance(each, str) and _NAMED.fullmatch(each), each) for each in listed)
+    return [(named[1], named[2]) if named else (None, each) for named, each in found]
+
+
+def aggregate_in_sql(text: str) -> pl.Expr | Recipe:
+    """Polars' SQL, or a call of `seconds_while` or `time_mean`."""
+    from wakeline.api import sql
+
+    if not (call := _OWN_CALL.fullmatch(text)):
+        return sql.expression(text)
+    recipe = (time_mean if call[1].lower() == "time_mean" else seconds_while)(sql.expression(call[2]))
+    return recipe.alias(call[3]) if call[3] else recipe
+
+
 def _sketch(given: Mapping[str, Any], step: str) -> Recipe:
     sketches: dict[str, Callable[..., Recipe]] = {"distinct": distinct, "frequent": frequent}
     kind = next((name for name in given if name in sketches), None)
@@ -120,5 +206,6 @@ def _recipe(kind: Any, column: str | pl.Expr, **options: Any) -> Recipe:
 
     values = parse([column], {})
     if len(values) != 1 or (value := values[0]).meta.has_multiple_outputs():
-        raise WakelineError(f"{kind.__name__.lower()}: it takes one column. For several together, use pl.struct.")
+        name = re.sub("(?<=.)([A-Z])", r"_\1", kind.__name__).lower()
+        raise WakelineError(f"{name}: it takes one column. For several together, use pl.struct.")
     return Recipe(kind, value, options, value.meta.output_name())

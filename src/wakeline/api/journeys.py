@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+from wakeline.api.aggregates import Aggregates, period_aggregates
 from wakeline.api.base import Names, as_names
+from wakeline.api.conditions import Steps, as_condition
 from wakeline.api.exchange import TrackExchange
+from wakeline.api.keyed import KeyedStream
 from wakeline.api.places import inside
 from wakeline.api.zone_options import ZoneSource
 from wakeline.errors import WakelineError
@@ -25,6 +28,8 @@ from wakeline.units import (
 )
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from wakeline.api.stream import Stream
     from wakeline.api.tracks import Tracks
     from wakeline.operators.journeys.step import PeriodStep
@@ -33,7 +38,15 @@ _LARGEST_NOISE = 1e9
 
 
 class Journeys(TrackExchange):
-    def stops(self, radius: Distance, lasting: Duration, *, early: bool = False, keep: Names | None = None) -> Stream:
+    def stops(
+        self,
+        radius: Distance,
+        lasting: Duration,
+        *,
+        early: bool = False,
+        keep: Names | None = None,
+        agg: Aggregates | None = None,
+    ) -> Stream:
         """Periods in which an object stays within a radius for some time. A silence does not end a stop.
 
         Args:
@@ -41,6 +54,7 @@ class Journeys(TrackExchange):
             lasting: The shortest stop.
             early: Also give each stop, as `open`, as soon as it has lasted long enough.
             keep: Input columns to carry, each with its latest value that is not null.
+            agg: Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.
 
         >>> harbour.tracks().stops("100m", "10min").collect().columns[2:]
         ['start_time', 'end_time', 'duration_s', 'ended', 'lon', 'lat', 'unseen_s']
@@ -48,7 +62,7 @@ class Journeys(TrackExchange):
         from wakeline.operators.journeys.stops import Stops
 
         stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
-        return self._periods(Stops, keep, early, *stop, self._limits.jitter)
+        return self._periods(Stops, keep, early, *stop, self._limits.jitter, agg=agg)
 
     def trips(
         self,
@@ -59,6 +73,7 @@ class Journeys(TrackExchange):
         datetimes: bool = False,
         early: bool = False,
         keep: Names | None = None,
+        agg: Aggregates | None = None,
     ) -> Stream:
         """The ways between stops and gaps, each with its length and its line.
 
@@ -69,6 +84,7 @@ class Journeys(TrackExchange):
             datetimes: Add the time of each vertex. Written as GeoJSON, the trips are then OGC Moving Features.
             early: Also give each trip, as `open`, as soon as it is long enough.
             keep: Input columns to carry, each with its latest value that is not null.
+            agg: Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.
 
         >>> harbour.tracks().trips("100m", "10min").collect().columns[6:]
         ['length_m', 'start_lon', 'start_lat', 'end_lon', 'end_lat', 'departure_seen', 'geometry']
@@ -77,22 +93,23 @@ class Journeys(TrackExchange):
 
         stop = positive_metres(radius, "radius"), positive_microseconds(lasting, "lasting")
         return self._periods(
-            Trips, keep, early, *stop, self._limits.jitter, metres(min_length, "min_length"), bool(datetimes)
+            Trips, keep, early, *stop, self._limits.jitter, metres(min_length, "min_length"), bool(datetimes), agg=agg
         )
 
-    def lines(self, *, datetimes: bool = True, keep: Names | None = None) -> Stream:
+    def lines(self, *, datetimes: bool = True, keep: Names | None = None, agg: Aggregates | None = None) -> Stream:
         """Each track from one gap to the next, as a line. Written as GeoJSON, they are OGC Moving Features.
 
         Args:
             datetimes: Give the time of each vertex.
             keep: Input columns to carry, each with its latest value that is not null.
+            agg: Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.
 
         >>> harbour.tracks().lines().collect().columns[6:]
         ['length_m', 'geometry', 'datetimes']
         """
         from wakeline.operators.journeys.trips import Lines
 
-        return self._periods(Lines, keep, False, 0.0, 0, self._limits.jitter, 0.0, bool(datetimes))
+        return self._periods(Lines, keep, False, 0.0, 0, self._limits.jitter, 0.0, bool(datetimes), agg=agg)
 
     def gaps(self, longer_than: Duration | None = None, *, early: bool = True, keep: Names | None = None) -> Stream:
         """Silences. Each is announced, as `open`, when it passes the limit, and given again when it ends.
@@ -121,6 +138,7 @@ class Journeys(TrackExchange):
         over: Duration = "1h",
         early: bool = False,
         keep: Names | None = None,
+        agg: Aggregates | None = None,
     ) -> Stream:
         """Periods in which an object's mean speed stays low, however far it drifts.
 
@@ -130,6 +148,7 @@ class Journeys(TrackExchange):
             over: Speed is averaged over blocks of this length, which are aligned to 1970 UTC.
             early: Also give each period, as `open`, as soon as it has lasted long enough.
             keep: Input columns to carry, each with its latest value that is not null.
+            agg: Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.
 
         >>> harbour.tracks().loitering("1kn", "30min", over="10min").collect().columns[6:]
         ['lon', 'lat', 'length_m', 'speed_mps']
@@ -139,20 +158,65 @@ class Journeys(TrackExchange):
         if (block := positive_microseconds(over, "over")) < SECOND:
             raise WakelineError(f"over: cannot use {over!r:.40}. Give at least 1s.")
         rules = metres_per_second(slower_than, "slower_than"), microseconds(lasting, "lasting"), block
-        return self._periods(Loitering, keep, early, *rules)
+        return self._periods(Loitering, keep, early, *rules, agg=agg)
 
-    def gfw_loitering(self, shore: ZoneSource, *, early: bool = False, keep: Names | None = None) -> Stream:
+    def periods(
+        self,
+        condition: str | pl.Expr,
+        lasting: Duration = 0,
+        *,
+        early: bool = False,
+        keep: Names | None = None,
+        agg: Aggregates | None = None,
+    ) -> Stream:
+        """Each longest run of fixes that meet a condition, from the first of them to the last. A gap ends it.
+
+        Args:
+            condition: An expression, or SQL. A null leaves the answer as it was.
+            lasting: Shorter periods are left out.
+            early: Also give each period, as `open`, as soon as it has lasted long enough.
+            keep: Input columns to carry, each with its latest value that is not null.
+            agg: Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.
+
+        >>> harbour.tracks().motion().periods(pl.col("speed_mps") > 5, "10min").collect().columns
+        ['id', 'track', 'start_time', 'end_time', 'duration_s', 'ended']
+        """
+        from wakeline.operators.conditions import TrackPeriods
+
+        rules = as_condition(condition, "periods"), microseconds(lasting, "lasting"), bool(early), as_names(keep)
+        limits = self._limits.max_gap, self._limits.forget_after
+        return self._keeping(keep)._then(TrackPeriods(*rules, *limits, agg=period_aggregates(agg)))
+
+    def sequence(
+        self, steps: Steps | None = None, *, within: Duration, keep: Names | None = None, **named: Any
+    ) -> Stream:
+        """Fixes of a track that meet some conditions in turn, as `sequence` finds them after `key_by`.
+
+        Args:
+            steps: Each step's name and condition. On the command line, NAME=SQL or NAME=never(SQL), once for each.
+            within: The longest time from the first step to the last.
+            keep: Columns to give of each step's row, as STEP_COLUMN.
+
+        >>> harbour.tracks().sequence(left="lat < 40.65", came="lat > 40.69", within="1h").collect().columns
+        ['id', 'track', 'start_time', 'end_time', 'duration_s']
+        """
+        return KeyedStream(self, ("id", "track")).sequence(steps, within=within, keep=keep, **named)
+
+    def gfw_loitering(
+        self, shore: ZoneSource, *, early: bool = False, keep: Names | None = None, agg: Aggregates | None = None
+    ) -> Stream:
         """Global Fishing Watch's loitering: under 2 knots, hour by hour, for 2 hours, 20 nautical miles from shore.
 
         Args:
             shore: The land, as polygons or coastlines.
             early: Also give each period, as `open`, as soon as it has lasted 2 hours.
             keep: Input columns to carry, each with its latest value that is not null.
+            agg: Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.
 
         >>> harbour.tracks().gfw_loitering(zones).collect().height
         0
         """
-        return self.loitering("2kn", "2h", early=early, keep=keep).filter(~inside(shore, radius="20nmi"))
+        return self.loitering("2kn", "2h", early=early, keep=keep, agg=agg).filter(~inside(shore, radius="20nmi"))
 
     def gfw_gaps(self, *, early: bool = True, keep: Names | None = None) -> Stream:
         """Global Fishing Watch's gaps: silences of 6 hours or more.
@@ -251,6 +315,8 @@ class Journeys(TrackExchange):
             )
         return self._periods(Gaps, keep, early, longer_than, *lead_up)
 
-    def _periods(self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any) -> Stream:
+    def _periods(
+        self, step: type[PeriodStep], keep: Names | None, early: bool, *rules: Any, agg: Aggregates | None = None
+    ) -> Stream:
         shared = self._limits.max_gap, self._limits.forget_after, as_names(keep), bool(early)
-        return self._keeping(keep)._then(step(*shared, *rules))
+        return self._keeping(keep)._then(step(*shared, *rules, agg=period_aggregates(agg)))

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from wakeline.api.aggregates import as_aggregates
+from wakeline.api.aggregates import Aggregates, as_aggregates, period_aggregates
 from wakeline.api.base import Names, StreamBase, as_names
+from wakeline.api.conditions import Steps, as_condition, as_steps
 from wakeline.api.uids import TakesUids
 from wakeline.api.windows import ByCount, Session, Shape, Sliding, Window, as_grid, as_shape
 from wakeline.errors import WakelineError
 from wakeline.planning.plan import Node
-from wakeline.units import Duration, microseconds
+from wakeline.units import Duration, microseconds, positive_microseconds
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from wakeline.api.stream import Stream
     from wakeline.operators.aggregates.summary import Summary
 
@@ -70,8 +73,9 @@ class KeyedStream(TakesUids):
     def fold(self, *aggregates: Any, forget_after: Duration | None = None, **named: Any) -> Stream:
         """Each row, with aggregates of its key's rows so far, itself included.
 
-        Give aggregates that can be combined, as for `agg`. Or give one Python function of the state and a row,
-        which returns the next state, with `initial=` and, unless that shows the columns and types, `schema=`.
+        Give aggregates that can be combined, as for `agg`, or `wl.accumulate`. Or give one Python function of the
+        state and a row, which returns the next state, with `initial=` and, unless that shows the columns and types,
+        `schema=`.
 
         Args:
             forget_after: A key that is silent for longer than this starts afresh, and its state is released.
@@ -125,6 +129,66 @@ class KeyedStream(TakesUids):
 
         return self._stream._then(First(self._keys, self._in_order("first", forget_after)))
 
+    def periods(
+        self,
+        condition: str | pl.Expr,
+        lasting: Duration = 0,
+        *,
+        early: bool = False,
+        keep: Names | None = None,
+        agg: Aggregates | None = None,
+        max_gap: Duration | None = None,
+        forget_after: Duration | None = "7d",
+    ) -> Stream:
+        """Each longest run of a key's rows that meet a condition, from the first of them to the last.
+
+        Args:
+            condition: An expression, or SQL. A null leaves the answer as it was.
+            lasting: Shorter periods are left out.
+            early: Also give each period, as `open`, as soon as it has lasted long enough.
+            keep: Input columns to carry, each with its last value in the period that is not null.
+            agg: Aggregates of the period's rows, by name.
+            max_gap: A longer silence ends a period. None is no limit.
+            forget_after: A key that is silent for longer than this, and than max_gap, is forgotten.
+
+        >>> harbour.key_by("mmsi").periods(pl.col("lat") > 40.7, "10min").collect().columns
+        ['mmsi', 'start_time', 'end_time', 'duration_s', 'ended']
+        """
+        import polars as pl
+
+        from wakeline.operators.conditions import KeyedPeriods
+
+        kept = (pl.col(name).drop_nulls().last() for name in as_names(keep))
+        aggregates, gap = (*kept, *(period_aggregates(agg) or ())), microseconds(max_gap, "max_gap")
+        rules = as_condition(condition, "periods"), microseconds(lasting, "lasting"), bool(early), ()
+        lifetime = max(gap, self._in_order("periods", forget_after))
+        return self._stream._then(KeyedPeriods(self._keys, *rules, gap, lifetime, agg=aggregates or None))
+
+    def sequence(
+        self, steps: Steps | None = None, *, within: Duration, keep: Names | None = None, **named: Any
+    ) -> Stream:
+        """Rows of a key that meet some conditions in turn. Give each step as `name=condition`, or as `wl.never`.
+
+        Each step takes the first row after the step before that meets it. The earliest start that completes wins,
+        and matches do not overlap.
+
+        Args:
+            steps: The steps as a dictionary, in place of keywords.
+            within: The longest time from the first step to the last.
+            keep: Columns to give of each step's row, as STEP_COLUMN.
+
+        >>> south, north = pl.col("lat") < 40.65, pl.col("lat") > 40.69
+        >>> harbour.key_by("mmsi").sequence(left=south, came=north, within="1h", keep="lon").collect().columns
+        ['mmsi', 'start_time', 'end_time', 'duration_s', 'left_lon', 'came_lon']
+        """
+        from wakeline.operators.sequence import RowSequence
+
+        self._in_order("sequence", None)
+        if within is None:
+            raise WakelineError("sequence: `within` has to be a length of time, such as 2h.")
+        limit = positive_microseconds(within, "within")
+        return self._stream._then(RowSequence(self._keys, as_steps(steps, named), limit, as_names(keep)))
+
     def process(
         self, logic: Any, schema: Any = None, broadcast: Stream | None = None, forget_after: Duration | None = None
     ) -> Stream:
@@ -169,7 +233,7 @@ class KeyedStream(TakesUids):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            raise _unfinished(self, name, "key_by", "window, agg, fold, previous, first or process")
+            raise _unfinished(self, name, "key_by", "window, agg, fold, previous, first, periods, sequence or process")
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Unpack
 
+from wakeline.api.aggregates import Aggregates, period_aggregates
 from wakeline.api.base import Names, as_names
 from wakeline.api.zone_options import Carried, Shared, WithRadius, WithZones, ZoneSource, stay_rules, with_zone_options
 from wakeline.errors import WakelineError
@@ -34,6 +35,7 @@ class ZoneEvents(WithZones):
         min_absence: Duration = 0,
         leave_margin: Distance = 0,
         early: bool = False,
+        agg: Aggregates | None = None,
         **options: Unpack[WithRadius],
     ) -> Stream:
         """Periods in a zone, with the distance travelled there and the fixes that bear out each end.
@@ -50,7 +52,9 @@ class ZoneEvents(WithZones):
         from wakeline.operators.zones.visits import Visits
 
         rules, margin = stay_rules(lasting, min_absence), metres(leave_margin, "leave_margin")
-        return self._in_zones(Visits, zones, options, **rules, leave_margin=margin, early=early)
+        return self._in_zones(
+            Visits, zones, options, **rules, leave_margin=margin, early=early, agg=period_aggregates(agg)
+        )
 
     @with_zone_options
     def near(
@@ -61,6 +65,7 @@ class ZoneEvents(WithZones):
         lasting: Duration = 0,
         min_absence: Duration = 0,
         early: bool = False,
+        agg: Aggregates | None = None,
         **options: Unpack[Shared],
     ) -> Stream:
         """Periods within a distance of points, lines or polygons. The columns are those of `visits`.
@@ -78,7 +83,39 @@ class ZoneEvents(WithZones):
         from wakeline.operators.zones.visits import Near
 
         reach = Reach(within=positive_metres(within, "within"))
-        return self._in_zones(Near, zones, options, reach, **stay_rules(lasting, min_absence), early=early)
+        return self._in_zones(
+            Near, zones, options, reach, **stay_rules(lasting, min_absence), early=early, agg=period_aggregates(agg)
+        )
+
+    @with_zone_options
+    def voyages(
+        self,
+        zones: ZoneSource | Stream,
+        *,
+        lasting: Duration = 0,
+        min_absence: Duration = 0,
+        leave_margin: Distance = 0,
+        early: bool = False,
+        agg: Aggregates | None = None,
+        **options: Unpack[WithRadius],
+    ) -> Stream:
+        """Periods from the end of one visit to the start of the next. One that never arrives has no destination.
+
+        Args:
+            lasting: A shorter visit is no call, and the voyage goes on through it.
+            min_absence: A shorter absence does not end a visit.
+            leave_margin: A visit ends only when the object is this far outside the zone.
+            early: Also give each voyage, as `open`, as soon as it has begun.
+            zone_keep: Attributes of the zones to carry, as origin_NAME and destination_NAME.
+
+        >>> harbour.tracks().voyages(zones, lasting="5min").collect().columns[6:]
+        ['origin', 'destination', 'distance_m', 'unseen_s']
+        """
+        from wakeline.operators.zones.voyages import Voyages
+
+        rules = stay_rules(lasting, min_absence)
+        rules |= {"leave_margin": metres(leave_margin, "leave_margin"), "early": bool(early)}
+        return self._in_zones(Voyages, zones, options, **rules, agg=period_aggregates(agg))
 
     @with_zone_options
     def overstays(
@@ -144,6 +181,7 @@ class ZoneEvents(WithZones):
         confidence: int = 2,
         lasting: Duration = 0,
         early: bool = False,
+        agg: Aggregates | None = None,
         **options: Unpack[Carried],
     ) -> Stream:
         """Global Fishing Watch's port visits: from within 3 km of an anchorage until more than 4 km from it.
@@ -164,7 +202,7 @@ class ZoneEvents(WithZones):
         if confidence not in (1, 2, 3, 4):
             raise WakelineError(f"port_visits: confidence cannot be {confidence!r:.40}. Give 1, 2, 3 or 4.")
         rules = stay_rules(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
-        return self._in_zones(PortVisits, zones, options, Reach(within=3000.0), **rules)
+        return self._in_zones(PortVisits, zones, options, Reach(within=3000.0), **rules, agg=period_aggregates(agg))
 
     def density(
         self,

@@ -27,6 +27,7 @@ _HELP = {
     "zones": "GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection; or WKT.",
     "radius": "Makes zones of points and lines. If there are only polygons, it widens those.",
     "keep": "Input columns to carry, each with its latest value that is not null.",
+    "agg": "Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.",
     "zone_name": "The attribute that names each zone, if it is not `name`.",
     "zone_keep": "Attributes of the zones to carry.",
     "valid_from": "The attribute with the time from which each zone holds.",

@@ -32,7 +32,7 @@ class Flag:
 
     @property
     def many(self) -> bool:
-        return bool(self.kinds & {"Names", "Sequence", "list"})
+        return bool(self.kinds & {"Names", "Sequence", "list", "Aggregates", "Steps"})
 
     @property
     def takes_none(self) -> bool:

@@ -7,6 +7,7 @@ from inspect import Parameter
 from typing import Any
 
 from wakeline.api import sql
+from wakeline.api.aggregates import aggregate_in_sql
 from wakeline.api.stream import Stream
 from wakeline.api.tracks import Tracks
 from wakeline.api.uids import UID
@@ -55,7 +56,8 @@ def take_step(stream: Any, step: Part, streams: Streams) -> Any:
     def value(part: Part, parameter: Parameter | None) -> Any:
         if name in _TAKE_SQL and parameter in (None, rest):
             with part.blamed():
-                return sql.expression(part.text()) if isinstance(part.value(), str) else part.value()
+                read = aggregate_in_sql if name in ("agg", "fold") else sql.expression
+                return read(part.text()) if isinstance(part.value(), str) else part.value()
         kinds = _kinds(parameter) - {"None"}
         if kinds == {"bool"} and part.value() is not None:
             return part.truth()

@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from wakeline.columns import only, visible, where
+from wakeline.columns import attach, only, visible, where
+from wakeline.contracts import failed_rows
 from wakeline.contracts.operator import Count, Operator, Output, Rejects
 from wakeline.errors import first_line
 from wakeline.kernel import Array
@@ -58,6 +59,26 @@ class ExpressionStep(Operator):
         if before < _FAILURES_WORTH_A_WARNING <= self._failures and bad.all() and not self._any_passed:
             # A live job has no end at which to say so.
             logging.getLogger("wakeline").warning("%s: every row so far was set aside: %s", self.kind, error)
+
+
+def values_or_null(batch: pl.DataFrame, expressions: Sequence[pl.Expr], step: str) -> pl.DataFrame:
+    """A column for each named expression, for a step that cannot do without the row. A bad value is taken as null."""
+
+    def compute(rows: pl.DataFrame) -> pl.DataFrame:
+        return only(rows.with_columns(expressions), [each.meta.output_name() for each in expressions])
+
+    try:
+        return compute(batch)
+    except pl.exceptions.PolarsError as error:
+        if len(expressions) > 1:
+            return pl.DataFrame([values_or_null(batch, [each], step).to_series() for each in expressions])
+        compute(batch.clear())
+        named = columns_read(expressions)
+        if not (read := [name for name in visible(batch.columns) if named is None or name in named]):
+            raise
+        bad = _failing_rows(compute, batch, read, expressions)
+        failed_rows.report(f"{step} failed on {', '.join(read):.60}", int(bad.sum()), first_line(error))
+        return compute(attach(batch, *(batch[name].zip_with(pl.Series(~bad), batch[name].clear(1)) for name in read)))
 
 
 def attempts(

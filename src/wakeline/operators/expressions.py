@@ -14,7 +14,8 @@ from wakeline.contracts import roles
 from wakeline.contracts.operator import Operator, Output, Rejects, Settled
 from wakeline.contracts.stream_type import StreamType
 from wakeline.errors import WakelineError, first_line
-from wakeline.operators.bad_values import ExpressionStep
+from wakeline.kernel import Array, view
+from wakeline.operators.bad_values import ExpressionStep, values_or_null
 from wakeline.operators.expression_trees import columns_read
 from wakeline.units import BEGINNING
 
@@ -51,6 +52,26 @@ def require_row_by_row(expressions: Iterable[pl.Expr], schema: pl.Schema, step: 
                 "key_by(…).window(…).agg(…); to parse times, give the format; give is_in a Python list; for a Python "
                 "function, use map or map_batches."
             )
+
+
+def require_condition(condition: pl.Expr, schema: pl.Schema, step: str) -> None:
+    seen = pl.Schema({name: schema[name] for name in visible(schema)})
+    try:
+        require_row_by_row([condition], seen, step)
+        kinds = pl.LazyFrame(schema=seen).select(condition).collect_schema().dtypes()
+    except pl.exceptions.PolarsError as error:
+        raise WakelineError(f"{step}: {first_line(error)}") from error
+    if kinds not in ([pl.Boolean], [pl.Null]):
+        raise WakelineError(
+            f"{step}: {condition!s:.80} gives {', '.join(map(str, kinds))}, and a condition is true or false. "
+            "Compare it with something."
+        )
+
+
+def truths(batch: pl.DataFrame, conditions: Sequence[pl.Expr], step: str) -> list[Array]:
+    """For each condition and row: 1 if it is met, 0 if it is not, and -1 for null."""
+    coded = [each.cast(pl.Int8).fill_null(-1).alias(f"wl:{n}") for n, each in enumerate(conditions)]
+    return list(map(view, values_or_null(only(batch, visible(batch.columns) or [TIME]), coded, step)))
 
 
 @dataclass

@@ -15,6 +15,9 @@ from wakeline.operators.segments import segments_of
 from wakeline.state.records import Records
 from wakeline.units import BEGINNING
 
+_REPORTED = "wl:reported:"
+"""Before a column's name, it names that column as it was before it was filled. Aggregates and conditions read that."""
+
 
 @dataclass
 class ForwardFill(PerTrack):
@@ -27,7 +30,7 @@ class ForwardFill(PerTrack):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         require(schemas[0], self.columns, "keep")
         self._kept = pl.Schema({name: schemas[0][name] for name in self.columns})
-        return schemas[0]
+        return pl.Schema({**schemas[0], **{_REPORTED + name: dtype for name, dtype in self._kept.items()}})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         return (SEGMENT | wanted | set(self.columns),)
@@ -43,6 +46,7 @@ class ForwardFill(PerTrack):
         slots = self._tracks.slots(batch[KEY], batch["track"])
         tracks, segments = self._tracks.rows, segments_of(batch)
         lasts, first = _last_rows(tracks, slots, segments.time), segments.time0 == BEGINNING
+        batch = attach(batch, *(batch[name].alias(_REPORTED + name) for name in self.columns))
         if gappy := [name for name in self.columns if batch[name].null_count()]:
             earlier = only(self._tracks.get("latest", slots[lasts]), gappy)
             values = stack([earlier, only(batch, gappy)]).rechunk()
@@ -50,6 +54,17 @@ class ForwardFill(PerTrack):
             batch = attach(batch, *(values[name].gather(rows) for name, rows in zip(gappy, sources, strict=True)))
         self._tracks.put("latest", slots[lasts], only(batch, self.columns)[lasts])
         yield batch
+
+
+def with_reported(names: Iterable[str]) -> set[str]:
+    """What a step `needs` to read these columns `as_reported`."""
+    return {prefix + name for name in names for prefix in ("", _REPORTED)}
+
+
+def as_reported(batch: pl.DataFrame) -> pl.DataFrame:
+    """The batch with the nulls that `keep` has filled."""
+    unfilled = [batch[name].alias(name.removeprefix(_REPORTED)) for name in batch.columns if name.startswith(_REPORTED)]
+    return attach(batch, *unfilled) if unfilled else batch
 
 
 @kernel

@@ -1,14 +1,16 @@
 """What all periods share: their four columns, the ways in which they end, and the columns that they carry."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import TIME, TIMESTAMP, require
+from wakeline.contracts.operator import Settled
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, borrowing_inlined
+from wakeline.units import BEGINNING, SECOND
 
 # The codes of `ended`, for kernels.
 LEFT = 0
@@ -23,6 +25,7 @@ PERIOD: Mapping[str, pl.DataType] = {
 }
 
 _ENDINGS = pl.Series("ended", ["left", "open", "silent"])
+_PAUSE_PER_TRACK, _LONGEST_PAUSE = 100, 60 * SECOND
 
 
 class Found(NamedTuple):
@@ -50,6 +53,20 @@ def next_place(found: Found) -> int:
     """Where in `records` the next report goes. The last place takes all that overflow."""
     found.total[0] += 1
     return min(found.total[0], len(found.records)) - 1
+
+
+class HeldBack:
+    """How far a step's output is settled: to the earliest time that a track holds, and at most `longest` back."""
+
+    def __init__(self, longest: int) -> None:
+        self.longest, self._next_look, self._earliest = longest, BEGINNING, BEGINNING
+
+    def settled(self, watermark: int, tracks: int, holds: Callable[[], Array]) -> Settled:
+        if watermark >= self._next_look:
+            # The more tracks there are to look through, the less often it is done.
+            self._next_look = watermark + min(tracks * _PAUSE_PER_TRACK, _LONGEST_PAUSE)
+            self._earliest = int(holds().min(initial=watermark))
+        return Settled(max(self._earliest, watermark - self.longest))
 
 
 def timestamps(name: str, times: Array) -> pl.Series:

@@ -57,6 +57,10 @@ class StateTable:
                 return slots
             self._fill(self._names[: self._count], self.rows)
 
+    def slots_for(self, other: "StateTable", slots: Array) -> Array:
+        """The `slots` here of these records of another table."""
+        return self.slots(pl.Series(other.keys[slots]), pl.Series(other.parts[slots].astype(np.int32)))
+
     def find(self, keys: pl.Series) -> Array:
         """Each row's slot, or -1 for a key that has none. It changes nothing, so tasks can share a table."""
         return _find(self._index, self._names, view(keys))

@@ -92,7 +92,15 @@ class Aggregation(Summary):
         self._stamps = [KEY, TIME, ORDER, *keys]
         read = columns_read(self._others)
         self._raw = [name for name in self._input if name not in keys and (read is None or name in read)]
-        self.combinable = not self._others
+        self.combinable = not self._others and all(aggregate.associative for aggregate in self._found.values())
+        self.held_values = [
+            own[0] for own, each in zip(self._parts, self._found.values(), strict=True) if each.holds_values
+        ]
+        if self.held_values and TIME not in schema:
+            raise WakelineError(
+                f"{step}: seconds_while and time_mean need event time, and this stream has none. "
+                "Name its column in read(time=…)."
+            )
         self.commutes = self.combinable and all(aggregate.commutes for aggregate in self._found.values())
         return self._output
 
@@ -103,7 +111,7 @@ class Aggregation(Summary):
         if self._others:
             raise WakelineError(
                 f"{self._step}: {what} takes aggregates that can be combined (count, sum, min, max, mean, var, std, "
-                f"first, last, wl.distinct, wl.frequent, wl.combine), and {self._others[0]!s:.80} is not one."
+                f"first, last, and wakeline's own, such as wl.distinct), and {self._others[0]!s:.80} is not one."
             )
 
     def lift(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -113,9 +121,12 @@ class Aggregation(Summary):
         return attach(kept, *only(batch.with_columns(self._lifts), self._partials)) if self._lifts else kept
 
     def merge(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
-        merged = [part for aggregate, parts in self._each(rows) for part in aggregate.merge(parts, ranges)]
         firsts = only(rows, [name for name in rows.columns if name not in self._partials])[ranges.starts]
-        return only(attach(firsts, *map(pl.Series.alias, merged, self._partials)), rows.columns)
+        return only(attach(firsts, *self.merged_partials(rows, ranges)), rows.columns)
+
+    def merged_partials(self, rows: pl.DataFrame, ranges: Ranges) -> pl.DataFrame:
+        merged = [part for aggregate, parts in self._each(rows) for part in aggregate.merge(parts, ranges)]
+        return pl.DataFrame(list(map(pl.Series.alias, merged, self._partials)))
 
     def report(self, rows: pl.DataFrame, ranges: Ranges, which: Array, windows: pl.DataFrame) -> pl.DataFrame:
         results = self.results(rows, ranges)

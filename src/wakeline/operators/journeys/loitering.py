@@ -46,6 +46,11 @@ class Loitering(PeriodStep):
         rule = LoiteringRule(self.slower_than, self.lasting, self.block, self.early)
         _find_loitering(self.queues.rows, self.queues.items, slots, clock, rule, found)
 
+    def earliest_starts(self, tracks: Array) -> Array:
+        return np.where(
+            tracks["run_time"] > 0, tracks["end"] - tracks["run_time"], tracks["seen"] - tracks["block_time"]
+        )
+
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)
 

@@ -9,17 +9,26 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, LATE, SEGMENT, TIME, only
-from wakeline.contracts.operator import Output, Settled, Task
+from wakeline.contracts.operator import Output, Task
 from wakeline.kernel import Array, borrowing, borrowing_inlined, view
+from wakeline.operators.ledger import Aggregating
 from wakeline.operators.per_track import PerTrack
-from wakeline.operators.periods import OPEN, SILENT, Found, event_times, kept_columns, next_place, period_columns
+from wakeline.operators.periods import (
+    OPEN,
+    SILENT,
+    Found,
+    HeldBack,
+    event_times,
+    kept_columns,
+    next_place,
+    period_columns,
+)
 from wakeline.state.lists import Lists
-from wakeline.units import BEGINNING, END, SECOND
+from wakeline.units import BEGINNING, END
 
 _FIX = {"time": "i8", "lon": "f8", "lat": "f8", "row": "i8"}
 """`row` is the number of the fix's other columns."""
 _TRACK = dict.fromkeys(("seen", "cursor", "due", "holds", "known"), "i8")
-_PAUSE_PER_TRACK, _LONGEST_PAUSE = 100, 60 * SECOND
 
 
 class Clock(NamedTuple):
@@ -61,7 +70,7 @@ class TrackStep(PerTrack):
         initial = {"known": BEGINNING}
         queues = Lists(fix, track, scratch=self.track_scratch, initial=initial, timer="due", forget_empty=True)
         self.queues = task.declare("fixes", queues)
-        self._task, self._next_look, self._holds = task, BEGINNING, BEGINNING
+        self._task, self._held_back = task, HeldBack(self.max_gap)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         queues = self.queues
@@ -85,15 +94,11 @@ class TrackStep(PerTrack):
             yield from self._follow(slots, holdup.otherwise, last=False)
         if len(slots := queues.due(watermark - 1)):
             yield from self._follow(slots, watermark, last=False)
-        if watermark >= self._next_look:
-            # The more tracks there are to look through, the less often it is done.
-            self._next_look = watermark + min(len(queues) * _PAUSE_PER_TRACK, _LONGEST_PAUSE)
-            self._holds = int(queues.rows["holds"].min(initial=watermark, where=queues.rows["count"] > 0))
-        yield Settled(max(self._holds, watermark - self.max_gap))
+        yield self._held_back.settled(watermark, len(queues), lambda: queues.rows["holds"][queues.rows["count"] > 0])
 
     def state_holds(self, changed: Mapping[str, Any]) -> bool:
-        """The other options only judge what is kept. These two decide what is totalled in it."""
-        return not changed.keys() & {"radius", "block"}
+        """The other options only judge what is kept. These decide what is totalled in it."""
+        return not changed.keys() & {"radius", "block", "agg"}
 
     def upgraded(self, changed: Mapping[str, Any], time: int) -> None:
         self.queues.rows["due"][self.queues.rows["count"] > 0] = BEGINNING
@@ -126,8 +131,8 @@ class TrackStep(PerTrack):
 
 
 @dataclass
-class PeriodStep(TrackStep):
-    """Its output is `id`, `track`, a period, its own columns, then the kept ones."""
+class PeriodStep(TrackStep, Aggregating):
+    """Its output is `id`, `track`, a period, its own columns, the kept ones, then the aggregates."""
 
     keep: tuple[str, ...]
     early: bool
@@ -142,6 +147,10 @@ class PeriodStep(TrackStep):
     @abstractmethod
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]: ...
 
+    def earliest_starts(self, tracks: Array) -> Array:
+        """When the period under way began, if that may be before the fixes that are still queued."""
+        return np.full(len(tracks), END)
+
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (schema,) = schemas
         shared = dict.fromkeys(("start", "end", "who", "row", "ended", "known"), "i8")
@@ -150,13 +159,22 @@ class PeriodStep(TrackStep):
         own = {"id": schema["id"], "track": schema["track"], **{column.name: column.dtype for column in columns}}
         rest = kept_columns(schema, self.keep, own, self.kind) | ({LATE: pl.Boolean()} if LATE in schema else {})
         self.hold_columns(schema, rest)
-        return pl.Schema(own | rest | {TIME: pl.Int64()})
+        return pl.Schema({**own, **rest, **self.bind_aggregates(schema, own | rest)} | {TIME: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return (SEGMENT | set(self.keep),)
+        return (SEGMENT | set(self.keep) | self.aggregated_columns(),)
 
     def ties(self) -> Sequence[str]:
         return ("id", "track", "start_time", "-ended")
+
+    def open(self, task: Task) -> None:
+        super().open(task)
+        self.open_ledger(task, self.forget_after)
+
+    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+        if self.ledger is not None:
+            self.ledger.add(batch, batch["track"])
+        return super().process(port, batch)
 
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
         before, found = self.queues.rows.take(slots), Found.with_room(self.unread(slots), self._period)
@@ -167,7 +185,15 @@ class PeriodStep(TrackStep):
         if len(periods := found.all()):
             ids, tracks, *rest = self.other_columns(periods["who"], periods["row"])
             times = event_times(periods["end"], periods["known"], self.max_gap)
+            if self.ledger is not None:
+                rest += self.ledger.of_tracks(pl.DataFrame([ids, tracks]), periods["start"], periods["end"])
             yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.items), *rest, times])
+        if self.ledger is not None:
+            # No period ends before the oldest fix that is still queued.
+            held = self.queues.rows.take(slots)
+            oldest = np.where(held["count"] > 0, self.queues.items.take(held["first"], mode="clip")["time"], END)
+            starts = np.minimum(self.earliest_starts(held), oldest)
+            self.ledger.cut_twice(self.ledger.slots_for(self.queues, slots), starts, oldest)
 
     def _columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return [*period_columns(periods["start"], periods["end"], periods["ended"]), *self.own_columns(periods, fixes)]

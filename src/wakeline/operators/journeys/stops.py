@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 
 from wakeline.kernel import Array, borrowing, borrowing_inlined
@@ -44,6 +45,9 @@ class Stops(PeriodStep):
 
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return numbers(periods, *self.period_fields)
+
+    def earliest_starts(self, tracks: Array) -> Array:
+        return np.where(tracks["members"] > 0, tracks["start"], END)
 
 
 @borrowing

@@ -44,8 +44,8 @@ VISIT = {
     **REST_FIELDS,
     **{f"{fix}_{name}": kind for fix in FIXES[::-1] for name, kind in (("time", "i8"), ("lon", "f8"), ("lat", "f8"))},
 }
-VISIT_SCRATCH = {"step": "f8", "alert_time": "i8", "speed": "f8", "confidence": "i4"}
-"""The metres that count of the present segment, and three values that only reports have."""
+VISIT_SCRATCH = {"step": "f8", "alert_time": "i8", "speed": "f8", "confidence": "i4", "closed": "?"}
+"""The metres that count of the present segment, and four values that only reports have."""
 
 # What `Rules.report` can be.
 VISITS = 0
@@ -71,6 +71,8 @@ class Rules(NamedTuple):
     speed_limit: float = 0.0
     confidence: int = 1
     """The lowest that is reported."""
+    every_end: bool = False
+    """Visits that are too short are reported too, when they are over."""
 
 
 class _Move(NamedTuple):
@@ -337,7 +339,8 @@ def _close(visit: Any, time: int, rules: Rules, found: Found) -> None:
     """Report a visit that is over. An absence was certain to be long enough by a set time, if no fix came first."""
     if not visit.inside:
         visit.known = max(visit.known, min(time, visit.end + rules.min_absence + rules.max_gap))
-    if rules.report == VISITS and _qualifies(visit, rules):
+    visit.closed = True
+    if rules.report == VISITS and (_qualifies(visit, rules) or rules.every_end):
         _report(visit, found)
 
 

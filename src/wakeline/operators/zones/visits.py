@@ -1,6 +1,6 @@
 """Periods in zones, and the alerts that come of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ import polars as pl
 from wakeline.columns import KEY, only
 from wakeline.contracts.operator import Output, Task
 from wakeline.kernel import Array
+from wakeline.operators.ledger import Aggregating
 from wakeline.operators.periods import Found, event_times, period_columns, timestamps
 from wakeline.operators.segments import segments_of
 from wakeline.operators.zones import visiting
@@ -17,11 +18,11 @@ from wakeline.operators.zones.stays import ExitRule, Passages
 from wakeline.operators.zones.step import ZoneStep
 from wakeline.operators.zones.visiting import FIXES, OVERSTAYS, SPEEDING, VISIT, VISIT_SCRATCH, VISITS, Rules
 from wakeline.state.lists import Lists
-from wakeline.units import BEGINNING, END, SECOND
+from wakeline.units import BEGINNING, END, FOREVER, SECOND
 
 
 @dataclass
-class Visits(ZoneStep):
+class Visits(ZoneStep, Aggregating):
     lasting: int = 0
     min_absence: int = 0
     leave_margin: float = 0.0
@@ -53,10 +54,23 @@ class Visits(ZoneStep):
     def exit_rule(self) -> ExitRule:
         return ExitRule(self.max_gap, self.jitter, self.leave_margin)
 
+    def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
+        output = super().bind(schemas)
+        self._output = pl.Schema({**output, **self.bind_aggregates(schemas[0], output)})
+        return self._output
+
+    def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
+        segments, *changes = super().needs(wanted)
+        return (segments | self.aggregated_columns(), *changes)
+
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        return "agg" not in changed
+
     def open(self, task: Task) -> None:
         super().open(task)
-        rows = {"who": pl.Schema({name: self._input[name] for name in self.carried}), "label": self.label_schema}
-        track = {"heard": "i8", "due": "i8"}
+        rows, track = self._visit_rows(), {"heard": "i8", "due": "i8"}
+        self._who, self._lifetime = rows["who"], min(self.forget_after + self.min_absence + self.max_gap, FOREVER)
+        self.open_ledger(task, self.forget_after, self._lifetime)
         visits = Lists(VISIT | rows, track, item_scratch=VISIT_SCRATCH, forget_empty=True, timer="due")
         self._visits = task.declare("visits", visits)
 
@@ -67,8 +81,9 @@ class Visits(ZoneStep):
     def follow(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         segments, visits = segments_of(batch), self._visits
         passages, slots = self.presence.follow(batch, segments), visits.slots(batch[KEY], batch["track"])
-        who = visits.stores["who"].add(only(batch, self.carried))
-        numbers = who, visits.stores["label"].add(self.presence.labels(passages))
+        who = visits.stores["who"].add(only(batch, self._who.names()))
+        numbers = who, visits.stores["label"].add(self._labels(batch, passages))
+        touched = None if self.ledger is None else self.ledger.add(batch, batch["track"])
         visits.reserve(len(passages.row))
         state = visits.rows, visits.items, visits.used, np.zeros(1, visits.items.dtype)
         row, room = 0, len(passages.row) + 256
@@ -77,11 +92,40 @@ class Visits(ZoneStep):
             row = visiting.follow_visits(state, row, segments, slots, passages, numbers, self.rules(), found)
             yield from self._report(found.all())
         visits.schedule(slots if len(slots) < len(visits) else np.arange(len(visits)))
+        yield from self._conclude()
+        if touched is not None:
+            self._cut_ledger(touched)
 
     def wait(self, exits: Passages, watermark: int, time: int) -> Iterator[pl.DataFrame]:
         state, slots, found = self._due(END if watermark == END else watermark - 1)
         visiting.wait_for_visits(state, slots, time, watermark == END, self.rules(), found)
-        return self._report(found.all())
+        yield from self._report(found.all())
+        yield from self._conclude()
+
+    def _visit_rows(self) -> dict[str, pl.Schema]:
+        return {"who": pl.Schema({name: self._input[name] for name in self.carried}), "label": self.label_schema}
+
+    def _labels(self, batch: pl.DataFrame, passages: Passages) -> pl.DataFrame:
+        return self.presence.labels(passages)
+
+    def _conclude(self) -> Iterator[pl.DataFrame]:
+        """What follows from the reports so far, taken together."""
+        yield from ()
+
+    def _bounds(self) -> list[tuple[Lists, str]]:
+        """The items, and their fields, that hold the times at which a period may start or end."""
+        return [(self._visits, "start"), (self._visits, "end")]
+
+    def _cut_ledger(self, slots: Array) -> None:
+        """On both sides of each bound, and at the latest fix, where the next visit may start."""
+        assert self.ledger is not None
+        owners, cuts = [slots], [self.ledger.rows["seen"][slots]]
+        for lists, field in self._bounds():
+            theirs = lists.slots_for(self.ledger, slots)
+            times = lists.items[field][lists.places(theirs)]
+            owners, cuts = [*owners, *[slots.repeat(lists.rows["count"][theirs])] * 2], [*cuts, times, times + 1]
+        order = np.lexsort((all_cuts := np.concatenate(cuts), all_owners := np.concatenate(owners)))
+        self.ledger.cut(all_owners[order], all_cuts[order])
 
     def _due(self, time: int) -> tuple[tuple[Array, Array], Array, Found]:
         """The state, the slots of the tracks that are due, and room for a report of each of their visits."""
@@ -93,7 +137,8 @@ class Visits(ZoneStep):
         if len(visits):
             objects, labels = (self._visits.stores[field].take(visits[field]) for field in ("who", "label"))
             times = event_times(visits[self.dated_by], visits["known"], self.max_gap)
-            yield self.rows(objects, labels, [*self.own_columns(visits), times])
+            totals = () if self.ledger is None else self.ledger.of_tracks(objects, visits["start"], visits["end"])
+            yield self.rows(objects, labels, [*self.own_columns(visits), *totals, times])
 
 
 @dataclass

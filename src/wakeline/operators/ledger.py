@@ -1,0 +1,190 @@
+"""`agg=` on periods: each track's rows as partial aggregates, held for as long as a period may yet include them."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wakeline.columns import KEY, ORDER, TIME, visible
+from wakeline.contracts.operator import Operator, Task
+from wakeline.errors import WakelineError
+from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel, view
+from wakeline.operators.aggregates.summary import Aggregation
+from wakeline.operators.bad_values import values_or_null
+from wakeline.operators.forward_fill import as_reported, with_reported
+from wakeline.state.groups import Ranges
+from wakeline.state.keys import hash_rows
+from wakeline.state.lists import Lists
+from wakeline.units import BEGINNING
+
+_WORTH_MERGING = 64
+
+
+class Ledger(Lists):
+    """A list of partials for each track or key, each at its `place`: a number that rises, which for a fix is its time.
+
+    The step `add`s its rows, asks for the `results` of the periods that it reports, and says where others may yet
+    start or end, so that the partials between those `cuts` can be merged. Its kernels need know nothing of all this.
+    """
+
+    def __init__(
+        self, aggregation: Aggregation, schema: pl.Schema, step: str, forget_after: int, lifetime: int
+    ) -> None:
+        """A value holds across a silence of up to `forget_after`. Periods are reported within `lifetime`."""
+        self._aggregation, self._step, self._forget_after = aggregation, step, forget_after
+        partials = self._partials(pl.DataFrame(schema=schema)).schema
+        self._held = aggregation.held_values
+        fields, initial = {"seen": "i8", **dict.fromkeys(self._held, "f8")}, {"seen": BEGINNING}
+        super().__init__({"place": "i8", "partial": partials}, fields, initial=initial, forget=("seen", lifetime))
+
+    def add(self, batch: pl.DataFrame, parts: pl.Series | None, places: Array | None = None) -> Array:
+        """Gives the slots that the rows went to, each once."""
+        partials, slots, times = self._partials(batch), self.slots(batch[KEY], parts), view(batch[TIME])
+        for name in self._held:
+            # So a period that starts with nulls has the value from before it.
+            seen, values = self.rows["seen"].copy(), np.empty(batch.height)
+            _hold(self._rows[name], seen, slots, times, view(partials[name]), self._forget_after, values)
+            partials.replace_column(partials.get_column_index(name), pl.Series(name, values))
+        at, touched = self.extend(slots)
+        _fill(self.items, at, times if places is None else places, self.stores["partial"].add(partials))
+        self.rows["seen"][touched] = self.items["place"][self.rows["first"][touched] + self.rows["count"][touched] - 1]
+        return touched
+
+    def results(self, slots: Array, first: Array, last: Array) -> list[pl.Series]:
+        """The aggregates of these tracks' rows, from the place `first` to `last`."""
+        rows, bounds = _between(self._lists(), self.items, slots, np.array(first), np.array(last))
+        return self._aggregation.results(self.stores["partial"].take(rows), Ranges.between(bounds)).get_columns()
+
+    def of_tracks(self, tracks: pl.DataFrame, start: Array, end: Array) -> list[pl.Series]:
+        """`results`, for rows with `id` and `track`."""
+        return self.results(self.slots(hash_rows(tracks, ["id"]), tracks["track"]), start, end)
+
+    def cut(self, slots: Array, cuts: Array) -> None:
+        """No period of these tracks will start before the first cut, or begin or end between two.
+
+        A track's cuts follow one another, and rise. Each lies just before the row at its place.
+        """
+        store, least = self.stores["partial"], _WORTH_MERGING if self._aggregation.combinable else 1 << 62
+        rows, bounds = _cut(self._lists(), self.items, slots.astype(np.uint32), cuts, least, len(store))
+        if len(rows):
+            store.add(self._aggregation.merged_partials(store.take(rows), Ranges.between(bounds)))
+
+    def cut_twice(self, slots: Array, first: Array, second: Array) -> None:
+        self.cut(slots.repeat(2), np.column_stack([first, second]).ravel())
+
+    def _lists(self) -> tuple[Array, Array]:
+        return self._rows["first"], self._rows["count"]
+
+    def _partials(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return values_or_null(as_reported(batch), self._aggregation.row_expressions, self._step)
+
+
+@dataclass
+class Aggregating(Operator):
+    """A step that gives periods, with `agg`. Without that, it has no ledger and pays nothing."""
+
+    agg: Sequence[Any] | None = field(default=None, kw_only=True)
+
+    def bind_aggregates(
+        self, schema: pl.Schema, taken: Container[str], keys: Sequence[str] = ("id", "track")
+    ) -> pl.Schema:
+        """In `bind`: the columns that `agg` adds to those that are `taken`."""
+        if not self.agg:
+            return pl.Schema()
+        self._aggregation, self._aggregated = Aggregation(self.agg), schema
+        added = self._aggregation.bind(schema, keys, self.kind)
+        self._aggregation.require_combinable("agg")
+        if not self._aggregation.row_expressions:
+            raise WakelineError(f"{self.kind}: `agg` has no aggregate. Give one, such as pl.len().")
+        if clash := next((name for name in added if name in taken or name == "time"), None):
+            raise WakelineError(f"{self.kind}: the period has its own '{clash}'. Give the aggregate another name.")
+        return added
+
+    def aggregated_columns(self) -> set[str]:
+        """For `needs`."""
+        if not self.agg:
+            return set()
+        read = self._aggregation.needs()
+        return with_reported(visible(self._aggregated) if read is None else read) | {KEY, TIME, ORDER}
+
+    def open_ledger(self, task: Task, forget_after: int, lifetime: int | None = None) -> None:
+        self.ledger = None
+        if self.agg:
+            ledger = Ledger(self._aggregation, self._aggregated, self.kind, forget_after, lifetime or forget_after)
+            self.ledger = task.declare("agg", ledger)
+
+
+@borrowing
+def _hold(held: Array, seen: Array, slots: Array, times: Array, values: Array, longest: int, filled: Array) -> None:
+    for row in range(len(slots)):
+        slot = slots[row]
+        if not np.isnan(values[row]) or times[row] - longest > seen[slot]:
+            held[slot] = values[row]
+        filled[row], seen[slot] = held[slot], times[row]
+
+
+@borrowing
+def _fill(items: Array, at: Array, places: Array, first: int) -> None:
+    for row in range(len(at)):
+        item = items[np.uint64(at[row])]
+        item.place, item.partial = places[row], first + row
+
+
+@borrowing_inlined
+def _search(items: Array, low: int, high: int, place: int) -> int:
+    """The first of these items that is not before the place."""
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if items[np.uint64(middle)].place < place else (low, middle)
+    return low
+
+
+@kernel
+def _numbers(items: Array, starts: Array, bounds: Array) -> Array:
+    numbers = np.empty(bounds[-1], np.int64)
+    for at in range(len(starts)):
+        for each in range(bounds[at + 1] - bounds[at]):
+            numbers[np.uint64(bounds[at] + each)] = items[np.uint64(starts[at] + each)].partial
+    return numbers
+
+
+@kernel
+def _between(lists: tuple[Array, Array], items: Array, slots: Array, first: Array, last: Array) -> tuple[Array, Array]:
+    """The partials' numbers, end to end, and the bounds of each period's."""
+    starts, bounds = np.empty(len(slots), np.int64), np.zeros(len(slots) + 1, np.int64)
+    for at, slot in enumerate(slots):
+        low, high = lists[0][slot], lists[0][slot] + lists[1][slot]
+        starts[at] = _search(items, low, high, first[at])
+        bounds[at + 1] = bounds[at] + _search(items, starts[at], high, last[at] + 1) - starts[at]
+    return _numbers(items, starts, bounds), bounds
+
+
+@kernel
+def _cut(
+    lists: tuple[Array, Array], items: Array, slots: Array, cuts: Array, least: int, first_number: int
+) -> tuple[Array, Array]:
+    """Drop what is before a track's first cut, and put one item for any `least` or more between two cuts.
+
+    Gives the partials to merge, as `_between` does. The results are to be numbered from `first_number`.
+    """
+    (first, count), room = lists, 0
+    for at, slot in enumerate(slots):
+        room += count[slot] if count[slot] >= least and (at == 0 or slot != slots[at - 1]) else 0
+    numbers, bounds, merged = np.empty(room, np.int64), np.zeros(room // least + 1, np.int64), 0
+    for at, slot in enumerate(slots):
+        end = first[slot] + count[slot]
+        high = _search(items, first[slot], end, cuts[at])
+        if at == 0 or slot != slots[at - 1]:
+            first[slot], count[slot] = high, end - high
+            continue
+        low = _search(items, first[slot], high, cuts[at - 1])
+        if high - low >= least:
+            for each in range(high - low):
+                numbers[np.uint64(bounds[merged] + each)] = items[np.uint64(low + each)].partial
+            items[low].partial, bounds[merged + 1] = first_number + merged, bounds[merged] + high - low
+            for each in range(end - high):
+                items[low + 1 + each] = items[high + each]
+            count[slot], merged = count[slot] - (high - low - 1), merged + 1
+    return numbers[: bounds[merged]], bounds[: merged + 1]
