@@ -13,7 +13,7 @@ from wakeline.units import END
 
 @pytest.mark.parametrize("kind", [pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo"), pl.Int64, pl.Float64])
 def test_statistics_bound_the_unread_times(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(parquet, "PIECE_ROWS", 2)
+    monkeypatch.setattr(parquet, "_PIECE_ROWS", 2)
     seconds = pl.Series("time", [10, 20, 50, 60, 80, 90, 30, 70])
     times = pl.from_epoch(seconds).dt.replace_time_zone("UTC").alias("time") if kind == pl.Datetime else seconds
     pl.DataFrame([times.cast(kind)]).with_columns(unused=1).write_parquet(tmp_path / "a.parquet", row_group_size=2)
@@ -23,7 +23,7 @@ def test_statistics_bound_the_unread_times(tmp_path, monkeypatch, kind):
     while chunk := reader.poll():
         assert chunk.rows.columns == ["time"]
         bounds.append(reader.earliest())
-    assert bounds == [10e6, 30e6, 30e6, END]
+    assert bounds == [10e6, 30e6, 30e6, 30e6, END]
 
 
 def test_parquet_in_any_order_goes_through_every_way_of_running(tmp_path, run):

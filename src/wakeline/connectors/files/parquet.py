@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import attach, only
+from wakeline.columns import TIMESTAMP, attach, only
 from wakeline.connectors.files.packing import Packed
 from wakeline.connectors.pieces import PIECE_ROWS, Piece
 from wakeline.connectors.table import SAMPLE_ROWS
@@ -23,7 +24,8 @@ from wakeline.formats.times import lower_bound
 from wakeline.kernel import Array
 from wakeline.units import BEGINNING
 
-_NARROW = 16  # a file is read in larger pieces if fewer columns than this are used
+_FEW_CORES = pl.thread_pool_size() <= 3
+_PIECE_ROWS = PIECE_ROWS * (1 if _FEW_CORES else 4)  # Polars shares a read's row groups among the cores
 _LARGEST_READ = 8 * PIECE_ROWS  # each read within a row group decodes its start again, so they are few
 
 
@@ -32,12 +34,12 @@ class ParquetFile:
         self._file = file
         self._path = None if file.member else file.store.local(file.path)
 
-    def _arrow(self) -> Any:
+    def _arrow(self, metadata: Any = None) -> Any:
         import pyarrow.parquet
 
         file = self._file
         opened = self._path or (io.BytesIO(file.whole()) if file.member else file.store.read(file.path))
-        return pyarrow.parquet.ParquetFile(opened, pre_buffer=True)
+        return pyarrow.parquet.ParquetFile(opened, metadata=metadata, pre_buffer=not self._path)
 
     @cached_property
     def _metadata(self) -> Any:
@@ -94,14 +96,16 @@ class ParquetFile:
 
     def rows(self, start: int, count: int, names: Sequence[str]) -> pl.DataFrame:
         stored = self._needed(names)
-        if self._path:
+        starts = self._starts
+        first, end = bisect_right(starts, start) - 1, min(bisect_left(starts, start + count), len(starts) - 1)
+        # Arrow decodes on this thread, which leaves Polars' few threads to the job. But it reads only whole row groups,
+        # and its text would have to be copied.
+        if self._path and not (_FEW_CORES and starts[end] - starts[first] == count and self._are_numbers(stored)):
             rows = self._scan.slice(start, count).select(pl.selectors.by_name(stored)).collect()
         else:
-            starts = self._starts
-            groups = [n for n in range(len(starts) - 1) if starts[n] < start + count and starts[n + 1] > start]
-            with self._arrow() as file:
-                table = file.read_row_groups(groups, stored)
-            rows = pl.DataFrame(table.slice(start - starts[groups[0]] if groups else 0, count))
+            with self._arrow(self._metadata) as file:
+                table = file.read_row_groups(range(first, end), stored, use_threads=not _FEW_CORES)
+            rows = pl.DataFrame(table.slice(start - starts[first], count))
         return self._as_delivered(rows, names)
 
     def rows_of_all(self, paths: Sequence[str], names: Sequence[str]) -> tuple[pl.DataFrame, Array]:
@@ -117,6 +121,9 @@ class ParquetFile:
         if rows.height != sum(heights):  # An output's last part has grown meanwhile.
             heights = [pl.scan_parquet(content).select(pl.len()).collect().item() for content in contents]
         return self._as_delivered(rows.rechunk(), names), np.array(heights)
+
+    def _are_numbers(self, names: Sequence[str]) -> bool:
+        return all(self._stored[name] in (pl.Int64, pl.Int32, pl.Float64, pl.Float32, TIMESTAMP) for name in names)
 
     def _needed(self, names: Sequence[str]) -> list[str]:
         stored = [name for name in names if name in self._stored]
@@ -136,12 +143,11 @@ class ParquetFile:
         return rows
 
     def pieces(self, layout: Layout, own_names: Mapping[str, str]) -> list[Piece]:
-        """Large reads cost less for each row. The first are small all the same, so that the job starts at once."""
+        """Small row groups are read together."""
         pieces: list[Piece] = []
-        most = PIECE_ROWS * max(1, _NARROW // max(len(own_names), 4))
         earliest = self._earliest(layout, own_names.get(layout.roles.get("time", "")))
         for start, end, bound in zip(self._starts, self._starts[1:], earliest, strict=False):
-            if pieces and pieces[-1].rows + end - start <= min(most, PIECE_ROWS * len(pieces)):
+            if pieces and pieces[-1].rows + end - start <= _PIECE_ROWS:
                 last = pieces.pop()
                 start, bound = last.start, min(bound, last.earliest)
             pieces += [Piece(at, min(_LARGEST_READ, end - at), bound) for at in range(start, end, _LARGEST_READ)]
