@@ -27,8 +27,6 @@ def main(bench):
 
     for name, step in STEPS.items():
         ours = speed(bench.positions, bench.fixes, step)
-        if name == "stops":
-            bench.compare("stops, 100 m for 10 min", bench.ours("stops"), "fastmob", bench.peer("stops-fastmob"))
         if name in IN_MOVINGPANDAS:
             command = [bench.peers_python, HERE / "peers_movingpandas.py", name, bench.workload]
             bench.compare(name, ours, "MovingPandas", float(subprocess.check_output(command).splitlines()[-1]))

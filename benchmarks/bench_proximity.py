@@ -25,8 +25,6 @@ def crowd(objects, width_m, step_m, reports, interval_s):
 
 def main(bench):
     tracks = wl.read(bench.positions).tracks()
-    ours = bench.ours("encounters")
-    bench.compare("encounters within 500 m", ours, "SciPy", bench.peer("encounters-scipy", repeats=1))
     others = {
         "encounters within 500 m, slower than 2 kn, outside the zones": tracks.encounters(
             "500m", slower_than="2kn", outside=bench.zones

@@ -13,11 +13,6 @@ def main(bench):
     def speed(step):
         return bench.fixes / bench.seconds(lambda: step(wl.read(bench.positions).tracks()).collect(), repeats=1)
 
-    ours = bench.ours("geofence")
-    peers = {name: bench.peer(f"geofence-{name.lower()}") for name in ("SedonaDB", "DuckDB")}
-    fastest = max(peers, key=peers.get)
-    bench.compare("geofence, 1,000 zones", ours, fastest, peers[fastest])
-
     shapes = read_zones(bench.zones).shapes
     gates = shapely.linestrings(shapely.bounds(shapes).reshape(-1, 2, 2))
     ports, moves = shapely.centroid(shapes), _redrawn(bench, shapes)

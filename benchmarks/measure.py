@@ -76,11 +76,6 @@ class Bench:
         outputs = (subprocess.check_output(command, text=True) for _ in range(repeats or self.repeats))
         return max(json.loads(output.splitlines()[-1])["fixes_per_second"] for output in outputs)
 
-    def ours(self, job):
-        """The best rate of a job in ours.py, which is timed just as the peers are."""
-        command = [sys.executable, HERE / "ours.py", job, self.workload]
-        return self.fixes / min(json.loads(subprocess.check_output(command))["seconds"] for _ in range(self.repeats))
-
     def command(self, *arguments, **options):
         """Wall seconds and peak memory in bytes of a whole `wakeline` command."""
         return self.process(sys.executable, "-m", "wakeline", *arguments, **options)

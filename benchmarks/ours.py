@@ -4,6 +4,7 @@ python ours.py JOB FOLDER
 """
 
 import json
+import resource
 import sys
 import time
 from pathlib import Path
@@ -21,7 +22,9 @@ JOBS = {
 if __name__ == "__main__":
     job, folder = JOBS[sys.argv[1]], Path(sys.argv[2])
     job(wl.read(demo.HARBOUR).tracks(), demo.ZONES).collect()  # modules and compiled kernels load on first use
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     started, cpu = time.perf_counter(), time.process_time()
     result = job(wl.read(folder / "positions.parquet").tracks(), folder / "zones.geojson").collect()
     seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
-    print(json.dumps({"job": sys.argv[1], "seconds": seconds, "cpu_seconds": cpu, "answer": result.height}))
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults
+    print(json.dumps({"seconds": seconds, "cpu_seconds": cpu, "page_faults": faults, "answer": result.height}))
