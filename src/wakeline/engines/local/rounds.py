@@ -216,7 +216,7 @@ class Rounds:
             for edge in step.consumers:
                 if not edge.fused:
                     parcels += [(edge, *each) for each in route(edge, output, sender, len(self.tasks[edge.receiver]))]
-            rows, size = rows + output.height, size + (size_of(output) if output.height >= _WORTH_A_THREAD else 0)
+            rows, size = rows + output.height, size + size_of(output)
             if rows >= _MOST_ROWS_BETWEEN_STAGES or size >= self._most_bytes:
                 return parcels, entries, False
         return parcels, entries, True

@@ -120,7 +120,7 @@ def follow_visits(
             time0, lon0, lat0, time, lon, lat, distance(lon0, lat0, lon, lat), time - time0 <= rules.max_gap, who
         )
         if not move.seen:
-            _wait(track, items, END if time0 == BEGINNING else time, np.bool_(False), rules, found)
+            _wait(track, items, END if time0 == BEGINNING else time, np.bool_(False), rules, found)  # type: ignore[arg-type]
         for visit in items_of(track, items):
             _measure(visit, move, rules)
 
