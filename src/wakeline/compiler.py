@@ -1,6 +1,7 @@
 """Numba, without the work that kernels have no use for. It is most of a first run, and much of any short one."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,7 +13,7 @@ import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 
 
 def compiled(function: Callable[..., Any], *, entry: bool, **options: Any) -> Any:
@@ -53,12 +54,33 @@ def _no_bitcode() -> bytes:
     return bytes(llvm.parse_assembly("").as_bitcode())
 
 
+@cache
+def _offer_allocator() -> None:
+    for name, address in _nrt_python.c_helpers.items():
+        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
+def _last_edit(function: Callable[..., Any]) -> float | None:
+    source = function.__code__.co_filename
+    return os.path.getmtime(source) if os.path.exists(source) else None
+
+
 class _Cache(FunctionCache):
     _impl_class = _Stored
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._edited = function, _last_edit(function)
+
+    def __getattr__(self, name: str) -> Any:
+        """It is set up at first use, since that tries writing to its folder, and a job uses few of the kernels."""
+        super().__init__(self._function)
+        if _last_edit(self._function) != self._edited:  # what is in memory must not be stored as the new source's
+            self.disable()
+        return self.__getattribute__(name)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Numba would first import all that it can compile. Code that is compiled needs only the allocator."""
-        rtsys.initialize(target_context)
+        _offer_allocator()
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
         return None

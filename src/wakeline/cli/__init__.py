@@ -5,8 +5,9 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pkgutil import resolve_name
-from threading import Timer
+from threading import Event, Timer
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -21,12 +22,12 @@ _STARTING_SECONDS = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:
+    own_process = arguments is None
+    arguments, succeeded = list(sys.argv[1:] if arguments is None else arguments), Event()
+    if own_process:
         _spare_libraries_from_collection()
-        os.environ.setdefault(
-            "OPENBLAS_THREAD_TIMEOUT", "4"
-        )  # or NumPy's idle threads spin on every core at its import
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads spin on every core at first
+        atexit.register(_leave_at_once, succeeded)
     try:
         status = build(arguments[0] if arguments else "", not {"--help", "-h"}.isdisjoint(arguments))(arguments)
     except CycloptsError as error:
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else first_line(error), 1)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    if not status and arguments[:1] != ["run"]:  # a job file's own code may have left files for Python to close
+        succeeded.set()
     sys.exit(status or 0)
 
 
@@ -83,6 +86,15 @@ def _spare_libraries_from_collection() -> None:
     started.daemon = True
     started.start()
     atexit.register(gc.freeze)
+
+
+def _leave_at_once(succeeded: Event) -> None:
+    """The last step of the exit. Python would go on to take a thousand modules apart."""
+    if succeeded.is_set():
+        with suppress(OSError, ValueError, AttributeError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
 
 
 def _fail(message: str, status: int) -> None:
