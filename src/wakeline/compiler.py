@@ -19,6 +19,7 @@ from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 def compiled(function: Callable[..., Any], *, entry: bool, **options: Any) -> Any:
     """Only an `entry` can be called from Python. It is kept on disk, with the code of all that it calls."""
     options |= {"nogil": True} if entry else {"no_cpython_wrapper": True}
+    options.setdefault("forceinline", False)  # or it would be as in whichever caller is compiled first
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _Compiler}
     dispatcher: Any = numba.njit(**options)(function)
     if entry and dispatcher is not function:  # as it is with NUMBA_DISABLE_JIT
@@ -82,7 +83,9 @@ class _Cache(FunctionCache):
         """Numba would first import all that it can compile. Code that is compiled needs only the allocator."""
         _offer_allocator()
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            found = self._load_overload(sig, target_context)
+            # Two processes that store different versions of a kernel at one moment may give them one file.
+            return found if found and found.signature.args == tuple(sig) else None
         return None
 
 
@@ -105,12 +108,22 @@ class _Library(JITCodeLibrary):
         super().add_ir_module(ir_module)
 
     def _optimize_functions(self, ll_module: Any) -> None:
-        """Numba would also set up its passes for each function that is only declared."""
+        """A first round on each function, which only helps to prune the counting of references."""
         ll_module.data_layout = self._codegen._data_layout
-        for function in ll_module.functions:
-            if not function.is_declaration and ll_module.name != "wrapper":
-                passes, builder = self._codegen._function_pass_manager()
+        if ll_module.name != "wrapper" and _counts_references(ll_module):
+            for function in (each for each in ll_module.functions if not each.is_declaration):
+                passes, builder = self._codegen._function_pass_manager(opt=1)
                 passes.run(function, builder)
+
+    def _optimize_final_module(self) -> None:
+        rounds = [{"opt": 0, "cost": "cheap"}] if _counts_references(self._final_module) else []
+        for options in (*rounds, {"opt": 2}):
+            passes, builder = self._codegen._module_pass_manager(**options)
+            passes.run(self._final_module, builder)
+
+
+def _counts_references(module: Any) -> bool:
+    return any(function.name in ("NRT_incref", "NRT_decref") for function in module.functions)
 
 
 class _Part(_Library):

@@ -1,7 +1,9 @@
 """How wakeline compiles: the `kernel` decorator, and the views of columns that kernels take."""
 
+import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -109,22 +111,44 @@ def view(column: pl.Series) -> Array:
     return values
 
 
-class _CompileNotice(event.Listener):
-    """Explains the wait, once, when a kernel is not in the cache."""
+@contextmanager
+def compiling_beside(command: Sequence[str]) -> Iterator[None]:
+    """If the block has to compile, run a command meanwhile for the kernels that it stores: Numba uses one core."""
+    started: list[subprocess.Popen[bytes]] = []
+    unseen: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    listener = _OnFirstMiss(lambda: started.append(subprocess.Popen(command, **unseen)))
+    try:
+        with event.install_listener("numba:compile", listener):
+            yield
+        for process in started:
+            process.wait()
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
 
-    given = False
+
+class _OnFirstMiss(event.Listener):
+    """Acts once, when a kernel is not in the cache."""
+
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action, self._done = action, False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("wakeline."):
-            self.given = True
-            sys.stderr.write("wakeline: compiling for this machine. Later runs start at once.\n")
+        if not self._done and started.data["dispatcher"].py_func.__module__.startswith("wakeline."):
+            self._done = True
+            self._action()
 
     def on_end(self, ended: event.Event) -> None:
         pass
+
+
+def _explain_the_wait() -> None:
+    sys.stderr.write("wakeline: compiling for this machine. Later runs start at once.\n")
 
 
 # A fresh page costs more than a kernel's work on it, and glibc hands a batch's arrays back to the system at once
 # unless it has seen a larger block freed. So free one. It is never touched, and other allocators take no notice.
 np.empty(31 << 20, np.uint8)
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _OnFirstMiss(_explain_the_wait))

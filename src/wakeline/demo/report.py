@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from wakeline.api.jobs import read
@@ -34,9 +36,13 @@ def _summarise() -> None:
     import polars as pl
     from rich.console import Console
 
+    from wakeline.kernel import compiling_beside
+
     tracks = read(HARBOUR).tracks()
-    fixes, crossings = tracks.motion().collect(), tracks.geofence(ZONES).collect()
-    encounters = tracks.encounters(within="200m", lasting="5min").collect()
+    geofence = [sys.executable, "-P", "-m", "wakeline", "geofence", str(HARBOUR), "--zones", str(ZONES)]
+    with compiling_beside(geofence) if pl.thread_pool_size() > 1 else nullcontext():
+        fixes, encounters = tracks.motion().collect(), tracks.encounters(within="200m", lasting="5min").collect()
+    crossings = tracks.geofence(ZONES).collect()
 
     traffic = (
         crossings.with_columns(stay=pl.col("time").diff().over("id", "track", "zone").dt.total_seconds() / 60)
