@@ -165,4 +165,7 @@ def final_revisions(rows: Frame) -> Frame:
     if "revision" not in names[1:]:
         raise WakelineError("final_revisions: give it the collected output of windows that have `revise_for`.")
     window, revision = names[: names.index("revision")], pl.col("revision")
-    return rows.filter(revision == revision.max().over(window)).drop("revision").sort(window, maintain_order=True)
+    values = names[names.index("revision") + 1 :]
+    withdrawn = (revision > 0) & pl.all_horizontal(bool(values), *(pl.nth(names.index(n)).is_null() for n in values))
+    final = rows.filter(revision == revision.max().over(window), ~withdrawn)
+    return final.drop("revision").sort(window, maintain_order=True)

@@ -53,6 +53,15 @@ def test_a_revision_revises_a_later_window(each):
     assert longer.key_by().agg(pl.sum("total")).collect().item() == 10
 
 
+def test_a_later_window_that_loses_all_its_rows_is_withdrawn():
+    # The first window has 2 rows when it ends, and 4 in the end. Only the last one has 2 in the end.
+    pairs = counts(1).filter(pl.col("n") == 2).window("10s", revise_for="1min").agg(windows=pl.len())
+    found = pairs.collect()
+    assert found.sort("window_start", "revision")["windows"].to_list() == [1, None, 1, None, 1]
+    assert wl.final_revisions(found)["window_start"].to_list() == at(90)["time"].to_list()
+    assert pairs.key_by().agg(pl.len()).collect().item() == 1
+
+
 @pytest.mark.parametrize("each", [1, 4, 100])
 @pytest.mark.parametrize("before", [lambda rows: rows, lambda rows: rows.map(dict)])
 def test_whether_a_late_row_revises_does_not_depend_on_the_batches(each, before):

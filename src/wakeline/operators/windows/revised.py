@@ -129,11 +129,22 @@ class RevisedWindow(Window):
         self._first_unreported(rows, keys, first)  # A key may have had no closed rows until now.
         runs, new = self._runs(rows, keys, np.full(len(keys.starts), first), last), view(rows[_NEW])
         runs = runs[:, Ranges(runs[0], runs[1]).totals(new) > 0]
+        before, after, ranges = ~new, standing(rows), Ranges(runs[0], runs[1])
+        before[~new] = standing(where(rows, ~new))
         if RETRACTS in self._marks:
-            before = ~new
-            before[~new] = standing(where(rows, ~new))
             yield from self._report_again(rows, before, runs, retracts=True)
-        yield from self._report_again(rows, standing(rows), runs, retracts=False)
+        yield from self._report_again(rows, after, runs, retracts=False)
+        if (emptied := (ranges.totals(before) > 0) & (ranges.totals(after) == 0)).any():
+            yield from self._withdraw(rows, before, runs[:, emptied])
+
+    def _withdraw(self, rows: pl.DataFrame, counted: Array, runs: Array) -> Iterator[pl.DataFrame]:
+        """A window that has lost all its rows is revised to nulls. A later aggregate must not count that as a row."""
+        labels = {*self.keys, *BOUNDS, "revision", *self._marks}
+        for windows in self._report_again(rows, counted, runs, retracts=False):
+            windows = attach(windows, *(each.clear(len(each)) for each in windows if each.name not in labels))
+            yield windows
+            if RETRACTS in self._marks:
+                yield windows.with_columns(pl.lit(True).alias(RETRACTS))
 
     def _report_again(self, rows: pl.DataFrame, counted: Array, runs: Array, retracts: bool) -> Iterator[pl.DataFrame]:
         """These runs of windows, made of only the `counted` rows."""
