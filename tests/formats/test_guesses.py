@@ -1,8 +1,10 @@
 import json
+import time
 from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+from feeds import serving
 from harness import EPOCH, fixes, seconds
 
 import wakeline as wl
@@ -97,6 +99,16 @@ def test_metres_on_a_site_are_not_taken_for_degrees(tmp_path, start):
     advised = str(error.value).split("'")[3]
     assert tracks_of(floor, tmp_path, crs=advised).motion().collect()["speed_mps"][1] == pytest.approx(0.3, abs=1e-4)
     assert wl.read(floor).collect()["x"][0] == start
+
+
+def test_metres_on_a_site_are_refused_on_a_feed_whose_first_row_comes_alone():
+    def send(client):
+        for n in range(6):
+            client.sendall(json.dumps({"id": "a", "time": START + n, "x": 5 + 1.5 * n, "y": 20}).encode() + b"\n")
+            time.sleep(0.05)
+
+    with serving(send) as address, pytest.raises(wl.WakelineError, match="looks like metres"):
+        wl.read(f"{address}?reconnect=false").tracks().collect()
 
 
 def test_degrees_named_x_and_y_are_still_degrees(tmp_path):

@@ -33,6 +33,15 @@ def is_bare_position(source: Source, found: Mapping[str, str]) -> bool:
     return names == ["x", "y"] and not (source.lon or source.lat or source.crs)
 
 
+def needs_more_rows(source: Source, sample: pl.DataFrame) -> bool:
+    """Only an object's steps show whether a bare x and y are metres, and a feed's first rows may have none."""
+    found = {role: next(roles.candidates(sample.columns, role), "") for role in roles.ROLES}
+    if not is_bare_position(source, found) or not (source.time or found["time"]):
+        return False
+    id = roles.same(sample.columns, source.id or found["id"])
+    return sample.select(found["lon"], found["lat"]).n_unique() < 3 * (sample[id].n_unique() if id else 1)
+
+
 def ais_seconds(sample: pl.DataFrame) -> list[str]:
     """The columns with the second of the minute at which an AIS report was made. 60 to 63 mean that it is unknown."""
     names = {name: roles.plain(name.rpartition(".")[2]) for name in sample.columns}

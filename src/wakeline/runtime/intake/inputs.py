@@ -13,6 +13,7 @@ from wakeline.columns import LATE, ORDER, TIME, WATERMARK
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
 from wakeline.formats import layout as layouts
+from wakeline.formats.guesses import needs_more_rows
 from wakeline.runtime.intake.feed import Feed, Split
 from wakeline.runtime.intake.following import FollowingReader, followed, readable_so_far
 from wakeline.runtime.intake.ordering import OrderedFeed
@@ -185,13 +186,25 @@ class BoundInput:
                 if chunk.rows.height:
                     peek.rows.append(chunk.rows)
                     self._release_partitions()
-                    return {index: chunk.rows}
+                    return {index: self._first_rows(self.sources[index], peek)}
                 starts[index].watch(0, chunk.rejects)
-                if sum(each.rows.height for each in peek.rejects) > _MOST_BAD_ROWS_AT_FIRST:
+                if sum(each.rows.height for each in peek.rejects) > _MOST_ROWS_AT_FIRST:
                     del waiting[index, name]
         bad = [each for peek in self.peeks.values() for each in peek.rejects]
         cause = f"its first rows are all unusable ({bad[0].reason}). Check its format" if bad else "it gave no row"
         raise WakelineError(f"{self}: {cause}, so its columns are not known. `schema` can declare them.")
+
+    def _first_rows(self, source: Source, peek: Peek) -> pl.DataFrame:
+        """Read on for a while, if the roles cannot yet be told."""
+        deadline, wanted = time.monotonic() + _LONGEST_PEEK, needs_more_rows(source, peek.rows[0])
+        while wanted and time.monotonic() < deadline and not self._stopped():
+            if (chunk := peek.reader.poll()) is None:
+                break
+            peek.rejects += chunk.rejects
+            if chunk.rows.height:
+                peek.rows = [pl.concat([*peek.rows, chunk.rows])]
+                wanted = needs_more_rows(source, peek.rows[0]) and peek.rows[0].height < _MOST_ROWS_AT_FIRST
+        return peek.rows[0]
 
     def _release_partitions(self) -> None:
         """A broker's unread splits can be opened again, anywhere. A source of one split may be a socket."""
@@ -221,4 +234,5 @@ class BoundInput:
         return pl.Schema(first | stamps)
 
 
-_MOST_BAD_ROWS_AT_FIRST = 100_000
+_MOST_ROWS_AT_FIRST = 100_000
+_LONGEST_PEEK = 10.0
