@@ -1,11 +1,12 @@
 """What a step of a job has to do, and what it may rely on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
+import numpy as np
 import polars as pl
 
 from wakeline.contracts.state import State
@@ -96,6 +97,10 @@ class Task:
 
     That is no promise, and makes no row late. It is for announcing that something has not happened.
     """
+    paused: bool = False
+    """The live input is a recording that has paused. So neither the watermark nor `silent_until` moves."""
+    lags: Callable[[np.ndarray], np.ndarray] = field(default=np.zeros_like, repr=False)
+    """For values of KEY, how far each one's own clock is behind the watermark. Later steps in the task inherit it."""
     declared: dict[str, tuple[State, int]] = field(default_factory=dict, repr=False)
     """By name, each with its version."""
 

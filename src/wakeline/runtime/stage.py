@@ -92,6 +92,8 @@ class StageTask:
         try:
             for step in stage.steps:
                 task = Task(index, count, memory // count, scratch / f"{step.name}-{index}")
+                if step is not self._head:
+                    task.lags = self.opened[step.edges[0].sender].lags
                 with blaming(step):
                     self.operators[step.number].open(task)
                 self.opened[step.number] = task
@@ -111,6 +113,7 @@ class StageTask:
         for task in self.opened.values():
             task.stage_watermark, task.last_time = watermark, last_time
             task.silent_until = silence.until if watermark >= silence.since else BEGINNING
+            task.paused = silence.since <= watermark < END and silence.until == BEGINNING
         return self._counting_nulls(self._advance(self._head, watermark))
 
     def snapshot(self) -> dict[int, Tables]:

@@ -1,6 +1,6 @@
 """A record for each key, as declared state, and timers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,19 @@ class Records(StateTable, State):
         slots = blocks[block] * _BLOCK + place
         return slots[slots < len(self)]
 
+    def overdue(self, watermark: int, slots: Array | None = None) -> Iterator[tuple[Array, int]]:
+        """The slots whose timer is before the time that their key's own clock shows, in groups, each with that time.
+
+        If `slots` are given, only they are looked at.
+        """
+        slots = self.due(watermark - 1) if slots is None else slots
+        if not len(slots):
+            return
+        times = watermark - self._lags(self.keys[slots]) * (watermark < END)
+        passed = self.rows[self._timer][slots] < times
+        for time in np.unique(times[passed]).tolist():
+            yield slots[passed & (times == time)], time
+
     def open(self, name: str, task: Task) -> None:
         super().open(name, task)
         self._disk = Disk(task)
@@ -90,6 +103,9 @@ class Records(StateTable, State):
     def spill(self) -> None:
         for store in self.stores.values():
             store.spill(self._disk)
+
+    def _lags(self, keys: Array) -> Array:
+        return self._task.lags(keys)
 
     def _size(self) -> int:
         return sum(store.size for store in self.stores.values())

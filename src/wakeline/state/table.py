@@ -79,7 +79,11 @@ class StateTable:
     def forget(self, last_seen: str, watermark: int, lifetime: int) -> None:
         """Now and then, drop the records whose time `last_seen` is more than `lifetime` before the watermark."""
         if self.sweep_due(watermark, lifetime):
-            self.keep(self.rows[last_seen] >= watermark - lifetime)
+            self.keep(self.rows[last_seen] + self._lags(self.keys) >= watermark - lifetime)
+
+    def _lags(self, keys: Array) -> Array | int:
+        """How far these keys' own clocks are behind the watermark."""
+        return 0
 
     def snapshot(self) -> pl.DataFrame:
         fields = {name: self.rows[name] for name in self._record.names or ()}

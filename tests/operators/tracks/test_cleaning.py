@@ -59,6 +59,24 @@ def test_spikes_are_set_aside(clean, speed, every, wild):
     assert clean(drive(speed, every, 80, wild)) == ([round(speed * every * steps)], {"spike": len(wild)})
 
 
+@pytest.mark.parametrize(("speed", "every"), [(1.5, 5), (22, 60), (230, 10)], ids=["walker", "truck", "airliner"])
+def test_wild_fixes_that_open_a_track_or_follow_a_gap_make_no_other(run, speed, every):
+    runs = [range(first, first + count) for first in (0, 1, 40, 41) for count in (1, 2, 3)] + [range(1, 7)]
+    parts = []
+    for id, wild in enumerate(runs):
+        points = drive(speed, every, 120, dict.fromkeys(wild, 60_000))
+        points[40:] = [(time + 7200, east, north) for time, east, north in points[40:]]
+        parts.append(table(points).with_columns(id=id))
+    rows = run(wl.read(pl.concat(parts)).tracks())
+    assert (set(rows["track"]), rows["lat"].max()) == ({0}, 0)
+    assert run.summary.set_aside == {"spike": sum(map(len, runs))}
+
+
+def test_a_bird_may_be_far_off_after_a_gap_and_then_back(clean):
+    points = [(600 * n, n * 30, 0) for n in range(6)] + [(7200, 5150, 0), (8400, 150, 0), (9000, 120, 0)]
+    assert clean(points, jitter=0) == ([10_180], {})
+
+
 def test_a_mast_that_a_phone_keeps_falling_back_on_is_no_second_track(clean):
     assert clean([(60 * n, *((0, 3000) if n in range(5, 55, 4) else (60 * n, 0))) for n in range(60)]) == (
         [3540],

@@ -51,10 +51,10 @@ class Gaps(PeriodStep):
         """By the wall clock. Fixes may yet come, so no gap is closed and no track is forgotten."""
         tracks = self.queues.rows
         overdue = (tracks["count"] > 0) & ~tracks["announced"] & (tracks["seen"] < until - self.longer_than)
-        if len(slots := self.not_held_up(np.flatnonzero(overdue))):
+        for slots, now in self.queues.overdue(until, self.not_held_up(np.flatnonzero(overdue))):
             due = tracks["due"][slots]
             for piece in self.queues.in_pieces(slots):
-                yield from self.follow(piece, Clock(until, False, self.max_gap, forget_after=END))
+                yield from self.follow(piece, Clock(now, False, self.max_gap, forget_after=END))
             self.queues.rows["due"][slots] = due
 
 

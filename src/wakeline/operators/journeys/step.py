@@ -90,10 +90,11 @@ class TrackStep(PerTrack):
             yield from self._follow(np.flatnonzero(queues.rows["count"]), self._task.last_time, last=True)
             return
         # A fix that waits in `tracks` need not delay the news that another object has fallen silent.
-        if holdup and len(slots := self.not_held_up(queues.due(holdup.otherwise - 1))):
-            yield from self._follow(slots, holdup.otherwise, last=False)
-        if len(slots := queues.due(watermark - 1)):
-            yield from self._follow(slots, watermark, last=False)
+        if holdup:
+            for slots, now in queues.overdue(holdup.otherwise, self.not_held_up(queues.due(holdup.otherwise - 1))):
+                yield from self._follow(slots, now, last=False)
+        for slots, now in queues.overdue(watermark):
+            yield from self._follow(slots, now, last=False)
         yield self._held_back.settled(watermark, len(queues), lambda: queues.rows["holds"][queues.rows["count"] > 0])
 
     def state_holds(self, changed: Mapping[str, Any]) -> bool:

@@ -87,6 +87,11 @@ def move(run: Any, step: Step) -> None:
 
 
 @borrowing_inlined
+def speed(run: Any, step: Step) -> float:
+    return step.length / _seconds(step.time - run.time)
+
+
+@borrowing_inlined
 def surprises(run: Any, step: Step) -> bool:
     """Whether the step is long, fast, and far faster than the run has lately been."""
     return step.length > max(SHORT_STEP, max(_SLOW, _SPEED_UP * run.fastest) * _seconds(step.time - run.time))

@@ -10,15 +10,16 @@ from wakeline.operators.tracks.evidence import MOTION, UNKNOWN, Step
 from wakeline.state.lists import push
 from wakeline.units import BEGINNING, END
 
-ID_FIELDS = {**MOTION, "sole": "i4", "tracks": "i4", "heard": "i8", "precise": "i8"}
+ID_FIELDS = {**MOTION, "sole": "i4", "tracks": "i4", "heard": "i8", "precise": "i8", "woke": "i8"}
 """Nearly every id has one track and nothing waiting. Then `sole` is that track's number and its motion is kept here,
 so that an ordinary fix touches one record. Otherwise `sole` is -1, this has the id's last fix, and its runs are in its
-list, oldest first. `tracks` is how many it has had, `heard` the latest time that has arrived for it, and `precise` the
-time of its last precise fix."""
+list, oldest first. `tracks` is how many it has had, `heard` the latest time that has arrived for it, `precise` the
+time of its last precise fix, and `woke` that of its last fix that was its first or followed a gap."""
 RUN_FIELDS = {**MOTION, **dict.fromkeys(("start", "parent", "child", "due"), "i8"), "track": "i4", "fixes": "i4"}
+RUN_FIELDS |= {"top_speed": "f4"}
 """A run is known by `start`, the time of the fix that put it in the list. That is what `parent` and `child` hold, or
 else NONE. Once `due` has passed, its waiting fixes are judged on the evidence that there is. `fixes` is how many
-speak for a candidate."""
+speak for a candidate, and `top_speed` the ceiling for its step from a silent track."""
 RUN_SCRATCH = {"head": "i4", "tail": "i4"}
 """The first and last of a run's waiting fixes, as rows of the batch in hand. `head` is -1 if it has none."""
 NONE = BEGINNING
@@ -64,10 +65,15 @@ def add_run(owner: Any, items: Array, used: Array, track: int, time: int, lon: f
 
 @borrowing_inlined
 def find(runs: Array, start: int) -> Any:
+    return runs[place_of(runs, start)]
+
+
+@borrowing_inlined
+def place_of(runs: Array, start: int) -> int:
     at = 0
     while runs[at].start != start:
         at += 1
-    return runs[at]
+    return at
 
 
 @borrowing_inlined

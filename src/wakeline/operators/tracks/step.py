@@ -8,12 +8,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, POSITION_BITS, STAMPS, TIME, TIMESTAMP, attach, large_chunks, only, stack, where
+from wakeline.columns import (
+    KEY,
+    LATE,
+    POSITION_BITS,
+    STAMPS,
+    TIME,
+    TIMESTAMP,
+    WATERMARK,
+    attach,
+    large_chunks,
+    only,
+    stack,
+    where,
+)
 from wakeline.contracts.operator import Count, Holdup, Output, Rejects, Settled, Tables, Task
 from wakeline.contracts.stream_type import StreamType, TrackLimits
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, kernel, view
 from wakeline.operators.fixes import AIS, IMPRECISE, is_aircraft
+from wakeline.operators.lags import Lags
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.segments import SEGMENT_COLUMNS, segment_columns
 from wakeline.operators.tracks import cleaning
@@ -23,13 +37,15 @@ from wakeline.state.buffer import PIECE
 from wakeline.state.lists import Lists
 from wakeline.state.selection import close_up, without
 from wakeline.state.waiting import Waiting
-from wakeline.units import BEGINNING, END, SECOND, duration_text
+from wakeline.units import BEGINNING, DAY, END, SECOND, duration_text
 
 _VESSEL_SPEED, _OTHER_SPEED = 40.0, 400.0
 _FOUND = {"wl:verdict": pl.Int32, "wl:found_time": pl.Int64, "wl:found_lon": pl.Float64, "wl:found_lat": pl.Float64}
 _FOUND |= {"wl:run": pl.Int64}
 """The columns in which rows that wait keep the first fields of `Fixes`."""
 _WORTH_A_CALL = 16_384
+_STOPPED = 1000 * 365 * DAY
+"""A lag so long that no timer is ever due."""
 _NO_MARKS = pl.Series([], dtype=pl.Boolean)
 _USUAL_GAPS = np.array([1, 5, 30, 60, 120, 360, 720, 1440, 2880, 10_080]) * (60 * SECOND)
 _GAP_COUNTERS = [f"gaps up to {duration_text(int(length))}" for length in _USUAL_GAPS]
@@ -58,13 +74,13 @@ class Tracks(PerTrack):
         return schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return ({*wanted, "id", "lon", "lat", KEY, AIS, IMPRECISE, *STAMPS} - {"time"},)
+        return ({*wanted, "id", "lon", "lat", KEY, AIS, IMPRECISE, WATERMARK, *STAMPS} - {"time"},)
 
     def state_holds(self, changed: Mapping[str, Any]) -> bool:
         return "trust_positions" not in changed
 
     def open(self, task: Task) -> None:
-        blank = {"time": NONE, "heard": NONE, "precise": NONE, "sole": -1}
+        blank = {"time": NONE, "heard": NONE, "precise": NONE, "woke": NONE, "sole": -1}
         ids = Lists(RUN_FIELDS, ID_FIELDS, item_scratch=RUN_SCRATCH, initial=blank, forget=("heard", self.forget_after))
         self._ids = task.declare("runs", ids)
         self._unsorted = task.declare("unsorted", Waiting(self._fixes))
@@ -73,6 +89,8 @@ class Tracks(PerTrack):
         self._rules = Rules(self.max_gap, self.forget_after, self.jitter, always_in_reach, self.trust_positions)
         self._task, self._due, self._earliest_step = task, BEGINNING, BEGINNING
         self._held_up: list[int] = []
+        self._lags, task.lags = task.declare("lags", Lags(self.forget_after)), self._lags_further_on
+        self._earliest_on_time, self._waiting_late = BEGINNING, np.empty(0, np.int64)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if LATE in self._fixes:
@@ -81,16 +99,18 @@ class Tracks(PerTrack):
             if behind.any():
                 yield Rejects("late", _timed(where(batch, behind)))
                 batch = where(batch, ~behind)
+            self._lags.note(batch)
         self._unsorted.add(batch)
 
     def advance(self, watermark: int) -> Iterable[Output]:
         # Nothing can still come before a row of the first split that is exactly at the watermark.
         for new in self._unsorted.pieces(watermark, 2 * PIECE, ties_before=1 << POSITION_BITS):
             yield from self._judge(new, min(watermark, self._unsorted.earliest))
-        if self._due < (now := max(watermark, self._task.silent_until)):
+        if self._due < (now := max(watermark, self._task.silent_until)) or (self._task.paused and self._due < END):
             yield from self._judge(pl.DataFrame(schema=self._fixes), now)
         holdup = Holdup(watermark, self._held_up, min(watermark, self._earliest_step))
-        yield Settled(min(watermark, self._waiting.earliest), holdup if self._live and watermark < END else None)
+        earliest = self._earliest_on_time if self._live else self._waiting.earliest
+        yield Settled(min(watermark, earliest), holdup if self._live and watermark < END else None)
 
     def restore(self, tables: Tables) -> None:
         self._ids.items["head"][self._ids.places(np.arange(len(self._ids)))] = -1
@@ -129,7 +149,8 @@ class Tracks(PerTrack):
         unused = np.flatnonzero(fixes.verdict < 0)
         holders = np.unique(ids.slots(rows[KEY].gather(unused[fixes.verdict[unused] == WAITING])))
         state, continued = (ids.rows, ids.items, ids.used), np.empty(len(holders), np.bool_)
-        self._due, self._earliest_step = cleaning.expire(state, holders, fixes, now, self._rules, continued)
+        clock = now, self._lags.of(ids.keys[holders]), self._task.paused
+        self._due, self._earliest_step = cleaning.expire(state, holders, fixes, clock, self._rules, continued)
         self._held_up = ids.keys[holders[continued]].tolist()
         yield from self._hand_on(rows, fixes, unused[fixes.verdict[unused] < 0], new.height)
 
@@ -140,7 +161,7 @@ class Tracks(PerTrack):
         end = int(recent[0]) if len(recent) and not self._live else rows.height
         unused, judged = unused[unused < end], attach(rows, *map(pl.Series, _FOUND, fixes))
         spare, verdicts = judged[unused], fixes.verdict[unused]
-        self._waiting.add(where(spare, verdicts == WAITING))
+        self._hold(where(spare, verdicts == WAITING))
         self._waiting.add(judged.slice(end))
         for reason in REASONS.keys() & verdicts.tolist():
             yield Rejects(REASONS[reason], _timed(where(only(spare, rows.columns), verdicts == reason)))
@@ -149,6 +170,17 @@ class Tracks(PerTrack):
         segments = Segments(*before, *(view(rows[name]) for name in (TIME, "lon", "lat")))
         yield only(_timed(attach(rows, pl.Series("track", track), *segment_columns(segments))), self._columns)
         yield from self._count_gaps(segments)
+
+    def _hold(self, fixes: pl.DataFrame) -> None:
+        """A late fix that waits holds back only its own id."""
+        self._waiting.add(fixes)
+        late = view(fixes[LATE]) if LATE in self._fixes else np.zeros(fixes.height, np.bool_)
+        self._earliest_on_time = int(view(fixes[TIME])[~late].min(initial=END))
+        self._waiting_late = view(fixes[KEY])[late]
+
+    def _lags_further_on(self, keys: Array) -> Array:
+        lags = self._lags.of(keys)
+        return np.where(np.isin(keys, self._waiting_late), _STOPPED, lags) if len(self._waiting_late) else lags
 
     def _top_speeds(self, ids: pl.Series) -> Array:
         if self.max_speed is not None or AIS not in self._fixes:

@@ -66,8 +66,9 @@ class Presence:
     def wait(self, watermark: int, time: int) -> Passages:
         """The exits that count because there is no fix before the watermark. At its END, `time` is the input's last."""
         lists = self._stays
-        slots, found = lists.due(watermark - 1), Found.with_room(lists.used[0], _PASSAGE)
-        stays.confirm_silent(lists.rows, lists.items, slots, time, found)
+        found = Found.with_room(lists.used[0], _PASSAGE)
+        for slots, now in lists.overdue(watermark):
+            stays.confirm_silent(lists.rows, lists.items, slots, min(now, time), found)
         return Passages(*found.all().T.copy())
 
     def labels(self, passages: Passages) -> pl.DataFrame:

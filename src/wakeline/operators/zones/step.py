@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, SEGMENT, TIME
+from wakeline.columns import LATE, SEGMENT, TIME, WATERMARK
 from wakeline.contracts.operator import Broadcast, ByKey, Operator, Output, Routing, Settled, Tables, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.zones import Zones
+from wakeline.operators.lags import Lags
 from wakeline.operators.periods import kept_columns
 from wakeline.operators.zones.changes import Changes, labels_of_changes
 from wakeline.operators.zones.layer import Layer, ZoneOptions
@@ -61,7 +62,7 @@ class ZoneStep(Operator):
         return (ByKey(("id",)), Broadcast()) if self.zones.changing else (ByKey(("id",)),)
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return (SEGMENT | set(self.keep), *self._change_columns)
+        return (SEGMENT | set(self.keep) | ({WATERMARK} if self.zones.changing else set()), *self._change_columns)
 
     def ties(self) -> Sequence[str]:
         return ("id", "track", "zone")
@@ -105,6 +106,9 @@ class ZoneStep(Operator):
         if self.zones.changing:
             self._changes = Changes(task, self.zones, self._change_labels, self.label_schema, self._ids)
             self._waiting = task.declare("waiting", Waiting(self._input))
+            # With two inputs it has a task of its own, which inherits nothing from `tracks`.
+            self._lags = task.declare("lags", Lags(self.forget_after))
+            task.lags = self._lags.of
 
     def restore(self, tables: Tables) -> None:
         self._layer = self._layer.starting(self._added.value)
@@ -125,6 +129,7 @@ class ZoneStep(Operator):
         if not self.zones.changing:
             return self.follow(batch)
         if port == 0:
+            self._lags.note(batch)
             self._waiting.add(batch)
             return ()
         rejects = list(self._changes.add(batch, self._times.value["watermark"]))

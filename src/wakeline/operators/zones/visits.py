@@ -97,9 +97,11 @@ class Visits(ZoneStep, Aggregating):
             self._cut_ledger(touched)
 
     def wait(self, exits: Passages, watermark: int, time: int) -> Iterator[pl.DataFrame]:
-        state, slots, found = self._due(END if watermark == END else watermark - 1)
-        visiting.wait_for_visits(state, slots, time, watermark == END, self.rules(), found)
-        yield from self._report(found.all())
+        last = watermark == END
+        for slots, now in [(self._visits.due(END), time)] if last else self._visits.overdue(watermark):
+            state, found = self._room_for(slots)
+            visiting.wait_for_visits(state, slots, now, last, self.rules(), found)
+            yield from self._report(found.all())
         yield from self._conclude()
 
     def _visit_rows(self) -> dict[str, pl.Schema]:
@@ -127,11 +129,11 @@ class Visits(ZoneStep, Aggregating):
         order = np.lexsort((all_cuts := np.concatenate(cuts), all_owners := np.concatenate(owners)))
         self.ledger.cut(all_owners[order], all_cuts[order])
 
-    def _due(self, time: int) -> tuple[tuple[Array, Array], Array, Found]:
-        """The state, the slots of the tracks that are due, and room for a report of each of their visits."""
-        visits, slots = self._visits, self._visits.due(time)
+    def _room_for(self, slots: Array) -> tuple[tuple[Array, Array], Found]:
+        """The state, and room for a report of each of these tracks' visits."""
+        visits = self._visits
         room = int(visits.rows["count"][slots].sum())
-        return (visits.rows, visits.items), slots, Found.with_room(room, visits.items.dtype)
+        return (visits.rows, visits.items), Found.with_room(room, visits.items.dtype)
 
     def _report(self, visits: Array) -> Iterator[pl.DataFrame]:
         if len(visits):
@@ -175,9 +177,10 @@ class Overstays(Visits):
 
     def advance(self, watermark: int) -> Iterator[Output]:
         if (until := self.task.silent_until) > watermark:
-            state, slots, found = self._due(until - 1)
-            visiting.announce_overstays(state, slots, until, self.rules(), found)
-            yield from self._report(found.all())
+            for slots, now in self._visits.overdue(until):
+                state, found = self._room_for(slots)
+                visiting.announce_overstays(state, slots, now, self.rules(), found)
+                yield from self._report(found.all())
         yield from super().advance(watermark)
 
 

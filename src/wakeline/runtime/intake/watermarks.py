@@ -75,7 +75,10 @@ def _busy(feeds: Sequence[FeedTime]) -> list[FeedTime]:
 
 
 class Silence(NamedTuple):
-    """Every feed is idle. The watermark is at `since`, and by the wall clock none before `until` is on its way."""
+    """Every feed is idle. The watermark is at `since`, and by the wall clock none before `until` is on its way.
+
+    If the feeds are recordings, the wall clock says nothing and `until` is BEGINNING. For them, a pause is enough.
+    """
 
     since: int = END
     until: int = BEGINNING
@@ -86,8 +89,12 @@ NO_SILENCE = Silence()
 
 def silence(feeds: Sequence[FeedTime], watermarks: Mapping[int, int]) -> Silence:
     """It moves in steps, since each change costs a round."""
-    pulses = [feed.pulse for feed in feeds if feed.pulse and feed.watermark < END]
+    unfinished = [feed for feed in feeds if feed.watermark < END]
+    pulses = [feed.pulse for feed in unfinished if feed.pulse]
+    paused = (feed.pulse and (feed.idle or feed.pulse.resting) and not feed.pulse.keeping_up for feed in unfinished)
     until = max((pulse.silent_until for pulse in pulses), default=BEGINNING)
+    if until == BEGINNING and pulses and all(paused):
+        return Silence(min(watermarks.values()))
     if until == BEGINNING or _busy(feeds):
         return NO_SILENCE
     return Silence(min(watermarks.values()), until // _SILENCE_STEP * _SILENCE_STEP)
