@@ -19,7 +19,7 @@ from wakeline.state.records import Records
 _PLACE = dict.fromkeys(("first", "count", "limit", "coming"), "i8")
 _FIRST, _COUNT, _LIMIT, _COMING = range(4)
 _SMALLEST = 4096
-_SHORT_LIST_BYTES = 512
+_SHORT_LIST = 24
 
 
 class Lists(Records):
@@ -126,7 +126,7 @@ class Lists(Records):
         count = self.rows["count"]
         needed, item = int((count + (count >> 1) + self.rows["coming"]).sum()), self.items.dtype
         # Short lists stay in memory with their records: on disk, each would cost a page whenever its key had a row.
-        large = needed * item.itemsize > max(self._task.memory // 2, _SHORT_LIST_BYTES * len(self))
+        large = needed * item.itemsize > self._task.memory // 2 and needed > _SHORT_LIST * len(self)
         items = (self._disk.array if large else np.empty)(times * needed + spare + len(self) + _SMALLEST, item)
         self.used[0], self.items = _move_all(_words(self.rows), _words(self.items), _words(items)), items
 

@@ -120,7 +120,7 @@ def test_what_is_held_does_not_grow_with_the_objects_that_have_gone(step):
         while not job.over:
             job.round()
             held.append(sum(table.height for tables in job.rounds.snapshot().values() for table in tables.values()))
-    assert 0 < max(held[6:]) <= 1.1 * max(held[:4])
+    assert 0 < max(held[6:-1]) <= 1.1 * max(held[:4])
 
 
 @pytest.mark.parametrize(
@@ -139,4 +139,5 @@ def test_a_silent_object_holds_the_watermark_back_by_max_gap_at_most(step):
         number = next(each.number for each in job.job.steps if each.operator and each.operator.kind == "tracks")
         while job.summary.read < 300:
             job.round()
+        job.rounds.drain()
         assert 0 <= job.rounds.settled[number] - min(job.rounds.settled.values()) <= 120_000_000

@@ -100,7 +100,7 @@ class Encounters(Operator):
             self._add_to_overflow(batch)
         else:
             self._hold(batch)
-        return ()
+            yield from self._join()
 
     def advance(self, watermark: int) -> Iterable[Output]:
         earlier, self._horizon = self._horizon, END if watermark >= END else watermark - self.max_gap
@@ -128,7 +128,7 @@ class Encounters(Operator):
     def _join(self) -> Iterator[pl.DataFrame]:
         """Look at the pairs that have new stretches, or one that the horizon has passed."""
         pairs, rule = self._pairs, (self.lasting, self.moved, self.early)
-        for slots in pairs.in_pieces(pairs.due(self._horizon - 1)):
+        for slots in pairs.in_pieces(pairs.due(max(self._horizon - 1, BEGINNING))):
             ready = np.empty(pairs.rows["count"][slots].sum() * (1 + self.early), STRETCH)
             yield from self._emit(ready[: _join_lists(pairs.rows, pairs.items, slots, rule, self._horizon, ready)])
 
