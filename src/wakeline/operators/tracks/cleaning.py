@@ -392,7 +392,7 @@ def _resumed(runs: Array, run: Any, fixes: Fixes, rules: Rules) -> int:
         track = runs[at]
         step = step_to(track, run.start, fixes.lon[run.head], fixes.lat[run.head])
         if _may_resume(track, run.start, rules) and track.child == NONE and step.length < least:
-            possible = evidence.in_reach(track, step, np.float64(run.top_speed), rules)
+            possible = evidence.in_reach(track, step, np.float64(run.top_speed), rules)  # type: ignore[arg-type]
             if possible and (opens or not evidence.surprises(track, step)):
                 best, least = at, step.length
     return best
