@@ -58,6 +58,24 @@ def test_changed_zones_hold_from_the_upgrade(before, after, expected):
     assert all(400 < time < 500 for time in seconds(events["time"]))
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "event"),
+    [
+        ({"far": strip(1, 2)}, {"yard": YARD}, "enter"),
+        ({"yard": strip(0.006, 0.02)}, {"yard": YARD}, "enter"),
+        ({"yard": YARD}, {"far": strip(1, 2)}, "exit"),
+    ],
+)
+def test_changed_zones_reach_an_object_whose_last_fix_is_at_the_upgrade(before, after, event):
+    for day in (0, 1):
+        fixes(*((500 * day + time, 0.005, 0) for time in range(0, 500, 100))).write_csv(f"{day}.csv")
+    wl.run({"out/": wl.read("0.csv").tracks().geofence(before)}, checkpoints="state")
+    upgrade({"out/": wl.read(["0.csv", "1.csv"]).tracks().geofence(after)})
+    events = written().filter(pl.col("time").dt.minute() > 0)
+    assert events["event"].to_list() == [event]
+    assert seconds(events["time"]) == pytest.approx([400], abs=1e-3)
+
+
 def test_a_restart_remembers_from_when_a_zone_holds():
     suspend({"out/": parked().geofence({"far": strip(1, 2)})})
     job = {"out/": parked().geofence({"far": strip(1, 2), "yard": YARD})}

@@ -31,7 +31,8 @@ def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
     settled = _settled(change, saved)
     for number, changed in change.kept.items():
         marks = (settled[each] for each in job.steps[number].upstream if each in job.inputs)
-        job.steps[number].upgrade = (changed, min(marks)) if changed else None
+        # A fix that is exactly at the watermark may have been passed on already, so the change holds from just after.
+        job.steps[number].upgrade = (changed, min(marks) + 1) if changed else None
     counts = {names[name]: counters for name, counters in saved.totals.get("counts", {}).items() if name in names}
     return replace(
         saved,
