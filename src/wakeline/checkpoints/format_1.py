@@ -3,12 +3,11 @@
 `describe` runs before the job is bound, and `translate` after its steps have been paired with the stored ones.
 """
 
-import json
 from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,8 +21,6 @@ from wakeline.state.keys import hash_rows
 from wakeline.state.values import from_json, to_json
 from wakeline.units import BEGINNING, END
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 
 @dataclass
 class OldStep:
@@ -32,10 +29,8 @@ class OldStep:
     kind: str
     options: dict[str, Any]
     """As JSON. Only those that today's step has too are compared with it."""
-    inputs: Sequence["OldStep"]
-    settled: int
     tables: Tables
-    """The state of all its tasks. It is not yet there for an `@options` function."""
+    """The state of all its tasks."""
 
 
 @dataclass
@@ -48,26 +43,20 @@ class NewStep:
     """What it is given on each port, hidden columns included."""
 
 
-_OPTIONS: dict[str, list[Callable[[OldStep], None]]] = {}
-_TABLES: dict[str, list[Callable[[OldStep, NewStep], Tables]]] = {}
+Translation = Callable[[OldStep, NewStep], Tables]
+_TABLES: dict[str, list[Translation]] = {}
 
 
-def _register(functions: dict[str, list[Any]]) -> Callable[..., Callable[[Function], Function]]:
-    def for_names(*names: str) -> Callable[[Function], Function]:
-        def add(function: Function) -> Function:
-            for name in names:
-                functions.setdefault(name, []).append(function)
-            return function
+def tables(*kinds: str) -> Callable[[Translation], Translation]:
+    """For a function that gives today's tables for these old kinds. Several for one each take the last one's result."""
 
-        return add
+    def add(function: Translation) -> Translation:
+        for kind in kinds:
+            _TABLES.setdefault(kind, []).append(function)
+        return function
 
-    return for_names
+    return add
 
-
-options = _register(_OPTIONS)
-"""By the old kind: the function changes the step's `kind` or `options` in place."""
-tables = _register(_TABLES)
-"""By the old kind: the function gives today's tables. Several for one kind each take the result of the last."""
 
 IMPLIED_KINDS = {
     "latest",
@@ -75,6 +64,7 @@ IMPLIED_KINDS = {
 }
 """Steps that a method has gained or lost since format 1, so that their coming or going is no change to a job."""
 
+_RENAMED = {"carry": "forward_fill", "into_scenes": "into_time_slices"}
 _STATELESS = {"fixes", "with_columns", "select", "filter", "explode", "union", "map", "flat_map", "map_batches"}
 _STATELESS |= {"lookup", "cached_lookup", "scatter", "into_scenes", "cell_pieces", "spread", "bounds", "write"}
 _NO_LONGER_COMPARED = {"lateness", "idle", "host", "port", "user", "endpoint", "region", "tls", "ca_file", "cert_file"}
@@ -86,11 +76,9 @@ def describe(saved: Checkpoint) -> Checkpoint:
     steps: list[dict[str, Any]] = []
     for old, stored in zip(_old_steps(saved), _stored_steps(saved), strict=True):
         kind = old.kind
-        for function in _OPTIONS.get(kind, ()):
-            function(old)
         steps.append(
             {
-                "kind": old.kind,
+                "kind": _RENAMED.get(kind, kind),
                 "uid": None,
                 "stateful": kind not in _STATELESS,
                 "options": {} if kind == "read" else old.options,
@@ -110,7 +98,7 @@ def translate(saved: Checkpoint, steps: Mapping[int, NewStep]) -> Checkpoint:
     """A described checkpoint's state and positions, in today's form. `steps` is by the old step's number."""
     old_steps, translated = _old_steps(replace(saved, fingerprint=saved.fingerprint["format 1"])), {}
     for number, new in steps.items():
-        if (old := replace(old_steps[number])).tables:
+        if (old := old_steps[number]).tables:
             for function in _TABLES.get(old.kind, ()):
                 old.tables = function(old, new)
             translated[number] = old.tables
@@ -142,13 +130,12 @@ def _old_steps(saved: Checkpoint) -> list[OldStep]:
     steps: list[OldStep] = []
     for number, stored in enumerate(deepcopy(_stored_steps(saved))):
         given = {name: value for name, value in stored.items() if name not in ("step", "its inputs", "its columns")}
-        inputs, state = [steps[each] for each in stored["its inputs"]], saved.tables.get(number, {})
         kind, _, place = str(stored["step"]).rpartition("-")
         if place != str(number):
             # An option that was itself called `step` took the place of the step's name.
             kind = "into_scenes" if stored["step"] in ("nearest", "approaches") else UNKNOWN_KIND
             given |= {"step": stored["step"]} if kind == UNKNOWN_KIND else {}
-        steps.append(OldStep(kind, given, inputs, saved.settled[number], state))
+        steps.append(OldStep(kind, given, saved.tables.get(number, {})))
     return steps
 
 
@@ -205,7 +192,7 @@ def _stays(old: OldStep, new: NewStep) -> Tables:
     outside = inside.group_by(KEY, "wl:part").agg(pl.any("outside"))
     tracks = tracks.with_columns(outside=False).update(outside, on=[KEY, "wl:part"])
     times = {"watermark": old.tables["clock"].item() if "clock" in old.tables else BEGINNING, "upgraded": BEGINNING}
-    shared = {"times": for_all(pl.DataFrame({"json": [to_json(times, "times")]}))}
+    shared = {"times": for_all(_as_json(times))}
     shared |= {"changes": for_all(old.tables["changes"])} if "changes" in old.tables else {}
     kept = {name: old.tables[name] for name in ("waiting", "visits") if name in old.tables}
     return {"inside": inside, "inside.keys": tracks, **shared, **kept}
@@ -246,11 +233,6 @@ def _unpacked(table: pl.DataFrame, layout: str) -> pl.DataFrame:
     record = np.dtype([tuple(field.split(":")) for field in layout.split()], align=True)
     records = np.ascontiguousarray(table[_RECORD].to_numpy()).reshape(-1).view(record)
     return pl.DataFrame({name: records[name].copy() for name in record.names or ()})
-
-
-@options("carry", "into_scenes")
-def _renamed(old: OldStep) -> None:
-    old.kind = {"carry": "forward_fill", "into_scenes": "into_time_slices"}[old.kind]
 
 
 @tables("carry")
@@ -339,16 +321,16 @@ def _join_sides(old: OldStep, new: NewStep) -> Tables:
 
 @tables("cell_size")
 def _cell_size(old: OldStep, new: NewStep) -> Tables:
-    return {"chosen": _for_all(old.tables["sizes"]["told"].any())}
+    return {"chosen": _as_json(old.tables["sizes"]["told"].any())}
 
 
 @tables("tiles")
 def _tiles(old: OldStep, new: NewStep) -> Tables:
-    return {**old.tables, "cell": _for_all(old.tables["cell"].item())}
+    return {**old.tables, "cell": _as_json(old.tables["cell"].item())}
 
 
-def _for_all(value: Any) -> pl.DataFrame:
-    return pl.DataFrame({"json": [json.dumps(value)]})
+def _as_json(value: Any) -> pl.DataFrame:
+    return pl.DataFrame({"json": [to_json(value, "a value of format 1")]})
 
 
 # The engine's own steps
