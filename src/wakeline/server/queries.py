@@ -49,7 +49,7 @@ def state_routes(watch: Watch) -> APIRouter:
 
     @routes.get("/map/objects", include_in_schema=False)
     async def drawn_objects(bbox: BoxText = None) -> Response:
-        box, copy = parse_box(bbox), await with_objects().scene.latest()
+        box, copy = parse_box(bbox), await with_objects().map.latest()
 
         def draw() -> Response:
             numbers = copy.value.objects.matching(box or Box(), None)

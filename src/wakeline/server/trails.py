@@ -18,7 +18,7 @@ _TRAIL = {"time": "i8", "lon": "f8", "lat": "f8", "east": "f4", "north": "f4", "
 
 
 @dataclass(frozen=True)
-class Scene:
+class LiveMap:
     objects: Objects
     trails: Array
     """Later copies write to these records too, so a trail may run ahead of its row."""
@@ -51,7 +51,7 @@ class Trails:
     def __init__(self) -> None:
         self._table = StateTable({**_TRAIL, "points": ("f4", (_TRAIL_POINTS, 2))}, time=BEGINNING)
 
-    def extend(self, objects: Objects) -> Scene:
+    def extend(self, objects: Objects) -> LiveMap:
         rows, times = objects.rows, view(objects.rows[TIME])
         names = rows[KEY], rows["track"] if TIME0 in rows.columns else None
         slots = self._table.slots(*names)
@@ -62,7 +62,7 @@ class Trails:
         _extend(
             self._table.rows, slots, before, degrees(rows, LON0), degrees(rows, LAT0), times, objects.lon, objects.lat
         )
-        return Scene(objects, self._table.rows, slots)
+        return LiveMap(objects, self._table.rows, slots)
 
 
 @borrowing

@@ -33,15 +33,15 @@ class Subjects:
         latest = Question(tuple(step.number for step in job.latest), Latest.rows)
         self.objects: Subject[Objects] = Subject(latest, partial(Objects, job), always=bool(job.latest))
         trails = Trails()
-        self.scene = Subject(latest, lambda answers: trails.extend(Objects(job, answers)))
+        self.map = Subject(latest, lambda answers: trails.extend(Objects(job, answers)))
         self.states = {step.name: Subject(Question((step.number,), keyed_tables), StepState.digest) for step in steps}
         sizes = Question(tuple(step.number for step in steps), size_in_bytes)
         self.sizes = Subject(sizes, self._add_up, _MEASURE_EVERY)
-        self.all: list[Subject[Any]] = [self.objects, self.scene, self.sizes, *self.states.values()]
+        self.all: list[Subject[Any]] = [self.objects, self.map, self.sizes, *self.states.values()]
 
     def refresh(self, run: Observed) -> None:
         # A small fleet has its trails ready for whoever opens the map.
-        self.scene.always = bool(self.objects.copy and self.objects.copy.value.most <= _SMALL_FLEET)
+        self.map.always = bool(self.objects.copy and self.objects.copy.value.most <= _SMALL_FLEET)
         share = run.asking_share / max(1, sum(each.wanted for each in self.all))
         for each in self.all:
             each.refresh(run, share)
