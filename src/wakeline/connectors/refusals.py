@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
+from wakeline.contracts.failed_rows import attempts
 from wakeline.contracts.sink import Destination
 from wakeline.errors import WakelineError
 
@@ -18,21 +19,9 @@ class RowRefused(WakelineError):
 
 
 def sift(rows: pl.DataFrame, send: Callable[[pl.DataFrame], object]) -> Iterator[tuple[int, RowRefused]]:
-    """Send the rows in order, and give the number of each one that is refused alone.
-
-    Requests shrink after a refusal and grow after a success, so one bad row costs few of them, and many cost one each.
-    """
-    done, size = 0, rows.height
-    while done < rows.height:
-        part = rows.slice(done, size)
-        try:
-            send(part)
-            done, size = done + part.height, 2 * size
-        except RowRefused as refusal:
-            if part.height == 1:
-                yield done, refusal
-                done += 1
-            size = max(1, part.height // 4)
+    """Send the rows in order, and give the number of each one that is refused alone."""
+    answers = attempts(lambda start, end: send(rows[start:end]), rows.height, RowRefused)
+    return ((number, answer) for number, answer in answers if isinstance(answer, RowRefused))
 
 
 def set_aside(destination: Destination, rows: pl.DataFrame, refusals: Iterable[tuple[int, RowRefused]]) -> None:

@@ -1,19 +1,43 @@
-"""How code inside a Polars expression tells of rows for which it had to give null.
+"""Rows on which a computation fails: finding them, and telling of those for which it had to give null.
 
-Polars calls such code on threads of its own, which know nothing of the step or the job, so the way out is
-one for the whole process.
+Polars calls code inside an expression on threads of its own, which know nothing of the step or the job, so the way
+to tell is one for the whole process.
 """
 
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from wakeline.errors import WakelineWarning
 
+Result = TypeVar("Result")
+Failure = TypeVar("Failure", bound=Exception)
+
 _lock = threading.Lock()
 _listeners: dict[object, Counter[str]] = {}
+
+
+def attempts(
+    compute: Callable[[int, int], Result], count: int, failure: type[Failure]
+) -> Iterator[tuple[int, Result | Failure]]:
+    """Compute the items up to `count` in ranges, in order. Gives each range's start and result, or one item's failure.
+
+    Ranges shrink after a failure and grow after a success, so one bad item costs few attempts, and many cost one each.
+    """
+    start, size = 0, count
+    while start < count:
+        end = min(start + size, count)
+        try:
+            yield start, compute(start, end)
+            start, size = end, 2 * size
+        except failure as error:
+            size = max(1, (end - start) // 4)
+            if end - start == 1:
+                yield start, error
+                start = end
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 import polars as pl
+from polars.exceptions import PolarsError
 
 from wakeline.columns import attach, only, visible, where
 from wakeline.contracts import failed_rows
@@ -40,12 +41,8 @@ class ExpressionStep(Operator):
         """Gives the rows that pass, and `compute` of them. `expressions` are the ones that it evaluates."""
         try:
             made = compute(batch)
-        except pl.exceptions.PolarsError as error:
-            compute(batch.clear())  # A failure that takes no rows is the expression's own, and ends the job.
-            named = columns_read(expressions)
-            if not (read := [name for name in visible(batch.columns) if named is None or name in named]):
-                raise
-            bad = _failing_rows(compute, batch, read, expressions)
+        except PolarsError as error:
+            read, bad = _failing_rows(compute, batch, expressions, error)
             yield Rejects(f"{self.kind} failed on {', '.join(read):.60}", where(batch, bad))
             yield from self._count_failures(bad, f"{first_line(error):.200}")
             made = compute(batch := where(batch, ~bad))
@@ -69,47 +66,33 @@ def values_or_null(batch: pl.DataFrame, expressions: Sequence[pl.Expr], step: st
 
     try:
         return compute(batch)
-    except pl.exceptions.PolarsError as error:
+    except PolarsError as error:
         if len(expressions) > 1:
             return pl.DataFrame([values_or_null(batch, [each], step).to_series() for each in expressions])
-        compute(batch.clear())
-        named = columns_read(expressions)
-        if not (read := [name for name in visible(batch.columns) if named is None or name in named]):
-            raise
-        bad = _failing_rows(compute, batch, read, expressions)
+        read, bad = _failing_rows(compute, batch, expressions, error)
         failed_rows.report(f"{step} failed on {', '.join(read):.60}", int(bad.sum()), first_line(error))
         return compute(attach(batch, *(batch[name].zip_with(pl.Series(~bad), batch[name].clear(1)) for name in read)))
 
 
-def attempts(
-    compute: Callable[[int, int], pl.DataFrame], start: int, end: int
-) -> Iterator[tuple[int, pl.DataFrame | Exception]]:
-    """Compute a range of items, halving it where that fails. Yields each part's start, and its result or error.
+def _failing_rows(
+    compute: Compute, batch: pl.DataFrame, expressions: Sequence[pl.Expr], error: PolarsError
+) -> tuple[list[str], Array]:
+    """The columns that the expressions read, and which rows fail as the whole batch did.
 
-    The parts come in order, and one that has an error is a single item.
+    Failed conversions, the usual cause, are found in one pass. Any other takes a search, among distinct values.
     """
-    try:
-        result: pl.DataFrame | Exception = compute(start, end)
-    except pl.exceptions.PolarsError as error:
-        result = error
-    if isinstance(result, Exception) and end - start > 1:
-        yield from attempts(compute, start, (start + end) // 2)
-        yield from attempts(compute, (start + end) // 2, end)
-    else:
-        yield start, result
-
-
-def _failing_rows(compute: Compute, batch: pl.DataFrame, read: list[str], expressions: Sequence[pl.Expr]) -> Array:
-    """Failed conversions, the usual cause, are found in one pass. Any other takes a search, among distinct values."""
+    compute(batch.clear())  # A failure that takes no rows is the expression's own, and ends the job.
+    named = columns_read(expressions)
+    if not (read := [name for name in visible(batch.columns) if named is None or name in named]):
+        raise error
     values, bad = only(batch, read), np.zeros(batch.height, bool)
     for condition in failed_conversions(expressions, values.schema):
-        with suppress(pl.exceptions.PolarsError):
+        with suppress(PolarsError):
             bad |= values.select(condition).to_series().to_numpy()
     others = np.flatnonzero(~bad)
     _, firsts, kinds = np.unique(values[others].hash_rows().to_numpy(), return_index=True, return_inverse=True)
     distinct, fails = batch[others[firsts]], np.zeros(len(firsts), bool)
-    for row, result in attempts(lambda start, end: compute(distinct[start:end]), 0, len(firsts)):
-        if isinstance(result, Exception):
-            fails[row] = True
+    for row, result in failed_rows.attempts(lambda start, end: compute(distinct[start:end]), len(firsts), PolarsError):
+        fails[row] = isinstance(result, PolarsError)
     bad[others] = fails[kinds]
-    return bad
+    return read, bad

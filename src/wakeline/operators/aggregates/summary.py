@@ -15,7 +15,6 @@ from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import Array
 from wakeline.operators.aggregates.base import Combinable, Parts, Recipe
 from wakeline.operators.aggregates.recognise import take_apart
-from wakeline.operators.bad_values import attempts
 from wakeline.operators.expression_trees import columns_read, row_parts
 from wakeline.operators.expressions import require_row_by_row
 from wakeline.state.groups import Ranges, running_total
@@ -205,7 +204,7 @@ def _or_null(query: Callable[[pl.LazyFrame], pl.LazyFrame], rows: pl.DataFrame, 
     def compute(start: int, end: int) -> pl.DataFrame:
         return query(rows[bounds[start] : bounds[end]].lazy()).collect(engine="in-memory")
 
-    for _, result in attempts(compute, 0, len(lengths)):
+    for _, result in failed_rows.attempts(compute, len(lengths), pl.exceptions.PolarsError):
         if isinstance(result, Exception):
             failed_rows.report("an aggregate failed on its window's values", 1, first_line(result))
             result = pl.DataFrame(schema=query(rows.lazy()).collect_schema()).clear(1)
