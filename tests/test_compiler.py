@@ -20,7 +20,7 @@ def outer(values):
 """
 
 
-def test_a_stored_kernel_runs_without_the_compiler_and_can_still_be_called_by_a_new_one(tmp_path):
+def test_a_stored_kernel_runs_without_the_compiler_and_can_be_called_by_a_new_one(tmp_path):
     (tmp_path / "kernels.py").write_text(KERNELS)
 
     def printed(program):

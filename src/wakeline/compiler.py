@@ -10,22 +10,34 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
+from numba.extending import typeof_impl
 
 
 def compiled(function: Callable[..., Any], *, entry: bool, **options: Any) -> Any:
     """Only an `entry` can be called from Python. It is kept on disk, with the code of all that it calls."""
-    options |= {"nogil": True} if entry else {"no_cpython_wrapper": True}
-    options.setdefault("forceinline", False)  # or it would be as in whichever caller is compiled first
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _Compiler}
-    dispatcher: Any = numba.njit(**options)(function)
-    if entry and dispatcher is not function:  # as it is with NUMBA_DISABLE_JIT
-        dispatcher._cache = _Cache(function)
-        dispatcher._compilation_chain_init_hook = lambda: None  # it searches every installed package for extensions
+    # Unless it is said, inlining is forced as in whichever caller is compiled first.
+    options = {"error_model": "numpy", "forceinline": False, "no_cfunc_wrapper": True} | options
+    part = cache(lambda: numba.njit(no_cpython_wrapper=True, pipeline_class=_Compiler, **options)(function))  # type: ignore[call-overload]
+    if not entry or os.environ.get("NUMBA_DISABLE_JIT") == "1":
+        return part()
+    dispatcher: Any = _Entry(function, {}, {"nopython": True, "nogil": True, **options}, _Compiler)
+    dispatcher._cache, dispatcher.part = _Cache(function), part
     return dispatcher
+
+
+class _Entry(CPUDispatcher):
+    """Other kernels call its `part` instead, so it gets a wrapper and machine code only if Python calls it."""
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Numba would search every installed package for extensions."""
+
+
+typeof_impl.register(_Entry, lambda entry, context: numba.typeof(entry.part()))
 
 
 @contextmanager
@@ -40,21 +52,6 @@ def not_collecting() -> Iterator[None]:
             gc.enable()
 
 
-class _Stored(CompileResultCacheImpl):
-    def rebuild(self, target_context: Any, payload: Any) -> Any:
-        """Beside the machine code is bitcode. That is slow to parse, and needed only to compile a caller."""
-        (name, kind, (code, bitcode)), description, *rest = payload
-        target_context.codegen()._engine._defined_symbols.add(description.llvm_cpython_wrapper_name)
-        result = super().rebuild(target_context, ((name, kind, (code, _no_bitcode())), description, *rest))
-        result.library._get_module_for_linking = cache(lambda: llvm.parse_bitcode(bitcode))
-        return result
-
-
-@cache
-def _no_bitcode() -> bytes:
-    return bytes(llvm.parse_assembly("").as_bitcode())
-
-
 @cache
 def _offer_allocator() -> None:
     for name, address in _nrt_python.c_helpers.items():
@@ -67,8 +64,6 @@ def _last_edit(function: Callable[..., Any]) -> float | None:
 
 
 class _Cache(FunctionCache):
-    _impl_class = _Stored
-
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._edited = function, _last_edit(function)
 
@@ -106,6 +101,12 @@ class _Library(JITCodeLibrary):
                 function.attributes.add("noinline")
                 function.attributes.add("optnone")
         super().add_ir_module(ir_module)
+
+    def serialize_using_object_code(self) -> Any:
+        """Of the bitcode, which is slow to load and which no caller needs, only the wrapper's name is stored."""
+        names = (each.name for each in self.get_defined_functions() if each.name.startswith("_ZN7cpython"))
+        outline = llvm.parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in names))
+        return self.name, "object", (self._get_compiled_object(), outline.as_bitcode())
 
     def _optimize_functions(self, ll_module: Any) -> None:
         """A first round on each function, which only helps to prune the counting of references."""
