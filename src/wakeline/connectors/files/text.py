@@ -129,12 +129,15 @@ class TextFile:
 
 
 def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The items, each made while the one before is in use."""
+    """The items, each made while the one before is in use. A file of one block is not worth a thread."""
+    yield from islice(items, 1)
+    if (item := next(items, None)) is None:
+        return
     with ThreadPoolExecutor(1, "wakeline read") as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
+        while item is not None:
             coming = thread.submit(next, items, None)
             yield item
+            item = coming.result()
 
 
 def _cut(texts: Iterable[bytes], size: int) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic_core import PydanticSerializationError, to_json
 
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk
@@ -91,11 +92,12 @@ def kinds_in(lines: Iterable[bytes]) -> dict[str, pl.DataType]:
 
 
 def compact(row: Any) -> bytes:
-    """A value as one line of JSON. Python writes NaN where JSON has only null."""
+    """A value as one line of JSON, with null for NaN."""
     try:
-        return json.dumps(row, ensure_ascii=False, allow_nan=False).encode(errors="replace")
-    except ValueError:
-        return compact(json.loads(json.dumps(row), parse_constant=lambda _: None))
+        return to_json(row, inf_nan_mode="null")
+    except PydanticSerializationError:  # half of a surrogate pair, or very deep nesting
+        finite = json.loads(json.dumps(row), parse_constant=lambda _: None)
+        return json.dumps(finite, ensure_ascii=False).encode(errors="replace")
 
 
 def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
