@@ -9,6 +9,7 @@ import shapely
 from pyproj import Geod
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 meos = wl.meos
 GEOD = Geod(ellps="WGS84")
@@ -126,8 +127,8 @@ def test_a_visit_of_several_segments_is_one_period():
     assert periods(meos.temporal_time(meos.tgeo_minus_geom(track, zone))) == [pytest.approx((400 + 200 / 9, 500))]
 
 
-def test_real_tracks_are_in_a_zone_for_as_long_as_shapely_finds(real):
-    day = pl.read_parquet(real("new-york-2020-12-week.parquet")).filter(pl.col("time").dt.day() == 2)
+def test_real_tracks_are_in_a_zone_for_as_long_as_shapely_finds():
+    day = pl.read_parquet(HARBOUR)
     tracks, zone = wl.read(day).tracks(max_gap=None), shapely.box(-74.05, 40.66, -73.98, 40.70)
     inside = meos.temporal_duration(meos.tgeo_at_geom(pl.col("trajectory"), zone), False)
     found = tracks.trajectories("1d", geodetic=False).select(inside).collect().to_series().sum()

@@ -6,6 +6,7 @@ from harness import fleet, seconds, track
 from zone_answers import GEOD, segments
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 METRES_PER_DEGREE = 111_319.49
 
@@ -52,8 +53,8 @@ def test_a_long_step_through_small_cells_loses_nothing(run):
     assert cells["distance_m"].sum() == pytest.approx(GEOD.inv(0, 0, 0.3, 0.2)[2], rel=1e-6)
 
 
-def test_real_tracks_agree_with_clipping_by_shapely(run, real):
-    tracks = wl.read(pl.read_parquet(real("new-york-2020-12-week.parquet")).head(6000)).tracks()
+def test_real_tracks_agree_with_clipping_by_shapely(run):
+    tracks = wl.read(pl.read_parquet(HARBOUR).head(6000)).tracks()
     cells, steps = run(tracks.density("1km"), any_order=True), segments(tracks).filter("known")
     ends = steps.select("lon0", "lat0", "lon", "lat").to_numpy()
     lines = shapely.linestrings(ends.reshape(-1, 2, 2))

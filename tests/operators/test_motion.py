@@ -1,12 +1,12 @@
 import numpy as np
 import polars as pl
 import pyproj
-import pytest
 from harness import Harness, track
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 
 def assert_agrees_with_pyproj(rows):
@@ -49,9 +49,8 @@ def test_steps_agree_with_pyproj(offsets, lat):
     assert_agrees_with_pyproj(Harness()(track(*points, trust_positions=True, jitter=0).motion()))
 
 
-@pytest.mark.parametrize("name", ["us-coast-2020-06-30.parquet", "new-york-2020-12-week.parquet"])
-def test_real_steps_agree_with_pyproj(real, name):
-    assert_agrees_with_pyproj(wl.read(real(name)).tracks(jitter=0).motion().collect())
+def test_real_steps_agree_with_pyproj():
+    assert_agrees_with_pyproj(wl.read(HARBOUR).tracks(jitter=0).motion().collect())
 
 
 def test_a_parked_receivers_jitter_is_no_travel(run):

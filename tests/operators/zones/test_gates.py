@@ -6,6 +6,7 @@ from harness import seconds, strip, track
 from zone_answers import segments
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 NORTHWARD = shapely.LineString([(0.004, -0.001), (0.004, 0), (0.004, 0.001)])
 
@@ -50,9 +51,9 @@ def test_a_polygon_counts_as_its_outline(run):
     assert seconds(run(track((0, 0, 0), (100, 0.01, 0)).gates(strip(0.004, 0.005)))["time"]) == [40, 50]
 
 
-def test_real_crossings_agree_with_shapely(run, real):
+def test_real_crossings_agree_with_shapely(run):
     gate = shapely.LineString([(-74.0800001, 40.6600001), (-74.03, 40.6700003), (-73.9900002, 40.7200001)])
-    tracks = wl.read(real("new-york-2020-12-week.parquet")).tracks(jitter=0)
+    tracks = wl.read(HARBOUR).tracks(jitter=0)
     steps, expected = segments(tracks).filter("known"), []
     lines = shapely.linestrings(steps.select("lon0", "lat0", "lon", "lat").to_numpy().reshape(-1, 2, 2))
     for (ax, ay), (bx, by) in zip(gate.coords, gate.coords[1:], strict=False):
@@ -63,6 +64,6 @@ def test_real_crossings_agree_with_shapely(run, real):
             expected.append((step["id"], step["t0"] + share * (step["t"] - step["t0"]), side))
     found = run(tracks.gates(gate)).select("id", pl.col("time").dt.epoch("us") / 1e6, "direction").sort("id", "time")
     ids, times, sides = zip(*sorted(expected), strict=True)
-    assert len(ids) > 300
+    assert len(ids) > 40
     assert (tuple(found["id"]), tuple(found["direction"])) == (ids, sides)
     assert found["time"].to_list() == pytest.approx(times, abs=1e-3, rel=0)

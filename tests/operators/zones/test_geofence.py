@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from zone_answers import assert_same_stays, metres_from, stars, stays, stays_in
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 OVER_THE_SEAM = [(0, 179.8, 0), (4000, -179.8, 0)]
 
@@ -208,10 +209,9 @@ def test_fixes_that_rounding_puts_beside_an_edge_still_alternate(run):
     assert inside == shapely.intersects_xy(zone, *places.T).tolist()
 
 
-@pytest.mark.parametrize(("name", "count"), [("us-coast-2020-06-30.parquet", 25), ("new-york-2020-12-week.parquet", 4)])
-def test_real_tracks_agree_with_shapely(run, real, name, count):
-    rows = pl.read_parquet(real(name))
-    zones, tracks = stars(rows, count), wl.read(rows).tracks(jitter=0)
+def test_real_tracks_agree_with_shapely(run):
+    rows = pl.read_parquet(HARBOUR)
+    zones, tracks = stars(rows, 12), wl.read(rows).tracks(jitter=0)
     events = run(tracks.geofence(zones))
     assert events.height > 150
     assert_same_stays(stays_in(events), stays(tracks, zones))

@@ -6,6 +6,7 @@ from harness import fixes, fleet, seconds, strip, track
 from zone_answers import GEOD, assert_same_stays, segments, stars, stays
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 ZONE = strip(0, 0.01)
 JITTER = [(0, -0.001), (20, 0.001), (60, 3e-5), (70, -3e-5), (80, 3e-5), (120, 0.001), (140, -0.001), (180, -0.003)]
@@ -122,8 +123,8 @@ def test_kept_columns_are_as_at_the_end(run):
     assert run(visits)["draught"].to_list() == [7]
 
 
-def test_real_visits_agree_with_shapely_and_pyproj(run, real):
-    rows = pl.read_parquet(real("us-coast-2020-06-30.parquet")).filter(pl.col("mmsi") % 3 == 0)
+def test_real_visits_agree_with_shapely_and_pyproj(run):
+    rows = pl.read_parquet(HARBOUR).filter(pl.col("mmsi") % 3 == 0)
     zones, tracks = stars(rows, 20), wl.read(rows).tracks(max_gap=None, jitter=0)
     visits, found, steps = run(tracks.visits(zones)), {}, segments(tracks, np.inf)
     steps = steps.with_columns(metres=GEOD.inv(*steps.select("lon0", "lat0", "lon", "lat").to_numpy().T)[2])

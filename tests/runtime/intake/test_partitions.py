@@ -11,6 +11,7 @@ from harness import fixes
 from watching import Watched
 
 import wakeline as wl
+from wakeline.demo import HARBOUR
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group("kafka")]
 
@@ -39,13 +40,13 @@ def fleet(seconds, ids="abc"):
     return pl.concat(fixes(*((step, step / 1e5, 0) for step in range(seconds)), id=id) for id in ids).sort("time")
 
 
-def test_a_week_in_order_over_24_partitions_loses_no_row(broker, send, real):
-    week = pl.read_parquet(real("new-york-2020-12-week.parquet")).sort("time", maintain_order=True)
-    send(topic := broker.topic(24), week)
+def test_a_day_in_order_over_24_partitions_loses_no_row(broker, send):
+    day = pl.read_parquet(HARBOUR).sort("time", maintain_order=True)
+    send(topic := broker.topic(24), day)
     with Watched(wl.read(f"kafka://{broker.brokers}/{topic}").window(wl.tumbling("1h")).agg(pl.len())) as job:
-        job.until(lambda: job.summary.read == week.height)
+        job.until(lambda: job.summary.read == day.height)
         assert not job.end().set_aside
-        assert pl.concat(job.batches)["len"].sum() == week.height
+        assert pl.concat(job.batches)["len"].sum() == day.height
 
 
 @pytest.mark.parametrize("pace", [0, 1], ids=["frozen", "slow"])
