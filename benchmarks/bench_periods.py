@@ -5,7 +5,8 @@ from measure import rate
 
 import wakeline as wl
 
-AGG = {"fuel": pl.sum("fuel"), "hottest": pl.max("heat"), "idle_s": wl.seconds_while("engine_on")}
+AGG = {"east": pl.sum("lon"), "north": pl.max("lat"), "middle": pl.mean("lat")}
+"""They read no column that the step does not, so that decoding more of the file is not counted."""
 WITHIN = 3600
 
 
@@ -15,7 +16,7 @@ def main(bench):
         pl.read_parquet(bench.positions)
         .rename({"mmsi": "id"})
         .sort("time")
-        .with_columns(fuel=pl.col("lon") % 1, heat=pl.col("lat") % 1, engine_on=pl.col("lat") % 0.1 < 0.05)
+        .with_columns(heat=pl.col("lat") % 1, engine_on=pl.col("lat") % 0.1 < 0.05)
     )
     table.write_parquet(source := bench.scratch / "sensors.parquet")
 

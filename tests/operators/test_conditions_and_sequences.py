@@ -3,6 +3,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
+from feeds import Posing
 from harness import EPOCH, fixes, seconds
 from period_answers import matches, runs, trucks
 
@@ -84,6 +85,16 @@ def test_a_window_after_a_sequence_misses_none(run):
     stream = wl.read(letters(2)).key_by("door").sequence(a=has("a"), b=wl.never(has("b")), within="10s")
     ends = stream.collect().group_by(pl.col("end_time").dt.truncate("5s")).len().sort("end_time")
     assert run(stream.window("5s").agg(pl.len())).select("window_start", "len").rows() == ends.rows()
+
+
+def test_a_row_that_does_not_come_is_missed_while_the_feed_is_silent():
+    rows = pl.DataFrame(
+        {"door": [1, 2, 2], "time": [EPOCH + timedelta(milliseconds=n) for n in range(3)], "text": list("aab")}
+    )
+    doors = wl.read(Posing(rows=rows, ends=False, lateness=0, idle="10ms")).key_by("door")
+    alerts = doors.sequence(opened=has("a"), shut=wl.never(has("b")), within="200ms").batches()
+    assert next(alerts).select("door", "duration_s").rows() == [(1, 0.2)]
+    alerts.close()
 
 
 @pytest.mark.parametrize(

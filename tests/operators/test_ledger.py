@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from harness import fixes, strip
 from period_answers import AGG, check_aggregates, trucks
+from runtime.test_upgrades import here, suspend, upgrade, written  # noqa: F401
 
 import wakeline as wl
 
@@ -67,6 +68,15 @@ def test_a_long_period_holds_few_rows(step, monkeypatch):
     periods = STEPS[step](wl.read(table).tracks(), agg=pl.len()).collect(batch_rows=100, parallelism=1)
     assert periods["len"].to_list() == [2990 if step == "voyages" else 3000]
     assert len(sizes) > 20 and max(sizes) < 200
+
+
+@pytest.mark.parametrize(("agg", "starts_again"), [(pl.len(), False), (pl.col("lat").count().alias("len"), True)])
+def test_an_upgrade_gives_no_period_with_half_its_aggregates(agg, starts_again):
+    tracks = wl.read(fixes(*((10 * n, 1, 1) for n in range(100)))).tracks()
+    suspend({"out/": tracks.stops("100m", "1min", agg=pl.len())})
+    upgrade({"out/": tracks.stops("100m", "2min", agg=agg)})
+    ((duration, count),) = written(by=["start_time"]).select("duration_s", "len").rows()
+    assert (count, count < 100) == (duration / 10 + 1, starts_again)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ Aggregates: TypeAlias = Any
 """A dictionary of aggregates by name, a list of them, or one. Text is SQL, which may start with `NAME=`."""
 
 _NAMED = re.compile(r"\s*(\w+)\s*=(?!=)(.*)", re.DOTALL)
+_OWN_NAME = re.compile(r"\b(seconds_while|time_mean)\s*\(", re.IGNORECASE)
 _OWN_CALL = re.compile(r"\s*(seconds_while|time_mean)\s*\((.*)\)(?:\s+as\s+(\w+))?\s*", re.DOTALL | re.IGNORECASE)
 
 
@@ -64,11 +65,11 @@ def accumulate(column: str | pl.Expr, function: Callable[[Any, Any], Any], initi
     >>> digits.key_by().agg(wl.accumulate("digit", lambda number, digit: 10 * number + digit)).collect().item()
     407
     """
-    from wakeline.operators.aggregates.ordered import Accumulate
+    from wakeline.operators.aggregates.ordered import Accumulate, NextState
 
     if not callable(function):
         raise WakelineError(f"accumulate: it takes a function of the state and a value, not {function!r:.40}.")
-    return _recipe(Accumulate, column, function=function, initial=initial)
+    return _recipe(Accumulate, column, step=NextState(function), initial=initial)
 
 
 def seconds_while(condition: str | pl.Expr) -> Recipe:
@@ -183,8 +184,10 @@ def aggregate_in_sql(text: str) -> pl.Expr | Recipe:
     """Polars' SQL, or a call of `seconds_while` or `time_mean`."""
     from wakeline.api import sql
 
-    if not (call := _OWN_CALL.fullmatch(text)):
+    if not (calls := _OWN_NAME.findall(text)):
         return sql.expression(text)
+    if len(calls) > 1 or not (call := _OWN_CALL.fullmatch(text)):
+        raise WakelineError(f"{calls[0]} stands alone. Put the formula in `{text:.80}` in a with_columns afterwards.")
     recipe = (time_mean if call[1].lower() == "time_mean" else seconds_while)(sql.expression(call[2]))
     return recipe.alias(call[3]) if call[3] else recipe
 

@@ -142,6 +142,10 @@ class Runs(Aggregating):
 
 @dataclass
 class TrackPeriods(Runs, PerTrack):
+    @property
+    def cheap(self) -> bool:  # type: ignore[override]
+        return not self.agg
+
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return self._bind_runs(schemas[0], ("id", "track"), carries_late=LATE in schemas[0])
 

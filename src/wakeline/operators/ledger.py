@@ -19,7 +19,7 @@ from wakeline.state.keys import hash_rows
 from wakeline.state.lists import Lists
 from wakeline.units import BEGINNING
 
-_WORTH_MERGING = 64
+_WORTH_MERGING = 12
 
 
 class Ledger(Lists):

@@ -17,7 +17,7 @@ from wakeline.operators.joins.pairs import in_time
 from wakeline.operators.keyed import InOrder
 from wakeline.operators.periods import PERIOD, kept_columns, timestamps
 from wakeline.state.lists import Lists, drop, items_of
-from wakeline.units import BEGINNING, END, SECOND
+from wakeline.units import BEGINNING, END, SECOND, duration_text
 
 MOST_STEPS = 32
 _MEETS = "wl:meets"
@@ -58,14 +58,19 @@ class RowSequence(InOrder):
         return "sequence"
 
     def options(self) -> dict[str, Any]:
-        return super().options() | {"order": list(self.steps)}
+        steps = [condition.alias(name) for name, condition in zip(self.steps, self._conditions, strict=True)]
+        never = [name for name, step in self.steps.items() if isinstance(step, Never)]
+        return super().options() | {"steps": steps, "never": never, "within": duration_text(self.within)}
+
+    @property
+    def _conditions(self) -> list[pl.Expr]:
+        return [step.condition if isinstance(step, Never) else step for step in self.steps.values()]
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (schema,) = schemas
         self._bind_input(schema)
         self._require_time(True, "a sequence")
         require(schema, self.keep, self.kind)
-        self._conditions = [step.condition if isinstance(step, Never) else step for step in self.steps.values()]
         for name, condition in zip(self.steps, self._conditions, strict=True):
             require_condition(condition, schema, f"sequence, step '{name}'")
         self._visible, self._taking = visible(schema), [n for n, s in self.steps.items() if not isinstance(s, Never)]

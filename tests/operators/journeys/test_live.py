@@ -12,6 +12,8 @@ STEPS = {
     "lines": lambda tracks: tracks.lines(),
     "gaps": lambda tracks: tracks.gaps("100s"),
     "loitering": lambda tracks: tracks.loitering("0.8m/s", "10min", over="5min", early=True),
+    "periods": lambda tracks: tracks.periods(pl.col("lon") % 0.002 < 0.001, early=True, agg=pl.len()),
+    "stops with agg": lambda tracks: tracks.stops("60m", "5min", agg={"east_s": wl.seconds_while(pl.col("lon") > 0)}),
     "resample": lambda tracks: tracks.resample("1min"),
     "simplify": lambda tracks: tracks.simplify("30m"),
     "smooth": lambda tracks: tracks.smooth(),

@@ -1,18 +1,27 @@
 """A user's own aggregate that takes its values one at a time, in order, so that it need not be associative."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numba
 import numpy as np
 import polars as pl
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from wakeline.errors import WakelineError, first_line
 from wakeline.kernel import Array, view
 from wakeline.operators.aggregates.base import Combinable, Parts, pick
 from wakeline.operators.expressions import require_row_by_row
 from wakeline.state.groups import Ranges, running_total
+
+
+@dataclass(frozen=True, eq=False)
+class NextState:
+    """One use of a function. It is compiled once for each, since Numba freezes the globals that a function reads."""
+
+    function: Callable[[Any, Any], Any]
 
 
 class Accumulate(Combinable):
@@ -25,12 +34,12 @@ class Accumulate(Combinable):
     commutes = False
     associative = False
 
-    def __init__(self, value: pl.Expr, dtype: pl.DataType, function: Callable[[Any, Any], Any], initial: Any) -> None:
+    def __init__(self, value: pl.Expr, dtype: pl.DataType, step: NextState, initial: Any) -> None:
         self._initial = None if initial is None else pl.select(_literal(initial)).to_series()
         start = dtype if self._initial is None else self._initial.dtype
-        self._compiled, self._number, state = _compiled(function, start, dtype)
+        self._compiled, self._number, state = _compiled(step, start, dtype)
         if not self._compiled:
-            self._step, state = _expression(function, start, dtype)
+            self._step, state = _expression(step.function, start, dtype)
         super().__init__(value, state)
 
     def lift(self) -> list[pl.Expr]:
@@ -63,7 +72,9 @@ class Accumulate(Combinable):
         return pick(pl.concat([blank.alias(""), states.alias("")]), begun.cumsum() * begun), begun
 
     def _along(self, states: pl.Series, values: pl.Series, nexts: Array, chains: Array, ends: Array) -> pl.Series:
-        numbers = view(values.cast(self._number).fill_null(strategy="zero"))
+        numbers = view(
+            values.cast(pl.Int64 if values.dtype == pl.Boolean else self._number).fill_null(0).cast(self._number)
+        )
         made = np.empty(len(ends), view(states).dtype)
         self._compiled(view(states), numbers, nexts, chains, ends, made)
         return pl.Series(made)
@@ -94,19 +105,20 @@ def _literal(initial: Any) -> pl.Expr:
     return pl.lit(initial, pl.Int64 if type(initial) is int else None)
 
 
-def _compiled(function: Any, state: pl.DataType, value: pl.DataType) -> tuple[Any, Any, Any]:
+@lru_cache(maxsize=64)
+def _compiled(use: NextState, state: pl.DataType, value: pl.DataType) -> tuple[Any, Any, Any]:
     """The loop, and the types of its values and its state; or three Nones, unless the function is one of numbers."""
     numbers = {numba.boolean: pl.Boolean(), numba.int64: pl.Int64(), numba.float64: pl.Float64()}
     held, taken = map(_number_type, (state, value))
     if held is None or taken is None:
         return None, None, None
     try:
-        step: Any = numba.njit(error_model="numpy")(function)
+        step: Any = numba.njit(error_model="numpy")(use.function)
         for _ in range(2):  # A whole number to start from may become a fraction.
             step.compile((held, taken))
             held = step.typingctx.unify_types(held, step.overloads[held, taken].signature.return_type)
         kinds = numbers[taken], numbers[held]
-    except (NumbaError, KeyError, TypeError):
+    except (NumbaError, UnsupportedBytecodeError, KeyError, TypeError):
         return None, None, None
 
     @numba.njit(nogil=True)

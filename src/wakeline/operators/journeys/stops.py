@@ -34,10 +34,13 @@ class Stops(PeriodStep):
     lasting: int
     jitter: float
 
-    cheap = True
     track_fields: ClassVar[Mapping[str, Any]] = SEARCH_FIELDS
     track_scratch: ClassVar[Mapping[str, Any]] = SEARCH_SCRATCH
     period_fields: ClassVar[Mapping[str, Any]] = dict.fromkeys(("lon", "lat", "unseen_s"), "f8")
+
+    @property
+    def cheap(self) -> bool:  # type: ignore[override]
+        return not self.agg
 
     def find(self, slots: Array, clock: Clock, found: Found) -> None:
         rule = StopRule(self.radius, self.lasting, self.jitter > 0)
