@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -88,8 +88,9 @@ def test_a_window_after_a_sequence_misses_none(run):
 
 
 def test_a_row_that_does_not_come_is_missed_while_the_feed_is_silent():
+    now = datetime.now(UTC) - timedelta(seconds=5)
     rows = pl.DataFrame(
-        {"door": [1, 2, 2], "time": [EPOCH + timedelta(milliseconds=n) for n in range(3)], "text": list("aab")}
+        {"door": [1, 2, 2], "time": [now + timedelta(milliseconds=n) for n in range(3)], "text": list("aab")}
     )
     doors = wl.read(Posing(rows=rows, ends=False, lateness=0, idle="10ms")).key_by("door")
     alerts = doors.sequence(opened=has("a"), shut=wl.never(has("b")), within="200ms").batches()

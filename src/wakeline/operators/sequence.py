@@ -129,9 +129,9 @@ class RowSequence(InOrder):
     def _catch_up(self, watermark: int) -> Iterator[Output]:
         if watermark == END:
             now = self._task.last_time + 1
-        elif self._pattern.wanted[-1]:
+        elif self._pattern.wanted[-1] or watermark < self._task.stage_watermark:
             now = watermark
-        else:  # That a row has not come is announced by the wall clock too.
+        else:  # That a row has not come is announced by the wall clock too, unless an earlier step may hold it.
             now = max(watermark, min(self._task.silent_until, self._waiting.earliest))
         if len(slots := self._lists.due(now - 1)):
             yield from self._match(slots, now)
