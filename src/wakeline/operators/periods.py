@@ -88,7 +88,7 @@ def period_columns(start: Array, end: Array, ended: Array) -> list[pl.Series]:
         timestamps("start_time", start),
         timestamps("end_time", end),
         pl.Series("duration_s", (end - start) / 1e6),
-        _ENDINGS.to_frame()[ended.astype(np.uint32)].to_series(),
+        _ENDINGS[ended.astype(np.uint32)],
     ]
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, SEGMENT, TIME, only
+from wakeline.columns import KEY, LATE, SEGMENT, TIME, only, take
 from wakeline.contracts.operator import Output, Task
 from wakeline.kernel import Array, borrowing, borrowing_inlined, view
 from wakeline.operators.ledger import Aggregating
@@ -81,7 +81,7 @@ class TrackStep(PerTrack):
         newest = queues.items.take(queues.rows["first"][touched] + queues.rows["count"][touched] - 1)
         queues.rows["seen"][touched] = newest["time"]
         if (new := queues.rows["who"][touched] < 0).any():
-            queues.put("who", touched[new], only(batch, self._who.names())[newest["row"][new] - first_row])
+            queues.put("who", touched[new], take(only(batch, self._who.names()), newest["row"][new] - first_row))
         return self._follow(touched, BEGINNING, last=False)
 
     def advance(self, watermark: int) -> Iterable[Output]:

@@ -20,6 +20,7 @@ from wakeline.columns import (
     large_chunks,
     only,
     stack,
+    take,
     where,
 )
 from wakeline.contracts.operator import Count, Holdup, Output, Rejects, Settled, Tables, Task
@@ -136,7 +137,7 @@ class Tracks(PerTrack):
         for found, name in zip(fixes, _FOUND, strict=False):
             found[:first] = view(waiting[name])
         held = np.flatnonzero(fixes.verdict[:first] == WAITING)
-        slots = ids.slots(waiting[KEY].gather(held))
+        slots = ids.slots(waiting[KEY][held])
         cleaning.resume(ids.rows, ids.items, slots, held, fixes)
         for part in large_chunks(new, _WORTH_A_CALL) if new.height else ():
             places = (view(part[name]) for name in (TIME, "lon", "lat"))
@@ -147,7 +148,7 @@ class Tracks(PerTrack):
             first += part.height
 
         unused = np.flatnonzero(fixes.verdict < 0)
-        holders = np.unique(ids.slots(rows[KEY].gather(unused[fixes.verdict[unused] == WAITING])))
+        holders = np.unique(ids.slots(rows[KEY][unused[fixes.verdict[unused] == WAITING]]))
         state, continued = (ids.rows, ids.items, ids.used), np.empty(len(holders), np.bool_)
         clock = now, self._lags.of(ids.keys[holders]), self._task.paused
         self._due, self._earliest_step = cleaning.expire(state, holders, fixes, clock, self._rules, continued)
@@ -160,7 +161,7 @@ class Tracks(PerTrack):
         recent = unused[(fixes.verdict[unused] == WAITING) & (unused >= rows.height - new // 2)]
         end = int(recent[0]) if len(recent) and not self._live else rows.height
         unused, judged = unused[unused < end], attach(rows, *map(pl.Series, _FOUND, fixes))
-        spare, verdicts = judged[unused], fixes.verdict[unused]
+        spare, verdicts = take(judged, unused), fixes.verdict[unused]
         self._hold(where(spare, verdicts == WAITING))
         self._waiting.add(judged.slice(end))
         for reason in REASONS.keys() & verdicts.tolist():

@@ -102,9 +102,10 @@ class Voyages(Visits):
         return super().follow(batch)
 
     def wait(self, exits: Passages, watermark: int, time: int) -> Iterator[pl.DataFrame]:
-        tracks, slots = self._log.rows, self._log.due(END - 1 if watermark == END else watermark - 1)
-        self._lose(slots, tracks["seen"][slots], tracks["last"][slots], time)
-        tracks["due"][slots], tracks["last"][slots] = END, -1
+        tracks = self._log.rows
+        for slots, own_time in self._log.overdue(watermark):
+            self._lose(slots, tracks["seen"][slots], tracks["last"][slots], min(time, own_time))
+            tracks["due"][slots], tracks["last"][slots] = END, -1
         return super().wait(exits, watermark, time)
 
     def _visit_rows(self) -> dict[str, pl.Schema]:
