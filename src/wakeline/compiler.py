@@ -117,7 +117,7 @@ class _Library(JITCodeLibrary):
                 passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:
-        rounds = [{"opt": 0, "cost": "cheap"}] if _counts_references(self._final_module) else []
+        rounds: list[Any] = [{"opt": 0, "cost": "cheap"}] if _counts_references(self._final_module) else []
         for options in (*rounds, {"opt": 2}):
             passes, builder = self._codegen._module_pass_manager(**options)
             passes.run(self._final_module, builder)
