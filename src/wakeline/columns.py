@@ -49,6 +49,7 @@ POSITION_BITS = 42
 UNION_TAG_BITS = 52
 """Above these bits of ORDER, a union tells apart the copies of a row that come by different branches."""
 TIMESTAMP = pl.Datetime("us", "UTC")
+ALTITUDE = "alt_m"
 EVENT_TIME_COLUMNS = ("time", "end_time", "window_end")
 
 

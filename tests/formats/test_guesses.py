@@ -94,10 +94,9 @@ def test_a_date_may_be_written_as_one_number(run, number, hour):
 @pytest.mark.parametrize("start", [5, 800])
 def test_metres_on_a_site_are_not_taken_for_degrees(tmp_path, start):
     floor = TWO.head(6).select("id", "time", x=start + 3 * pl.int_range(6), y=20)
-    with pytest.raises(wl.WakelineError, match=r"looks like metres.* --crs") as error:
+    with pytest.raises(wl.WakelineError, match=r"looks like metres.* --crs local"):
         tracks_of(floor, tmp_path).collect()
-    advised = str(error.value).split("'")[3]
-    assert tracks_of(floor, tmp_path, crs=advised).motion().collect()["speed_mps"][1] == pytest.approx(0.3, abs=1e-4)
+    assert tracks_of(floor, tmp_path, crs="local").motion().collect()["speed_mps"][1] == pytest.approx(0.3, abs=1e-4)
     assert wl.read(floor).collect()["x"][0] == start
 
 

@@ -65,6 +65,12 @@ class TracksBase(StreamBase):
         assert self._type.limits
         return self._type.limits
 
+    def _with_heights(self, option: str) -> Tracks:
+        """These tracks, with the altitude at both ends of each segment."""
+        from wakeline.operators.altitudes import Altitudes
+
+        return self._then_tracks(Altitudes(option, self._limits.max_gap, self._limits.forget_after))
+
     def _keeping(self, keep: Names | None) -> Tracks:
         """These tracks, with each `keep` column holding its track's latest value that is not null."""
         from wakeline.operators.forward_fill import ForwardFill

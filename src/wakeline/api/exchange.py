@@ -24,7 +24,7 @@ class Exchange(StreamBase):
         """
         from wakeline.formats.geo.exchange import as_geopandas
 
-        return as_geopandas(import_extra("geopandas", "geopandas"), self._rows(options))
+        return as_geopandas(import_extra("geopandas", "geopandas"), self._rows(options), self._type.frame == "site")
 
     def _rows(self, options: dict[str, Any]) -> pl.DataFrame:
         return cast("Stream", self).collect(**options)
@@ -42,7 +42,7 @@ class TrackExchange(Exchange, TracksBase):
         from wakeline.formats.geo.exchange import as_movingpandas
 
         geopandas, movingpandas = (import_extra(name, "movingpandas") for name in ("geopandas", "movingpandas"))
-        return as_movingpandas(geopandas, movingpandas, self._rows(options), self._limits.max_gap)
+        return as_movingpandas(geopandas, movingpandas, self._rows(options), self._limits.max_gap, self._type.axes)
 
     def to_mfjson(self, **options: Any) -> str:
         """Run the job and give OGC Moving Features JSON, with a MovingPoint for each track from one gap to the next.
@@ -54,7 +54,7 @@ class TrackExchange(Exchange, TracksBase):
         """
         from wakeline.formats.geo.exchange import as_mfjson
 
-        return as_mfjson(self._rows(options), self._limits.max_gap)
+        return as_mfjson(self._rows(options), self._limits.max_gap, self._type.axes)
 
     def _rows(self, options: dict[str, Any]) -> pl.DataFrame:
         """A fix is at its `lon` and `lat`, whatever geometry came with it."""

@@ -70,6 +70,7 @@ class Proximity(Neighbours, TracksBase):
         within: Distance,
         lasting: Duration = 0,
         *,
+        vertical: Distance | None = None,
         moved: Distance = 0,
         slower_than: Speed | None = None,
         outside: ZoneSource | None = None,
@@ -83,10 +84,11 @@ class Proximity(Neighbours, TracksBase):
         Args:
             within: The greatest distance between the two.
             lasting: Shorter encounters are left out.
+            vertical: The two also have to be less than this far apart in altitude. It adds `vertical_m`.
             moved: Leaves out moored neighbours: each of the two has to end this far from where it started.
             slower_than: Count only the time in which both are slower than this.
             outside: Count only the time in which both are outside these zones.
-            radius: Widens the `outside` zones. Points and lines need it.
+            radius: Widens the `outside` zones. Points and lines need it. It may name an attribute.
             other: A second fleet. Each encounter is then between one of these tracks, `a`, and one of those, `b`.
             early: Also give each encounter, as `open`, as soon as it has lasted long enough.
             keep: Columns to keep for both objects, with `_a` and `_b` added to their names.
@@ -106,15 +108,17 @@ class Proximity(Neighbours, TracksBase):
             )
         reach, fleets = positive_metres(within, "within"), [self] if other is None else [self, other]
         max_gap = max(fleet._limits.max_gap for fleet in fleets)
+        height = None if vertical is None else positive_metres(vertical, "vertical")
+        fleets = [fleet._with_heights("vertical") if height else fleet for fleet in fleets]
         first, *others = (
             fleet._taking_part(slower_than, outside, radius, keep)._then(
-                Scatter(reach, fleet._limits.max_gap, as_names(keep), second_fleet=number == 1)
+                Scatter(reach, fleet._limits.max_gap, as_names(keep), second_fleet=number == 1, vertical=bool(height))
             )
             for number, fleet in enumerate(fleets)
         )
-        stretches = first._then(Meet(reach, max_gap, len(fleets), joins=not early), *others)
+        stretches = first._then(Meet(reach, max_gap, len(fleets), joins=not early, vertical=height), *others)
         least = microseconds(lasting, "lasting"), metres(moved, "moved")
-        return stretches._then(Encounters(*least, max_gap, early, len(fleets)))
+        return stretches._then(Encounters(*least, max_gap, early, len(fleets), bool(height)))
 
     def gfw_encounters(
         self, anchorages: ZoneSource, *, other: Tracks | None = None, early: bool = False, keep: Names | None = None
@@ -159,7 +163,13 @@ class Proximity(Neighbours, TracksBase):
         )
 
     def approaches(
-        self, within: Distance, horizon: Duration = "10min", every: Duration = "1min", keep: Names | None = None
+        self,
+        within: Distance,
+        horizon: Duration = "10min",
+        every: Duration = "1min",
+        keep: Names | None = None,
+        *,
+        vertical: Distance | None = None,
     ) -> Stream:
         """Collision warnings: at each tick, the pairs that will close to within a distance if they hold their course.
 
@@ -168,10 +178,12 @@ class Proximity(Neighbours, TracksBase):
             horizon: How far ahead to look. An object that has been silent for longer is left out.
             every: The time between ticks, which are aligned to 1970 UTC.
             keep: Columns to keep for both objects, with `_a` and `_b` added to their names.
+            vertical: The two also have to be less than this far apart in altitude. It adds `vertical_m`.
 
         >>> harbour.tracks().approaches("50m", horizon="5min").collect().columns[5:8]
         ['distance_m', 'closest_m', 'closest_time']
         """
+        from wakeline.operators.altitudes import HEIGHTS
         from wakeline.operators.proximity.approaches import Approaches
         from wakeline.operators.proximity.snapshot import FIX_TIME, LatestSegments
         from wakeline.operators.proximity.time_slices import IntoTimeSlices
@@ -180,10 +192,12 @@ class Proximity(Neighbours, TracksBase):
         if taken := {"id", "track", "time", "lon", "lat", FIX_TIME}.intersection(as_names(keep)):
             raise WakelineError(f"approaches: cannot keep '{min(taken)}'. Copy it to another name with with_columns.")
         ahead, kept = positive_microseconds(horizon, "horizon"), (*as_names(keep), *PREDECESSOR)
+        height = None if vertical is None else positive_metres(vertical, "vertical")
+        tracks, kept = (self._with_heights("vertical"), (*kept, *HEIGHTS)) if height else (self, kept)
         tick, longest = positive_microseconds(every, "every"), min(ahead, self._limits.max_gap)
         latest = LatestSegments(tick, False, longest, kept, None, self._limits.max_gap)
-        slices = self._keeping(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
-        return slices._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep)))
+        slices = tracks._keeping(keep)._then(latest)._then(IntoTimeSlices("approaches", None, (*kept, FIX_TIME)))
+        return slices._then(Approaches(positive_metres(within, "within"), ahead, as_names(keep), height))
 
     def _taking_part(
         self, slower_than: Speed | None, outside: ZoneSource | None, radius: Distance | None, keep: Names | None
@@ -192,12 +206,13 @@ class Proximity(Neighbours, TracksBase):
         if slower_than is None and outside is None:
             return self._keeping(keep)
         from wakeline.connectors.zone_sources import read_zones
+        from wakeline.geometry.quantities import quantity_or_attribute
         from wakeline.geometry.zones import Reach
         from wakeline.operators.proximity.conditions import Conditions
         from wakeline.operators.zones.layer import ZoneOptions
 
         speed = None if slower_than is None else metres_per_second(slower_than, "slower_than")
-        reach = Reach(within=None if radius is None else positive_metres(radius, "radius"))
+        reach = Reach(within=quantity_or_attribute(radius, positive_metres, "radius"))
         zones = None if outside is None else ZoneOptions(partial(read_zones, outside), reach)
         return self._keeping(keep)._then(Conditions(speed, zones, self._limits.max_gap, as_names(keep)))
 

@@ -36,7 +36,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
         max_speed: Speed | None = None,
         forget_after: Duration | None = "7d",
         max_error: Distance | None = "200m",
-        jitter: Distance = "25m",
+        jitter: Distance | None = None,
         trust_positions: bool = False,
     ) -> Tracks:
         """Each object's fixes in time order, cleaned of what receivers get wrong, and told apart where an id is shared.
@@ -46,7 +46,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
             max_speed: No step is faster. By default, none of over 1 km is faster than 40 m/s for vessels, else 400 m/s.
             forget_after: A track that is silent for longer than this, and than max_gap, is forgotten.
             max_error: A fix whose source gives an accuracy over this is imprecise. None is no limit.
-            jitter: How far a receiver's fixes stray while it stands still. 0 gives pure geometry.
+            jitter: How far a receiver's fixes stray at rest: by default 25 m, and 0 on a site. 0 is pure geometry.
             trust_positions: Take each id for one object, and no position for wrong, as suits simulated data.
 
         >>> harbour.tracks().collect().columns[:5]
@@ -59,7 +59,7 @@ class Stream(Transforms, Joins, Neighbours, Exchange, holds=["rows", "periods"])
         lifetime = max(gap, microseconds(forget_after, "forget_after"))
         speed = None if max_speed is None else metres_per_second(max_speed, "max_speed")
         error = float("inf") if max_error is None else metres(max_error, "max_error")
-        stray = metres(jitter, "jitter")
+        stray = (0.0 if self._type.frame == "site" else 25.0) if jitter is None else metres(jitter, "jitter")
         if trust_positions and speed is not None:
             raise WakelineError("tracks: max_speed has no effect with trust_positions. Give only one of them.")
         rules = gap, speed, lifetime, stray, bool(trust_positions)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Unpack
 
 from wakeline.api.aggregates import Aggregates, period_aggregates
@@ -71,7 +72,7 @@ class ZoneEvents(WithZones):
         """Periods within a distance of points, lines or polygons. The columns are those of `visits`.
 
         Args:
-            within: The distance from a shape. Inside a polygon, it is zero.
+            within: The distance from a shape, or the attribute with each one's own. Inside a polygon, it is zero.
             lasting: Shorter periods are left out.
             min_absence: A shorter absence does not end a period.
             early: Also give each period, as `open`, as soon as it has lasted long enough.
@@ -79,10 +80,11 @@ class ZoneEvents(WithZones):
         >>> harbour.tracks().near(zones, "200m").collect()["zone"].n_unique()
         8
         """
+        from wakeline.geometry.quantities import quantity_or_attribute
         from wakeline.geometry.zones import Reach
         from wakeline.operators.zones.visits import Near
 
-        reach = Reach(within=positive_metres(within, "within"))
+        reach = Reach(within=quantity_or_attribute(within, positive_metres, "within"))
         return self._in_zones(
             Near, zones, options, reach, **stay_rules(lasting, min_absence), early=early, agg=period_aggregates(agg)
         )
@@ -129,15 +131,18 @@ class ZoneEvents(WithZones):
         """An alert when a visit passes a time limit, even in silence, with when and where the object was last seen.
 
         Args:
-            longer_than: The longest stay that is allowed.
+            longer_than: The longest stay that is allowed, or the attribute with each zone's own.
             min_absence: A shorter absence does not restart the clock.
 
         >>> harbour.tracks().overstays(zones, "1h").collect().columns[3:]
         ['time', 'start_time', 'last_seen', 'lon', 'lat']
         """
+        from wakeline.geometry.quantities import is_attribute
         from wakeline.operators.zones.visits import Overstays
 
-        return self._in_zones(Overstays, zones, options, **stay_rules(longer_than, min_absence, "longer_than"))
+        own = (str(longer_than), microseconds) if is_attribute(longer_than) else None
+        rules = stay_rules(None if own else longer_than, min_absence, "longer_than")
+        return self._in_zones(Overstays, zones, options, limit=own, **rules)
 
     @with_zone_options
     def speeding(
@@ -146,16 +151,18 @@ class ZoneEvents(WithZones):
         """An alert each time that an object starts to exceed a speed limit in a zone.
 
         Args:
-            faster_than: The speed limit.
+            faster_than: The speed limit, or the attribute with each zone's own.
             over: Speed is averaged over fixes at least this far apart, since the time of each is rounded.
 
         >>> harbour.tracks().speeding(zones, "20kn").collect().columns[3:]
         ['time', 'start_time', 'last_seen', 'lon', 'lat', 'speed_mps']
         """
+        from wakeline.geometry.quantities import is_attribute
         from wakeline.operators.zones.visits import Speeding
 
-        rules, limit = stay_rules(over, 0, "over"), metres_per_second(faster_than, "faster_than")
-        return self._in_zones(Speeding, zones, options, **rules, faster_than=limit)
+        own = (str(faster_than), metres_per_second) if is_attribute(faster_than) else None
+        limit = math.inf if own else metres_per_second(faster_than, "faster_than")
+        return self._in_zones(Speeding, zones, options, limit=own, **stay_rules(over, 0, "over"), faster_than=limit)
 
     @with_zone_options
     def gates(self, zones: ZoneSource | Stream, **options: Unpack[Shared]) -> Stream:
@@ -224,15 +231,22 @@ class ZoneEvents(WithZones):
         ['lon', 'lat', 'west', 'south', 'east', 'north', 'distance_m', 'duration_s']
         """
         from wakeline.geometry.grid_pieces import Cells
+        from wakeline.geometry.site import Site
         from wakeline.operators.density import CellPieces, Density
 
         if (cell is None) == (degrees is None):
             raise WakelineError("density: give the size of the cells once, such as cell='1km' or degrees=0.01.")
         cells = Cells.of_degrees(degrees) if cell is None else Cells.of_metres(metres(cell, "cell"))
+        side = 0.0
+        if site := Site.of(self._type):
+            if cell is None:
+                raise WakelineError("density: a site has no degrees. Give the size of the cells, such as cell='5m'.")
+            side = metres(cell, "cell")
+            cells = Cells(*site.cells_round_the_globe(side)[::-1])
         length, groups = microseconds(every, "every"), as_names(by)
         if not length:
             raise WakelineError("every: it has to be above zero, such as 1h.")
         tracks = self._keeping([name for name in groups if name not in ("id", "track")])
-        return tracks._then(CellPieces(cells, length, groups, self._limits.max_gap))._then(
-            Density(cells, length, groups)
+        return tracks._then(CellPieces(cells, length, groups, self._limits.max_gap, side=side))._then(
+            Density(cells, length, groups, side=side)
         )

@@ -24,8 +24,8 @@ ZoneSource: TypeAlias = Any
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _HELP = {
-    "zones": "GeoJSON, a Shapefile, a GeoPackage, GeoParquet or a postgres:// table, in any projection; or WKT.",
-    "radius": "Makes zones of points and lines. If there are only polygons, it widens those.",
+    "zones": "GeoJSON, a Shapefile, a GeoPackage, GeoParquet, a CSV, a spreadsheet or a postgres:// table; or WKT.",
+    "radius": "Makes zones of points and lines, or widens polygons if there are only those. It may name an attribute.",
     "keep": "Input columns to carry, each with its latest value that is not null.",
     "agg": "Aggregates of the fixes from its start to its end, by name. On the command line, NAME=SQL.",
     "zone_name": "The attribute that names each zone, if it is not `name`.",
@@ -33,6 +33,8 @@ _HELP = {
     "valid_from": "The attribute with the time from which each zone holds.",
     "valid_until": "The attribute with the time at which each zone stops holding.",
     "valid_for": "The attribute with the ids for which each zone holds. Where it is empty, it holds for all.",
+    "floor": "The lowest altitude in each zone: an attribute, in metres or with a unit, or one height for all.",
+    "ceiling": "The highest altitude in each zone, given as `floor` is.",
     "changes": "A stream with `zone`, `geometry` and a time. Each row adds or redraws a zone, or removes it.",
 }
 
@@ -47,6 +49,8 @@ class Shared(Carried, total=False):
     valid_from: str | None
     valid_until: str | None
     valid_for: str | None
+    floor: Distance | None
+    ceiling: Distance | None
     changes: Stream | str | None
 
 
@@ -89,9 +93,11 @@ class WithZones(TracksBase):
         zones: Any,
         options: Mapping[str, Any],
         reach: Reach | None = None,
+        limit: tuple[str, Callable[[Any, str], float]] | None = None,
         **rules: Any,
     ) -> Stream:
         from wakeline.connectors.zone_sources import read_zones
+        from wakeline.geometry.quantities import height, quantity_or_attribute
         from wakeline.geometry.zones import Reach
         from wakeline.operators.zones.layer import ZoneOptions
 
@@ -104,13 +110,15 @@ class WithZones(TracksBase):
         streams = (
             [] if changes is None else [changes if isinstance(changes, StreamBase) else self._of(input_of(changes))]
         )
-        reach = reach or Reach(radius=None if radius is None else positive_metres(radius, "radius"))
+        reach = reach or Reach(radius=quantity_or_attribute(radius, positive_metres, "radius"))
         names = options.get("zone_name"), as_names(options.get("zone_keep"))
         validity = options.get("valid_from"), options.get("valid_until"), options.get("valid_for")
-        taken, limits = ZoneOptions(load, reach, *names, *validity, changing=bool(streams)), self._limits
+        floor, ceiling = (quantity_or_attribute(options.get(each), height, each) for each in ("floor", "ceiling"))
+        taken, limits = ZoneOptions(load, reach, *names, *validity, bool(streams), floor, ceiling, limit), self._limits
         operator = step(taken, as_names(keep), limits.max_gap, limits.forget_after, limits.jitter, **rules)
-        return self._keeping(keep)._then(operator, *streams)
+        tracks = self._with_heights("ceiling" if floor is None else "floor") if taken.has_heights else self
+        return tracks._keeping(keep)._then(operator, *streams)
 
 
-def stay_rules(lasting: Duration, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:
+def stay_rules(lasting: Duration | None, min_absence: Duration, option: str = "lasting") -> dict[str, Any]:
     return {"lasting": microseconds(lasting, option), "min_absence": microseconds(min_absence, "min_absence")}

@@ -98,17 +98,15 @@ class _Steps(Operator):
     """Each fix with the time since the one before, which is null at the start of a track."""
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
-        return pl.Schema({name: schemas[0][name] for name in (*_FIX, TIME, ORDER)} | {"step_s": pl.Float64()})
+        self._fix = ("id", "time", *self.input_types[0].axes)
+        return pl.Schema({name: schemas[0][name] for name in (*self._fix, TIME, ORDER)} | {"step_s": pl.Float64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return ({*_FIX, TIME, TIME0, ORDER},)
+        return ({*self._fix, TIME, TIME0, ORDER},)
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         step = pl.when(pl.col(TIME0) != BEGINNING).then((pl.col(TIME) - pl.col(TIME0)) / SECOND)
-        yield only(batch.with_columns(step_s=step), [*_FIX, TIME, ORDER, "step_s"])
-
-
-_FIX = ("id", "time", "lon", "lat")
+        yield only(batch.with_columns(step_s=step), [*self._fix, TIME, ORDER, "step_s"])
 
 
 class _Tally:
@@ -121,7 +119,7 @@ class _Tally:
 
     def add(self, fixes: pl.DataFrame) -> None:
         if fixes.height:
-            self._ends += [fixes.select(end("time", "lon", "lat")) for end in (pl.min, pl.max)]
+            self._ends += [fixes.select(end(*fixes.columns[1:4])) for end in (pl.min, pl.max)]
             self._starts.append(fixes["id"].filter(fixes["step_s"].is_null()))
             self._steps.update(dict(fixes["step_s"].drop_nulls().round_sig_figs(3).value_counts().rows()))
 
@@ -129,10 +127,11 @@ class _Tally:
         ends, tracks = pl.concat(self._ends), pl.concat(self._starts)
         (first, west, south), (last, east, north) = ends.min().row(0), ends.max().row(0)
         length = timedelta(seconds=round((last - first).total_seconds()))
+        x, y = ("x", "y") if "x" in ends else ("longitude", "latitude")
         facts = [
             ("Objects", f"{tracks.n_unique():,}, with {len(tracks):,} track{'s' * (len(tracks) != 1)}"),
             ("Span", f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC ({length})"),
-            ("Extent", f"longitude {west:.4f} to {east:.4f}, latitude {south:.4f} to {north:.4f}"),
+            ("Extent", f"{x} {west:.4f} to {east:.4f}, {y} {south:.4f} to {north:.4f}"),
         ]
         if self._steps:
             fast, usual, slow = (_interval(self._quantile(share)) for share in (0.05, 0.5, 0.95))

@@ -80,6 +80,9 @@ _USUAL = {
         *["lat", "latitude", "locationlat", "latdeg", "latitudedeg"],
         *["latitudee7", "late7", "metadatalatitude", "y", "northing"],
     ],
+    "x": ["x", "xm", "posx", "positionx", "locationx", "easting", "east", "lon"],
+    "y": ["y", "ym", "posy", "positiony", "locationy", "northing", "north", "lat"],
+    "alt": ["alt", "altitude", "baroaltitude", "altbaro", "geoaltitude", "altgeom", "altm", "ele", "elevation", "z"],
     "accuracy": [
         f"{kind}accuracy{unit}"
         for kind in ("horizontal", "", "position", "location", "gps", "h", "coords")
@@ -99,6 +102,9 @@ _WORDS = {
     "time": {"time", "timestamp", "datetime"},
     "lon": {"lon", "longitude", "lng"},
     "lat": {"lat", "latitude"},
+    "x": {"x"},
+    "y": {"y"},
+    "alt": {"alt", "altitude", "elevation", "height"},
     "hdop": {"hdop"},
 }
 _VALIDITY = {
@@ -106,6 +112,8 @@ _VALIDITY = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "v", "void", "invalid"], False),  # NMEA's V is for void
 }
 _DESCRIBED = {"id": "an id", "time": "a time", "lon": "a longitude", "lat": "a latitude"}
+_DESCRIBED |= {"x": "an x", "y": "a y", "alt": "an altitude"}
+_ON_SITE = {"lon": "x", "lat": "y"}
 _TOO_GENERAL = {"id", "uid", "valid", "isvalid", "validity", "visible", "status", *_MOVERS.split()}
 _MOST_NAMES_SHOWN = 30
 
@@ -114,6 +122,15 @@ _MOST_NAMES_SHOWN = 30
 def plain(name: str) -> str:
     """A name without its letter case, spacing or punctuation."""
     return re.sub(r"[\W_]+", "", name).lower()
+
+
+def in_frame(role: str, on_site: bool) -> str:
+    """On a site, the columns for `lon` and `lat` go by other names."""
+    return _ON_SITE.get(role, role) if on_site else role
+
+
+def _option(role: str) -> str:
+    return next((option for option, axis in _ON_SITE.items() if axis == role), role)
 
 
 def same(names: Iterable[str], name: str) -> str | None:
@@ -132,7 +149,7 @@ def find(names: Iterable[str], role: str, named: str | None = None) -> str | Non
         return _usual(columns, role)
     if found := same(columns, named):
         return found
-    raise WakelineError(f"{role}: there is no column '{named}'. {suggest(named, columns)}")
+    raise WakelineError(f"{_option(role)}: there is no column '{named}'. {suggest(named, columns)}")
 
 
 def candidates(names: Iterable[str], role: str) -> Iterator[str]:
@@ -168,7 +185,7 @@ def require(names: Iterable[str], role: str, named: str | None, where: str) -> s
     shown = ", ".join(columns[:_MOST_NAMES_SHOWN]) + (", …" if len(columns) > _MOST_NAMES_SHOWN else "")
     other_way = " For a file with no times, give --row-interval, such as 1s." if role == "time" else ""
     raise WakelineError(
-        f"{where}: no column looks like {_DESCRIBED[role]} (found: {shown}). Name it with --{role}.{other_way}"
+        f"{where}: no column looks like {_DESCRIBED[role]} (found: {shown}). Name it with --{_option(role)}.{other_way}"
     )
 
 

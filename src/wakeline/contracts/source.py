@@ -89,6 +89,10 @@ class Source(Options):
     """The column with the longitude, if its name is not a usual one."""
     lat: str | None = None
     """The column with the latitude, if its name is not a usual one."""
+    alt: str | None = None
+    """The column with the altitude. Tracks then have `alt_m`."""
+    alt_unit: Literal["m", "ft", "km"] | None = None
+    """The altitude's unit. It is never guessed, unless the format fixes it."""
     accuracy: str | Literal[False] | None = None
     """The column with each fix's accuracy in metres, if its name is not a usual one. `none` uses no column."""
     hdop: str | Literal[False] | None = None
@@ -102,7 +106,8 @@ class Source(Options):
     date_order: str | None = Field(None, pattern="^(dmy|mdy)$")
     """`dmy` or `mdy`, for dates such as 01/02/2024 where the data does not decide it."""
     crs: str | None = None
-    """The projection of the coordinates, such as `EPSG:25832`; or `E7` or `DDMM` for degrees written so."""
+    """The projection of the coordinates, such as `EPSG:25832`; `E7` or `DDMM` for degrees written so; or `local`
+    for `x` and `y` in metres on a flat site."""
     lateness: Seconds = Field("1min", validate_default=True)
     """Live input: how far behind the clock a row may be and still be put in order. It adapts unless given."""
     idle: Seconds = Field("1min", validate_default=True)
@@ -115,6 +120,15 @@ class Source(Options):
     def _turned_off(cls, name: Any) -> Any:
         """False stands for a role that is turned off, since None stands for one that was not mentioned."""
         return False if str(name).lower() in ("none", "false", "") else name
+
+    @field_validator("crs")
+    @classmethod
+    def _local_in_any_case(cls, crs: str | None) -> str | None:
+        return "local" if str(crs).lower() == "local" else crs
+
+    def is_altitude_in_metres(self, column: str) -> bool:
+        """Whether the format itself defines the column so."""
+        return False
 
     @property
     def finite(self) -> bool:

@@ -37,10 +37,17 @@ class StreamType:
     # The rest depends on the sources' columns, so it is known only once the job is bound.
     timed: bool = False
     """Its rows have event time."""
+    middle: tuple[float, float] = (0.0, 0.0)
+    """On a site: a round `x` and `y` that the job's places are near."""
     key: tuple[str, ...] | None = None
     """The columns by which its rows are already shared out among the tasks."""
     notes: Mapping[str, Any] = field(default_factory=dict)
     """What was recognised in the source of its rows, as in `Layout`, until they are made into tracks."""
+
+    @property
+    def axes(self) -> tuple[str, str]:
+        """The columns that hold a fix's place."""
+        return ("x", "y") if self.frame == "site" else ("lon", "lat")
 
     def __str__(self) -> str:
         adjectives = ["live"] * self.live + ["revised"] * self.revises
@@ -56,6 +63,7 @@ def combined(types: Sequence[StreamType], step: str) -> StreamType:
         live=any(each.live for each in types),
         revises=any(each.revises for each in types),
         frame=first.frame,
+        middle=first.middle,
         limits=first.limits,
         named={role: name for each in reversed(types) for role, name in each.named.items()},
         origins=sum((Counter(each.origins) for each in types), Counter()),

@@ -22,8 +22,8 @@ _FASTEST = 500.0
 _ENOUGH_ROWS = 10
 _EARLIEST_EPOCH = 10**8 * SECOND  # 1973. A smaller number counts from some other start.
 _ON_A_SITE = (
-    "looks like metres, not degrees. Name the projection with --crs: EPSG:25832, say, or for a site"
-    " '+proj=aeqd +lat_0=52.1 +lon_0=4.3' with the place of its origin. If these are degrees, give --crs EPSG:4326."
+    "looks like metres, not degrees. For a flat site, give --crs local. For a projection, name it, as in"
+    " --crs EPSG:25832. If these are degrees, give --crs EPSG:4326."
 )
 
 
@@ -102,7 +102,7 @@ class Guesses:
                     f"{self._source}: '{name}' holds {schema[name]}, so it cannot be the {role}. Name another."
                 )
             return [name]
-        names = list(roles.candidates(schema, role))
+        names = list(roles.candidates(schema, roles.in_frame(role, self._source.crs == "local")))
         for name in names:
             if not _has_type_for(role, schema[name]):
                 self._pass_over(name, role, f"holds {schema[name]}")
@@ -193,6 +193,8 @@ class Guesses:
             }
         )
         ids, micros, lon, lat = (each.to_numpy() for each in fixes.drop_nulls().sort("id", "time"))
+        if self._source.crs == "local":
+            lon, lat = lon / MOST_METRES_PER_DEGREE, (lat - lat[:1]) / MOST_METRES_PER_DEGREE
         degrees = np.hypot(np.diff(lon) * np.cos(np.radians(lat[1:])), np.diff(lat))
         moved = (np.diff(ids) == 0) & (degrees > 0)
         with np.errstate(divide="ignore"):

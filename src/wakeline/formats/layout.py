@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Set
 from contextlib import closing
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
@@ -14,7 +14,7 @@ from wakeline.contracts import roles
 from wakeline.contracts.operator import Rejects
 from wakeline.contracts.source import Chunk, Layout, Source
 from wakeline.errors import WakelineError
-from wakeline.formats import quality, time_columns
+from wakeline.formats import altitude, quality, time_columns
 from wakeline.formats.geo import coordinates
 from wakeline.formats.guesses import Guesses, ais_seconds
 from wakeline.formats.spellings import NUMERIC_DATE
@@ -43,6 +43,7 @@ def recognise(source: Source, sample: pl.DataFrame) -> Layout:
         "roles": found,
         "unfit": guesses.unfit,
         "quality": quality.recognise(source, sample),
+        "altitude": altitude.recognise(source, sample),
         "timezone": checked_zone(source.timezone),
         # They are text only because the sample has no value to go by.
         "empty": [name for name, kind in columns.items() if kind == pl.String and sample[name].is_null().all()],
@@ -52,7 +53,7 @@ def recognise(source: Source, sample: pl.DataFrame) -> Layout:
     layout = Layout(columns, found, {name: note for name, note in notes.items() if note or name == "roles"})
     if "time" in found:
         layout = _with_times(source, layout, sample)
-    if source.crs:
+    if source.crs and source.crs != "local":
         coordinates.check(source.crs)
         for axis in ("lon", "lat"):
             roles.require(columns, axis, getattr(source, axis), str(source))
@@ -156,6 +157,9 @@ def checked_zone(timezone: str) -> str:
 
 def _with_positions(source: Source, layout: Layout, sample: pl.DataFrame) -> Layout:
     lon, lat = (as_coordinate(sample[layout.roles[axis]]) for axis in ("lon", "lat"))
+    if source.crs == "local":
+        middle = (cast(float, axis.filter(axis.is_finite()).median() or 0.0) for axis in (lon, lat))
+        return _noting(layout, middle=[round(each, -3) + 0.0 for each in middle])
     letters = coordinates.hemisphere_columns(sample, lon.name, lat.name)
     crs = source.crs or coordinates.notation_of(lon, lat, bool(letters))
     if letters and (crs or "DDMM").upper() == "DDMM":

@@ -31,21 +31,30 @@ def instants(time: Array, lon: Array, lat: Array, geodetic: bool) -> pa.Array:
 
 
 def sequences(
-    time: Array, lon: Array, lat: Array, runs: Array, values: Array, open_ended: Array, geodetic: bool
+    time: Array,
+    lon: Array,
+    lat: Array,
+    runs: Array,
+    values: Array,
+    open_ended: Array,
+    geodetic: bool,
+    flat: bool = False,
 ) -> Any:
     """A sequence for each value, or a sequence set if it has several runs.
 
     Run `r` has the fixes from `runs[r]` to `runs[r + 1]`, and excludes its last moment if `open_ended[r]`.
-    Value `v` has the runs from `values[v]` to `values[v + 1]`.
+    Value `v` has the runs from `values[v]` to `values[v + 1]`. If `flat`, places are metres with no SRID.
     """
     fixes = np.empty(len(time), _FIX)
-    _fill_fixes(fixes, time, lon if geodetic else _unwrapped(lon, runs[values]), lat)
+    _fill_fixes(fixes, time, lon if geodetic or flat else _unwrapped(lon, runs[values]), lat)
     run_heads = np.empty(len(runs) - 1, _RUN)
     run_heads["count"], run_heads["bounds"] = np.diff(runs), np.where(open_ended, _FROM_START, _FROM_START | _TO_END)
 
     heads: Array = np.empty(len(values) - 1, _SET)
     heads["count"] = np.diff(values)
     _fill_head(heads, np.where(heads["count"] > 1, _SEQUENCE_SET, _SEQUENCE) | _LINEAR, geodetic)
+    if flat:
+        heads["srid"] = fixes["srid"] = 0
     # Only a value's first run has a head before it, and only a set's head has a count.
     sizes = np.where(heads["count"] > 1, _SET.itemsize, _VALUE.itemsize)
     head_bytes = heads.view(np.uint8).reshape(-1, _SET.itemsize)[np.arange(_SET.itemsize) < sizes[:, None]]

@@ -1,11 +1,12 @@
 """Named shapes, and the same made ready for kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,10 +15,13 @@ import shapely
 from wakeline.errors import WakelineError
 from wakeline.geometry.geodesy import MOST_METRES_PER_DEGREE
 from wakeline.geometry.outlines import Paths, ShapeError, check_polygons, outlines_of, paths_of
+from wakeline.geometry.quantities import as_number
 from wakeline.geometry.zone_index import ZoneIndex, index_outlines
 from wakeline.kernel import Array
+from wakeline.units import metres
 
 LONGEST_RADIUS = 5_000_000.0
+_AT_MOST = f"at most {LONGEST_RADIUS / 1000:,.0f} km"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,20 @@ class Zones:
     def refusal(self, error: ShapeError) -> WakelineError:
         return WakelineError(f"{self.origin}: zone {self.table['zone'][error.shape]!r:.80} {error}")
 
+    def quantities(self, option: float | str | None, parse: Callable[[Any, str], float]) -> Array:
+        """For each shape: the option if it is a number, or else what its attribute of that name says. NaN is none."""
+        if not isinstance(option, str):
+            return np.full(len(self.shapes), np.nan if option is None else option, np.float64)
+        values, known = np.full(len(self.shapes), np.nan), dict[str, float]()
+        for shape, value in enumerate(self.table[f"zone_{option}"].to_list()):
+            try:
+                if value not in (None, "") and value == value:
+                    text = repr(value)
+                    values[shape] = known[text] = known.get(text) or parse(as_number(value), f"'{option}'")
+            except WakelineError as error:
+                raise self.refusal(ShapeError(shape, f"has a bad {error}")) from None
+        return values
+
     def digest(self) -> str:
         """A few characters that change when a shape, a name or an attribute does."""
         digest = blake2b(digest_size=6)
@@ -81,18 +99,18 @@ def _roughly_widened(shape: shapely.Geometry, radius: float) -> shapely.Geometry
 
 @dataclass(frozen=True)
 class Reach:
-    """How far past its shape a zone goes, in metres."""
+    """How far past its shape a zone goes, in metres. Text names the attribute that has each zone's own distance."""
 
-    radius: float | None = None
-    """Round points and lines; round polygons too, if there is nothing else."""
-    within: float | None = None
+    radius: float | str | None = None
+    """Round points and lines; round polygons too, if there is nothing else or it is their own."""
+    within: float | str | None = None
     """Round every shape."""
     filled: bool = True
     """If not, shapes are lines to be crossed."""
 
     def __post_init__(self) -> None:
-        if (self.radius or 0.0) + (self.within or 0.0) > LONGEST_RADIUS:
-            raise WakelineError(f"A distance round a zone can be at most {LONGEST_RADIUS / 1000:,.0f} km.")
+        if sum(each for each in (self.radius, self.within) if isinstance(each, int | float)) > LONGEST_RADIUS:
+            raise WakelineError(f"A distance round a zone can be {_AT_MOST}.")
 
     def radii(self, zones: Zones) -> Array:
         """For each piece of the zones' shapes."""
@@ -105,7 +123,15 @@ class Reach:
             raise zones.refusal(
                 ShapeError(paths.shapes[points][0], "is a point, which cannot be crossed. Draw a line.")
             )
-        return (self.radius or 0.0) * (bare if bare.any() else paths.areas) + (self.within or 0.0)
+        radius, within = (
+            np.nan_to_num(zones.quantities(each, metres))[paths.shapes] for each in (self.radius, self.within)
+        )
+        radii = radius * (bare | (isinstance(self.radius, str) or not bare.any())) + within
+        own = next((each for each in (self.radius, self.within) if isinstance(each, str)), None)
+        if own and (wrong := (bare & (radii == 0)) | (radii > LONGEST_RADIUS)).any():
+            advice = f"needs a distance in '{own}': above zero, such as 500m, and {_AT_MOST}."
+            raise zones.refusal(ShapeError(paths.shapes[wrong][0], advice))
+        return radii
 
 
 @dataclass(frozen=True)

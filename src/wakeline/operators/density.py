@@ -4,6 +4,7 @@
 microseconds, so their sums do not depend on the order of adding.
 """
 
+import dataclasses
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
@@ -11,12 +12,14 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, SEGMENT, TIMESTAMP, only
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Task
+from wakeline.contracts.operator import ByKey, Output, Routing, Settled, Task
 from wakeline.geometry.grid_pieces import Cells, bounds_of, cut_at_cells
+from wakeline.geometry.site import Site
 from wakeline.kernel import view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.periods import kept_columns, timestamps
 from wakeline.operators.segments import segments_of
+from wakeline.operators.site import InDegrees
 from wakeline.state.keys import hash_rows
 from wakeline.state.records import Records
 from wakeline.units import BEGINNING, END, FOREVER
@@ -28,7 +31,18 @@ _TOTALS = {"distance_m": "micrometres", "duration_s": "microseconds"}
 
 
 @dataclass
-class CellPieces(Operator):
+class _OnCells(InDegrees):
+    side: float = dataclasses.field(default=0.0, kw_only=True, repr=False)
+    """On a site: the side of the cells, in metres."""
+
+    @property
+    def site(self) -> Site | None:
+        site = super().site
+        return site and site.fitted_to_cells(self.side)
+
+
+@dataclass
+class CellPieces(_OnCells):
     cells: Cells
     every: int
     """The length of the windows. FOREVER is none."""
@@ -55,7 +69,7 @@ class CellPieces(Operator):
 
 
 @dataclass
-class Density(Operator):
+class Density(_OnCells):
     cells: Cells
     every: int
     by: tuple[str, ...]

@@ -19,8 +19,6 @@ from wakeline.operators.bad_values import ExpressionStep, values_or_null
 from wakeline.operators.expression_trees import columns_read
 from wakeline.units import BEGINNING
 
-_OWN_COLUMNS = frozenset({"id", "track", "time", "lon", "lat"})
-
 
 def parse(positional: Iterable[Any], named: Mapping[str, Any]) -> tuple[pl.Expr, ...]:
     """Arguments as Polars takes them: text names a column, and any other constant is itself."""
@@ -113,7 +111,8 @@ class Computing(RowByRow):
     def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
         """Tracks stay tracks if their own columns are left as they are."""
         computed = {_name(each) for each in self.expressions if not each.meta.is_column_selection()}
-        if inputs[0].holds == "tracks" and not computed & {*_OWN_COLUMNS, None} and self._keeps(_OWN_COLUMNS):
+        own = {"id", "track", "time", *inputs[0].axes}
+        if inputs[0].holds == "tracks" and not computed & {*own, None} and self._keeps(own):
             return inputs[0]
         return super().output_type(inputs)
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import HIDDEN, STAMPS, TIME, TIMESTAMP, WATERMARK, visible, where
+from wakeline.columns import ALTITUDE, HIDDEN, STAMPS, TIME, TIMESTAMP, WATERMARK, visible, where
 from wakeline.contracts import roles
 from wakeline.contracts.operator import Operator, Output, Rejects
 from wakeline.errors import WakelineError
+from wakeline.geometry.site import FURTHEST
 from wakeline.kernel import Array, kernel, view
 
 AIS = HIDDEN + "ais"
@@ -40,11 +41,16 @@ class Fixes(Operator):
         schema = schemas[0]
         if not hasattr(self, "_roles"):
             self._recognise(schema)
+        self._axes = self.input_types[0].axes
+        taken = {*_STANDARD, *self._axes, *([ALTITUDE] if self._altitude else [])}
         self._others = {
-            name: f"{name}_input" if name in _STANDARD else name
+            name: f"{name}_input" if name in taken else name
             for name in schema
             if name in {*STAMPS, WATERMARK} or (name not in self._roles.values() and not name.startswith(HIDDEN))
         }
+        self._converted = {name: factor for name, factor in self._altitude.items() if name in schema}
+        if ALTITUDE in self._converted:
+            del self._others[ALTITUDE]
         self._codes = [
             code
             for name in self._others
@@ -53,13 +59,15 @@ class Fixes(Operator):
         self._id_type = schema[self._roles["id"]]
         if not self._id_type.is_integer():
             self._id_type = pl.Int64() if self._id_type.is_float() and self._ais else pl.String()
-        own = {"id": self._id_type, "time": TIMESTAMP, "lon": pl.Float64(), "lat": pl.Float64()}
+        own = {"id": self._id_type, "time": TIMESTAMP, **dict.fromkeys(self._axes, pl.Float64())}
+        own |= {ALTITUDE: pl.Float64()} if self._converted else {}
         others = {new: schema[name] for name, new in self._others.items()}
         marks = ({AIS: pl.Null()} if self._ais else {}) | ({IMPRECISE: pl.Boolean()} if self._limits else {})
         return pl.Schema(own | others | marks)
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
         others = {name for name, new in self._others.items() if new in wanted}
+        others |= self._altitude.keys() if ALTITUDE in wanted else set()
         return ({self._roles["id"], self._roles["lon"], self._roles["lat"], TIME, *self._quality.values(), *others},)
 
     def ties(self) -> Sequence[str]:
@@ -67,15 +75,16 @@ class Fixes(Operator):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         ids = self._ids(batch[self._roles["id"]])
-        lon, lat = (_floats(batch[self._roles[role]], role) for role in ("lon", "lat"))
+        lon, lat = map(_floats, (batch[self._roles[role]] for role in ("lon", "lat")), self._axes)
         others = (batch.with_columns(self._codes) if self._codes else batch).get_column
         columns = [ids, batch[TIME].cast(TIMESTAMP).alias("time"), lon, lat]
+        columns += [_in_metres(batch[name], factor) for name, factor in self._converted.items()]
         columns += [others(name).alias(new) for name, new in self._others.items()]
         columns += [pl.Series(AIS, dtype=pl.Null).clear(len(ids))] if self._ais else []
         columns += [self._imprecise(batch)] if self._limits else []
         fixes = pl.DataFrame(columns)
 
-        checks = {"no position": _on_earth(view(lon), view(lat))}
+        checks = self._placed(view(lon), view(lat))
         if ids.null_count():
             checks["no id"] = ids.is_not_null().to_numpy()
         if "valid" in self._quality:
@@ -87,6 +96,12 @@ class Fixes(Operator):
                 good &= passed
             fixes = where(fixes, good)
         yield fixes
+
+    def _placed(self, x: Array, y: Array) -> dict[str, Array]:
+        if (stream := self.input_types[0]).frame == "earth":
+            return {"no position": _on_earth(x, y)}
+        away = np.maximum(np.abs(x - stream.middle[0]), np.abs(y - stream.middle[1]))
+        return {"no position": np.isfinite(away), "off the site": away <= FURTHEST}
 
     def _imprecise(self, batch: pl.DataFrame) -> pl.Series:
         over = [view(_floats(batch[name], name)) > limit for name, limit in self._limits.items()]
@@ -102,9 +117,9 @@ class Fixes(Operator):
         self._roles = {}
         for role in order:
             named = self.input_types[0].named.get(role)
-            name = self._roles[role] = (not named and roles.find(fit, role)) or roles.require(
-                names, role, named, "tracks"
-            )
+            usual = roles.in_frame(role, self.input_types[0].frame == "site")
+            name = (not named and roles.find(fit, usual)) or roles.require(names, usual, named, "tracks")
+            self._roles[role] = name
             if name in unfit and not named and not (role == "time" and TIME in schema):
                 raise WakelineError(f"tracks: {unfit[name]}")
         if TIME not in schema:
@@ -112,6 +127,8 @@ class Fixes(Operator):
         self._ais = "mmsi" in self._roles["id"].lower()
         self._noaa = "noaa_courses" in notes or roles.plain(self._roles["time"]) == "basedatetime"
         self._quality = {role: name for role, name in notes.get("quality", {}).items() if name in schema}
+        column, factor = notes.get("altitude", (None, 1.0))
+        self._altitude: dict[str, float] = {column: factor} if column in schema else {}
         limits = {"accuracy": self.max_error, "hdop": _MAX_HDOP}
         self._limits = {name: limits[role] for role, name in self._quality.items() if role in limits}
 
@@ -133,6 +150,10 @@ def _floats(column: pl.Series, name: str) -> pl.Series:
     """With NaN for what is missing or is no number."""
     column = (column if column.dtype == pl.Float64 else column.cast(pl.Float64, strict=False)).alias(name)
     return column.fill_null(np.nan) if column.null_count() else column
+
+
+def _in_metres(column: pl.Series, factor: float) -> pl.Series:
+    return (column.cast(pl.Float64, strict=False) * factor).alias(ALTITUDE)
 
 
 def is_aircraft(mmsi: pl.Series) -> Array:

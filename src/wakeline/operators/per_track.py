@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from wakeline.contracts.operator import ByKey, Operator, Routing
+from wakeline.contracts.operator import ByKey, Routing
+from wakeline.operators.site import InDegrees
 
 
-class PerTrack(Operator):
+class PerTrack(InDegrees):
     """Routed by id, so that it runs in the task of the `tracks` before it."""
 
     def routing(self) -> Sequence[Routing]:

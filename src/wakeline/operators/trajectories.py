@@ -85,7 +85,9 @@ class Trajectories(PerTrack):
         runs = np.append(np.flatnonzero(begins), len(time))
         values = np.append(np.flatnonzero(begins[runs[:-1]] == _TRAJECTORY), len(runs) - 1)
         open_ended = time[runs[1:] - 1] == np.repeat(ends[done], np.diff(values))
-        wkb = moving_points.sequences(time, lon, lat, runs, values, open_ended, self.geodetic)
+        if site := self.site:
+            lon, lat = site.metres(lon, 0), site.metres(lat, 1)
+        wkb = moving_points.sequences(time, lon, lat, runs, values, open_ended, self.geodetic and not site, bool(site))
         ids, tracks, *kept = only(pieces, ["id", "track", *self._kept])[last[done]]
         yield pl.DataFrame([ids, tracks, *self.window.bounds(windows[done]), pl.Series("trajectory", wkb), *kept])
 

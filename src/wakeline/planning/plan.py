@@ -41,6 +41,10 @@ class Operation:
     type: StreamType = field(init=False)
 
     def __post_init__(self) -> None:
+        if self.inputs[0].type.frame == "site":
+            from wakeline.operators.site import on_site
+
+            object.__setattr__(self, "operator", on_site(self.operator))
         object.__setattr__(self, "type", self.operator.output_type([node.type for node in self.inputs]))
 
 

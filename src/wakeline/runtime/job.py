@@ -144,7 +144,10 @@ class Job:
     def _bind(self, step: Step, everything: bool) -> None:
         if step.operator is None:
             step.schema, notes = self.inputs[step.number].schema, self.inputs[step.number].whole[0].notes
-            step.type = replace(step.type, timed=TIME in step.schema, notes=notes)
+            # Inputs may meet, so all those on a site take the middle of the first.
+            sites = (each.whole[0].notes.get("middle") for each in self.inputs.values())
+            middle = tuple(next(filter(None, sites), step.type.middle))
+            step.type = replace(step.type, timed=TIME in step.schema, notes=notes, middle=middle)
             return
         senders = [self.steps[edge.sender] for edge in step.edges]
         step.operator.input_types = types = [sender.type for sender in senders]
@@ -200,7 +203,7 @@ class Job:
                     # Its origin shows whether another branch has set a row aside too.
                     columns |= {ORDER} if step.branch else set()
                 if TIME0 in columns and (sender := self.steps[edge.sender]).type.holds == "tracks":
-                    require(sender.schema, ("id", "track", "lon", "lat"), step.operator.kind)
+                    require(sender.schema, ("id", "track", *sender.type.axes), step.operator.kind)
                 needed[step.number].append(columns)
                 wanted[edge.sender] |= columns | set(edge.routing.columns if isinstance(edge.routing, ByKey) else ())
         for step in self.steps:

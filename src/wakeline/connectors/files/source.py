@@ -50,6 +50,9 @@ class FileSource(FileOptions):
             return self._chosen
         return [str(self)] if self.follow else self._listing.splits(self.files())
 
+    def is_altitude_in_metres(self, column: str) -> bool:
+        return column == "ele" and (self.format == "gpx" or all(".gpx" in name.lower() for name in self.splits()))
+
     def arrived(self, known: Mapping[str, Any]) -> dict[str, Any]:
         store, listing, there = self.store, self._listing, dict[str, Any]()
         by_file: dict[str, list[str]] = {}

@@ -98,7 +98,7 @@ def doubt(lon: pl.Series, lat: pl.Series) -> str | None:
         east, north = places[projected][0]
         return (
             f"{lon.name} {east:.10g} and {lat.name} {north:.10g} are not degrees."
-            " Name their projection with --crs, such as --crs EPSG:25832."
+            " Name their projection with --crs, such as --crs EPSG:25832, or for a flat site give --crs local."
             " For degrees times 10^7 give --crs E7, and for degrees and minutes as in 3218.6, --crs DDMM."
         )
     swapped = (y > 90) & (y <= 180) & (x <= 90)

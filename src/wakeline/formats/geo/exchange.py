@@ -15,7 +15,7 @@ _CRS = "EPSG:4326"
 _NAME = "trajectory"
 
 
-def as_geopandas(geopandas: ModuleType, rows: pl.DataFrame) -> Any:
+def as_geopandas(geopandas: ModuleType, rows: pl.DataFrame, on_site: bool) -> Any:
     if rows.schema.get("geometry") == pl.Binary:
         from wakeline.geometry.parsing import parse_shapes
 
@@ -28,26 +28,30 @@ def as_geopandas(geopandas: ModuleType, rows: pl.DataFrame) -> Any:
         raise WakelineError(
             "to_geopandas: the rows need `lon` and `lat` or a `geometry`, and have neither. Use collect().to_pandas()."
         )
-    return geopandas.GeoDataFrame(rows.drop("geometry", strict=False).to_pandas(), geometry=shapes, crs=_CRS)
+    return geopandas.GeoDataFrame(
+        rows.drop("geometry", strict=False).to_pandas(), geometry=shapes, crs=None if on_site else _CRS
+    )
 
 
-def as_movingpandas(geopandas: ModuleType, movingpandas: ModuleType, fixes: pl.DataFrame, max_gap: int) -> Any:
+def as_movingpandas(
+    geopandas: ModuleType, movingpandas: ModuleType, fixes: pl.DataFrame, max_gap: int, axes: tuple[str, str]
+) -> Any:
     """Its times are UTC with no zone, since MovingPandas drops any."""
     fixes = _named_trajectories(fixes, max_gap).with_columns(pl.col("time").dt.replace_time_zone(None))
     if not fixes.height:
         return movingpandas.TrajectoryCollection([])
-    points = as_geopandas(geopandas, fixes).drop(columns=["lon", "lat"])
+    points = as_geopandas(geopandas, fixes, "x" in axes).drop(columns=list(axes))
     return movingpandas.TrajectoryCollection(points, _NAME, obj_id_col="id", t="time")
 
 
-def as_mfjson(fixes: pl.DataFrame, max_gap: int) -> str:
+def as_mfjson(fixes: pl.DataFrame, max_gap: int, axes: tuple[str, str] = ("lon", "lat")) -> str:
     """A MovingFeatureCollection in the Prism encoding. The fixes' other columns are its temporal properties."""
     fixes = _named_trajectories(fixes, max_gap).rename({"datetimes": "datetimes_input"}, strict=False)
-    measures = [name for name in fixes.columns if name not in (_NAME, "id", "track", "time", "lon", "lat")]
+    measures = [name for name in fixes.columns if name not in (_NAME, "id", "track", "time", *axes)]
     features = []
     for each in flat(fixes).partition_by(_NAME):
         times, first = each["time"].to_list(), each.row(0, named=True)
-        places = each.select("lon", "lat").rows()
+        places = each.select(axes).rows()
         feature = {
             "type": "Feature",
             "id": first[_NAME],

@@ -11,11 +11,14 @@ import numpy as np
 import polars as pl
 import shapely
 
+from wakeline.contracts import roles
 from wakeline.errors import WakelineError, first_line, suggest
 from wakeline.formats.geo.geojson import Features, geojson_features, read_geojson
+from wakeline.formats.values import as_coordinate
 from wakeline.geometry.great_circles import along_great_circles
 from wakeline.geometry.outlines import check_polygons, pieces_in
 from wakeline.geometry.parsing import parse_shapes
+from wakeline.geometry.site import Site
 from wakeline.geometry.zones import Zones
 from wakeline.kernel import Array
 
@@ -24,8 +27,11 @@ _WKT = re.compile(r"\s*((MULTI)?(POINT|LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\s
 _LON_LAT = ("OGC:CRS84", "EPSG:4326", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
 
 
-def read_zones(source: Any, name: str | None = None, attributes: Sequence[str] = ()) -> Zones:
-    """From a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or shapes (or WKT): one, a list or a dict."""
+def read_zones(source: Any, name: str | None = None, attributes: Sequence[str] = (), site: Site | None = None) -> Zones:
+    """From a path, a GeoDataFrame, a table with WKT or WKB, GeoJSON, or shapes (or WKT): one, a list or a dict.
+
+    On a `site`, their coordinates are its metres, whatever projection they name.
+    """
     source = [source] if isinstance(source, str) and _WKT.fullmatch(source) else source
     is_path = isinstance(source, str | os.PathLike)
     origin = os.fspath(source) if is_path else "zones"
@@ -40,7 +46,9 @@ def read_zones(source: Any, name: str | None = None, attributes: Sequence[str] =
             )
     table = pl.DataFrame([_names(features, name), *(_column(each, features.columns[each]) for each in attributes)])
     zones = Zones(origin, features.shapes, table)
-    if features.crs is not None and features.crs not in _LON_LAT:
+    if site:
+        zones = _on_site(zones, site)
+    elif features.crs is not None and features.crs not in _LON_LAT:
         zones = _in_lon_lat(zones, features.crs)
     if not len(zones.paths.shapes):
         raise WakelineError(f"{origin}: there are no shapes in it. Give a file of polygons, lines or points.")
@@ -130,14 +138,38 @@ def _read_object(source: Any) -> Features:
 
 def _from_columns(columns: dict[str, list[Any]], geometry: str | None = None, crs: Any = None) -> Features:
     geometry = geometry or next((name for name in columns if name.lower() in _GEOMETRY_NAMES), None)
+    geometry = geometry or next((name for name, values in columns.items() if _starts_with_wkt(values)), None)
     if geometry is None:
-        raise WakelineError("no column holds shapes. Put them, as WKT or WKB, in a column named 'geometry'.")
-    written = columns.pop(geometry)
+        points = _points(columns)
+        return Features(points, columns, [None] * len(points), crs)
+    written = [None if isinstance(each, str) and not each else each for each in columns.pop(geometry)]
     shapes = parse_shapes(written)
     for position in np.flatnonzero(shapely.is_missing(shapes)):
         if written[position] is not None:
             raise WakelineError(f"shape {position} is {written[position]!r:.40}. Give a Shapely shape, WKT or WKB.")
     return Features(shapes, columns, [None] * len(shapes), crs)
+
+
+def _starts_with_wkt(values: list[Any]) -> bool:
+    first = next((each for each in values if each is not None), None)
+    return isinstance(first, str) and bool(_WKT.fullmatch(first))
+
+
+def _points(columns: dict[str, list[Any]]) -> Array:
+    """From a longitude and a latitude, or an x and a y. A row with neither holds nothing."""
+    names = [roles.find(columns, role) or roles.find(columns, axis) for role, axis in (("lon", "x"), ("lat", "y"))]
+    if not all(names):
+        raise WakelineError(
+            "no column holds shapes. Put them, as WKT or WKB, in a column named 'geometry', or give `lon` and `lat`."
+        )
+    written = [_column("", columns[name]) for name in names if name]
+    x, y = (as_coordinate(axis).to_numpy() for axis in written)
+    placed = np.isfinite(x) & np.isfinite(y)
+    for position in np.flatnonzero(~placed).tolist():
+        if any(axis[position] not in (None, "") for axis in written):
+            place = ", ".join(f"{name} {axis[position]!r:.30}" for name, axis in zip(names, written, strict=True))
+            raise WakelineError(f"shape {position} has {place}. Give two numbers.")
+    return np.where(placed, shapely.points(np.nan_to_num(x), np.nan_to_num(y)), None)  # type: ignore[call-overload]
 
 
 def _names(features: Features, chosen: str | None) -> pl.Series:
@@ -168,6 +200,19 @@ def _column(name: str, values: list[Any]) -> pl.Series:
     return pl.Series(f"zone_{name}", values, strict=False)
 
 
+def _check_as_drawn(zones: Zones) -> None:
+    """Polygons are judged before they are transformed, which may nudge a ring that touches another across it."""
+    pieces, owners = pieces_in(zones.shapes)
+    areas = shapely.get_dimensions(pieces) == 2
+    with zones.naming():
+        check_polygons(pieces[areas], owners[areas])
+
+
+def _on_site(zones: Zones, site: Site) -> Zones:
+    _check_as_drawn(zones)
+    return Zones(zones.origin, site.shapes_in_degrees(zones.shapes), zones.table, checked=True)
+
+
 def _in_lon_lat(zones: Zones, crs: Any) -> Zones:
     import pyproj
 
@@ -175,11 +220,7 @@ def _in_lon_lat(zones: Zones, crs: Any) -> Zones:
         transformer = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
     except pyproj.exceptions.ProjError as error:
         raise WakelineError(f"{zones.origin}: its projection is unknown. Save the zones in EPSG:4326.") from error
-    # Projected polygons are judged as they were drawn: transforming may nudge a ring that touches another across it.
     if projected := bool(transformer.source_crs and transformer.source_crs.is_projected):
-        pieces, owners = pieces_in(zones.shapes)
-        areas = shapely.get_dimensions(pieces) == 2
-        with zones.naming():
-            check_polygons(pieces[areas], owners[areas])
+        _check_as_drawn(zones)
     shapes: Array = shapely.transform(zones.shapes, transformer.transform, interleaved=False)
     return Zones(zones.origin, shapes, zones.table, checked=projected)

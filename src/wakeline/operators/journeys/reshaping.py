@@ -8,12 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import LATE, SEGMENT
+from wakeline.columns import ALTITUDE, LATE, SEGMENT
 from wakeline.contracts.stream_type import StreamType
 from wakeline.geometry.geodesy import place_along
 from wakeline.geometry.screening import Segments
 from wakeline.geometry.simplification import mark_needed
 from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
+from wakeline.operators.altitudes import altitudes_between
 from wakeline.operators.journeys.step import Clock, TrackStep, for_moved_fixes, is_silent
 from wakeline.operators.periods import timestamps
 from wakeline.operators.segments import SEGMENT_COLUMNS, segment_columns
@@ -31,6 +32,8 @@ class Made(NamedTuple):
     """The row that has each new fix's other columns."""
     evidence: Array
     """The row that made it known."""
+    shares: Array
+    """How far it is on the way from the first of those to the second."""
 
 
 @dataclass
@@ -58,6 +61,9 @@ class Reshape(TrackStep):
                 segments = Segments(*(values[:count] for values in made.segments))
                 own = *segment_columns(segments), timestamps("time", segments.time)
                 columns = {each.name: each for each in (*self.other_columns(made.who[:count], made.rows[:count]), *own)}
+                if self._schema.get(ALTITUDE) == pl.Float64:
+                    following = self.queues.stores["row"].take(made.evidence[:count])[ALTITUDE]
+                    columns[ALTITUDE] = altitudes_between(columns[ALTITUDE], following, made.shares[:count])
                 if LATE in columns:
                     columns[LATE] |= self.queues.stores["row"].take(made.evidence[:count])[LATE]
                 yield pl.DataFrame([columns[name] for name in self._schema])
@@ -100,7 +106,7 @@ class Simplify(Reshape):
 
 def _room_for(rows: int) -> Made:
     segments = Segments(*(np.empty(rows, kind) for kind in ("i8", "f8", "f8") * 2))
-    return Made(segments, *np.empty((3, rows), np.int64))
+    return Made(segments, *np.empty((3, rows), np.int64), np.zeros(rows))
 
 
 @borrowing
@@ -121,7 +127,7 @@ def _resample(tracks: Array, queued: Array, slots: Array, clock: Clock, every: i
                     return count, done
                 share = 1.0 if tick == fix.time else (tick - before.time) / (fix.time - before.time)
                 lon, lat = place_along(before.lon, before.lat, fix.lon, fix.lat, share)
-                row = fix.row if tick == fix.time else before.row
+                row, made.shares[count] = fix.row if tick == fix.time else before.row, share
                 count, tick = _give(track, tick, lon, lat, row, fix.row, clock, made, count), tick + every
         drop(track, len(fixes) - 1)
         track.due, track.holds = (END, END) if is_silent(track, clock) else (track.seen + clock.max_gap, tick)

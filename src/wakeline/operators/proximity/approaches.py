@@ -19,8 +19,10 @@ from wakeline.geometry.approach import (
 )
 from wakeline.geometry.box_tree import DEEPEST, Forest, plant, squared_gap
 from wakeline.geometry.geodesy import distance, lon_step, place_along
+from wakeline.geometry.heights import ROUNDING, height_along, shares_between
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.operators.altitudes import heights_of
 from wakeline.operators.periods import timestamps
 from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
 from wakeline.operators.proximity.snapshot import FIX_TIME
@@ -45,11 +47,13 @@ class Approaches(OnTimeSlices):
     within: float
     horizon: int
     keep: tuple[str, ...]
+    vertical: float | None = None
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self.take_in(schemas[0])
         self._labels = {name: schemas[0][name] for name in (*self._names, *self.keep)}
-        self._schema = pl.Schema({"time": TIMESTAMP, **pair_schema(self._labels, _OWN, "approaches")})
+        own = _OWN | ({"vertical_m": pl.Float64()} if self.vertical else {})
+        self._schema = pl.Schema({"time": TIMESTAMP, **pair_schema(self._labels, own, "approaches")})
         return self._schema
 
     def ties(self) -> Sequence[str]:
@@ -60,19 +64,29 @@ class Approaches(OnTimeSlices):
         segments = segments_of(attach(rows, rows[FIX_TIME].alias(TIME)))
         ways, balls = _predict(segments, view(rows[TIME]), self.horizon, self.within)
         forest, labels = plant(balls, slices.owners, slices.bounds), only(rows, list(self._labels))
+        heights = self._heights(rows, segments)
+        ranges = self.within, self.vertical - ROUNDING if self.vertical else np.inf
         done, room = 0, _PAIRS_AT_ONCE + int(np.diff(slices.bounds).max())
         while done < rows.height:
-            pairs, measures = np.empty((2, room), np.int64), np.empty((5, room))
-            done, count = _converging(forest, ways, slices.slice_of, slices.ids, self.within, done, pairs, measures)
+            pairs, measures = np.empty((2, room), np.int64), np.empty((6, room))
+            done, count = _converging(forest, ways, heights, slices.slice_of, slices.ids, ranges, done, pairs, measures)
             (a, b), (share, *measured) = pairs[:, :count], measures[:, :count].copy()
             ticks = view(rows[TIME])[a]
             columns = [
                 timestamps("time", ticks),
                 timestamps("closest_time", ticks + np.rint(share * self.horizon).astype(np.int64)),
                 *side_by_side(labels[a], labels[b]),
-                *map(pl.Series, ("distance_m", "closest_m", "lon", "lat"), measured),
+                *map(pl.Series, ("distance_m", "closest_m", "lon", "lat", "vertical_m"), measured),
             ]
             yield only(pl.DataFrame(columns), self._schema.names())
+
+    def _heights(self, rows: pl.DataFrame, segments: Segments) -> Array:
+        """Each object's altitude at the tick and at the horizon. With no vertical range, all are level."""
+        if not self.vertical:
+            return np.zeros((rows.height, 2))
+        before, latest = heights_of(rows)
+        climb, since = (latest - before) / (segments.time - segments.time0), view(rows[TIME]) - segments.time
+        return np.column_stack([latest + climb * since, latest + climb * (since + self.horizon)])
 
 
 @kernel
@@ -107,28 +121,36 @@ def _places(ways: Array, a: int, b: int, share: float) -> Places:
 
 
 @kernel
-def _closest_share(ways: Array, a: int, b: int, within: float) -> float:
-    """How far to the horizon two objects are closest. It is 0 too if they stay out of range."""
-    first, last = _places(ways, a, b, 0.0), _places(ways, a, b, 1.0)
+def _closest_share(ways: Array, a: int, b: int, within: float, low: float, high: float) -> float:
+    """How far to the horizon two objects are closest, between these shares. It is -1 if they stay out of range."""
+    first, last = _places(ways, a, b, low), _places(ways, a, b, high)
     steps, apart = straight_steps(first, last), offset(first)
     least, share, _ = passage(apart, offset(last), within)
     if least - 2.0 * STRAIGHT_ENOUGH * steps * steps > within:
-        return 0.0
+        return -1.0
     closest, when = np.inf, 0.0
     for step in range(steps):
-        before, apart = apart, offset(_places(ways, a, b, (step + 1) / steps))
+        before, apart = apart, offset(_places(ways, a, b, low + (high - low) * ((step + 1) / steps)))
         least, share, _ = passage(before, apart, within)
         if least < closest:
             closest, when = least, (step + min(max(share, 0.0), 1.0)) / steps
-    return when if closest <= within + STRAIGHT_ENOUGH else 0.0
+    return low + (high - low) * when if closest <= within + STRAIGHT_ENOUGH else -1.0
 
 
 @kernel
 def _converging(
-    forest: Forest, ways: Array, trees: Array, ids: Array, within: float, start: int, pairs: Array, measures: Array
+    forest: Forest,
+    ways: Array,
+    heights: Array,
+    trees: Array,
+    ids: Array,
+    ranges: tuple[float, float],
+    start: int,
+    pairs: Array,
+    measures: Array,
 ) -> tuple[int, int]:
     """Write the approaches of the objects from `start`, until room is short. Gives the objects done and the pairs."""
-    nodes, order, balls, _ = forest
+    (nodes, order, balls, _), (within, vertical) = forest, ranges
     stack, count = np.empty(DEEPEST, np.int32), 0
     for a in range(start, len(trees)):
         if count > _PAIRS_AT_ONCE:
@@ -149,13 +171,17 @@ def _converging(
                 dx, dy, dz = balls[b, 0] - x, balls[b, 1] - y, balls[b, 2] - z
                 if b < a or ids[b] == ids[a] or dx * dx + dy * dy + dz * dz > (radius + balls[b, 3]) ** 2:
                     continue
-                share = _closest_share(ways, a, b, within)  # type: ignore[arg-type]
-                if share:
+                rise0, rise1 = heights[b, 0] - heights[a, 0], heights[b, 1] - heights[a, 1]
+                low, high = shares_between(-vertical, vertical, rise0, rise1)
+                share = _closest_share(ways, a, b, within, low, high) if low <= high else -1.0  # type: ignore[arg-type]
+                if share > 0.0:
                     lon_a, lat_a, lon_b, lat_b = then = _places(ways, a, b, share)  # type: ignore[arg-type]
                     now = distance(ways[a, 0], ways[a, 1], ways[b, 0], ways[b, 1])
                     closest = distance(lon_a, lat_a, lon_b, lat_b)
                     pairs[0, count], pairs[1, count] = a, b
                     measures[0, count], measures[1, count], measures[2, count] = share, now, closest
                     measures[3, count], measures[4, count] = midpoint(then)
-                    count += closest <= min(within, now - _LEAST_GAIN)
+                    measures[5, count] = abs(height_along(rise0, rise1, share))
+                    # Two that are not yet in vertical range approach even if they keep their distance.
+                    count += closest <= within and (low > 0.0 or closest <= now - _LEAST_GAIN)
     return len(trees), count

@@ -11,7 +11,9 @@ from wakeline.columns import KEY, SEGMENT, attach, only
 from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.crossings import SPAN, Segments
 from wakeline.geometry.geodesy import distance, place_along
-from wakeline.kernel import Array, borrowing, borrowing_inlined
+from wakeline.geometry.heights import height_along
+from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
+from wakeline.operators.altitudes import HEIGHTS, heights_of
 from wakeline.operators.lateness import on_time
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.proximity.packing import CEASES, FLAGS, INSTANT
@@ -35,13 +37,16 @@ class Conditions(PerTrack):
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         if self.outside and self.outside.read and not hasattr(self, "_zones"):
-            self._zones = zones = self.outside.read(None, ())
+            self._zones = zones = self.outside.read(None, self.outside.attributes, self.site)
             self._layer = Layer.of(zones, self.outside.reach, *self.outside.terms(zones, schemas[0]["id"]))
         self._labels = [name for name in dict.fromkeys(["id", "track", KEY, *self.keep]) if name not in SEGMENT_COLUMNS]
-        return pl.Schema({name: schemas[0][name] for name in [*self._labels, *SEGMENT_COLUMNS]} | {FLAGS: pl.UInt8})
+        heights = [name for name in HEIGHTS if name in schemas[0]]
+        return pl.Schema(
+            {name: schemas[0][name] for name in [*self._labels, *SEGMENT_COLUMNS, *heights]} | {FLAGS: pl.UInt8}
+        )
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return [SEGMENT | set(self.keep)]
+        return [SEGMENT | {*self.keep, *HEIGHTS}]
 
     def options(self) -> dict[str, Any]:
         return super().options() | ({"shapes": self._zones.digest()} if hasattr(self, "_zones") else {})
@@ -65,7 +70,19 @@ class Conditions(PerTrack):
         limit = np.inf if self.slower_than is None else self.slower_than
         count = _allowed_parts(self._tracks.rows, slots, segments, spans, limit, self.max_gap, parts)
         *ways, flags, rows = (values[:count] for values in parts)
-        yield attach(only(batch, self._labels)[rows], *segment_columns(Segments(*ways)), pl.Series(FLAGS, flags))
+        columns = segment_columns(allowed := Segments(*ways))
+        for name, times in zip(HEIGHTS, (allowed.time0, allowed.time), strict=True) if HEIGHTS[0] in batch else ():
+            columns.append(pl.Series(name, _heights_at(segments, *heights_of(batch), rows, times)))
+        yield attach(only(batch, self._labels)[rows], *columns, pl.Series(FLAGS, flags))
+
+
+@kernel
+def _heights_at(segments: Segments, starts: Array, ends: Array, rows: Array, times: Array) -> Array:
+    heights = np.empty(len(rows))
+    for at, row in enumerate(rows):
+        share = (times[at] - segments.time0[row]) / (segments.time[row] - segments.time0[row])
+        heights[at] = height_along(starts[row], ends[row], share)
+    return heights
 
 
 @borrowing_inlined

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, TIMESTAMP, attach, contiguous, only, visible, where
-from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Settled, Task
+from wakeline.contracts.operator import ByKey, Output, Routing, Settled, Task
 from wakeline.geometry.approach import midpoint
 from wakeline.geometry.geodesy import distance
 from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel
@@ -26,6 +26,7 @@ from wakeline.operators.proximity.packing import (
 )
 from wakeline.operators.proximity.pairs import NAMES, in_id_order, pair_schema
 from wakeline.operators.proximity.stretches import continues, extend, load, swap
+from wakeline.operators.site import InDegrees
 from wakeline.state.lists import Lists, items_of
 from wakeline.units import BEGINNING, END
 
@@ -42,7 +43,7 @@ _BYTES_PER_PAIR = 384
 
 
 @dataclass
-class Encounters(Operator):
+class Encounters(InDegrees):
     """An encounter leaves as soon as its stretches are all here. Only a silent end waits for the watermark.
 
     Each pair has a list of stretches. Nearly always that is just its open encounter, but a stretch also waits there if
@@ -55,6 +56,7 @@ class Encounters(Operator):
     max_gap: int
     early: bool = False
     fleets: int = 1
+    vertical: bool = False
 
     gives = "periods"
 
@@ -64,7 +66,8 @@ class Encounters(Operator):
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         self._labels = pl.Schema({name: schemas[0][name] for name in visible(schemas[0])})
         one_side = {name[:-2]: schemas[0][name] for name in visible(schemas[0])}
-        self._schema = pl.Schema({**pair_schema(one_side, _OWN, "encounters"), _FINAL: pl.Boolean()})
+        own = _OWN | ({"vertical_m": pl.Float64()} if self.vertical else {})
+        self._schema = pl.Schema({**pair_schema(one_side, own, "encounters"), _FINAL: pl.Boolean()})
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
@@ -169,6 +172,7 @@ class Encounters(Operator):
             labels, swapped = in_id_order(labels)
             moved_a, moved_b = np.where(swapped, moved_b, moved_a), np.where(swapped, moved_a, moved_b)
         measures = {"closest_m": closest, "lon": lon, "lat": lat, "moved_a_m": moved_a, "moved_b_m": moved_b}
+        measures |= {"vertical_m": stretches["vertical_mm"] / 1000} if self.vertical else {}
         rows = attach(
             labels,
             *period_columns(stretches["start"], stretches["end"], ended),

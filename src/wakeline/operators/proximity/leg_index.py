@@ -20,7 +20,15 @@ from wakeline.operators.proximity.grid import (
     grid_for,
     move_cubes,
 )
-from wakeline.operators.proximity.packing import LEG, LEG_FIELDS, RECORD, as_struct, from_struct, joined, recycled
+from wakeline.operators.proximity.packing import (
+    RECORD,
+    as_struct,
+    from_struct,
+    joined,
+    leg_fields,
+    leg_record,
+    recycled,
+)
 from wakeline.state.buffer import PIECE
 from wakeline.state.disk import Allowance, Disk
 from wakeline.state.rows import RowStore
@@ -40,10 +48,11 @@ class LegIndex(State):
     where it overwrites one that is no longer needed. Only the legs are stored. The cubes are made again from them.
     """
 
-    def __init__(self, within: float, max_gap: int, two_fleets: bool, labels: pl.Schema) -> None:
+    def __init__(self, within: float, max_gap: int, two_fleets: bool, labels: pl.Schema, vertical: bool) -> None:
+        self._fields = leg_fields(vertical)
         self._grid, self._max_gap, self._two_fleets = grid_for(within), max_gap, two_fleets
         self.labels = RowStore(labels)
-        self.legs: Array = np.empty(0, LEG)
+        self.legs: Array = np.empty(0, leg_record(vertical))
         self.rows: Array = np.empty(0, np.int32)
         self._oldest = self._count = self._oldest_entry = 0
         self._horizon = BEGINNING
@@ -58,13 +67,13 @@ class LegIndex(State):
         for numbers in self._numbers_in_pieces():
             places = numbers & (len(self.legs) - 1)
             places = places[self.legs["until"][places] >= self._horizon]
-            rows = attach(self.labels.take(self.rows[places]), as_struct(self.legs.take(places), LEG_FIELDS))
+            rows = attach(self.labels.take(self.rows[places]), as_struct(self.legs.take(places), self._fields))
             pieces.append(allowance.place(rows))
         return {self.name: stack(pieces)}
 
     def load(self, tables: Tables) -> None:
         for rows in tables[self.name].iter_slices(PIECE):
-            legs = from_struct(rows[RECORD], LEG, LEG_FIELDS)
+            legs = from_struct(rows[RECORD], self.legs.dtype, self._fields)
             legs.flags.writeable = False
             list(self.add([legs], conformed(rows, self.labels.schema), BEGINNING, search=False))
 
@@ -84,7 +93,7 @@ class LegIndex(State):
 
     def _lengthen(self, length: int) -> None:
         """Move the legs to a longer ring. That changes their places, so they are filed anew."""
-        legs, rows = self._ring(length, LEG), np.empty(length, np.int32)
+        legs, rows = self._ring(length, self.legs.dtype), np.empty(length, np.int32)
         for numbers in self._numbers_in_pieces():
             legs.put(numbers & (length - 1), self.legs.take(numbers & (len(self.legs) - 1)))
             rows[numbers & (length - 1)] = self.rows[numbers & (len(self.legs) - 1)]

@@ -10,7 +10,17 @@ from wakeline.columns import KEY, only, stack, visible
 from wakeline.contracts.operator import ByKey, Operator, Output, Routing, Task
 from wakeline.kernel import Array
 from wakeline.operators.proximity.leg_index import LegIndex
-from wakeline.operators.proximity.packing import LEG, PAIR, RECORD, REGION, STRETCH, joined, pack, packed_type, unpack
+from wakeline.operators.proximity.packing import (
+    PAIR,
+    RECORD,
+    REGION,
+    STRETCH,
+    joined,
+    leg_record,
+    pack,
+    packed_type,
+    unpack,
+)
 from wakeline.operators.proximity.pairs import SIDES, side_by_side
 from wakeline.operators.proximity.stretches import JoinedStretches, trace
 
@@ -30,6 +40,7 @@ class Meet(Operator):
     fleets: int = 1
     joins: bool = True
     """Whether to join a round's stretches. That keeps a crowd's output as small as its number of pairs."""
+    vertical: float | None = None
 
     def routing(self) -> Sequence[Routing]:
         return (ByKey((REGION,)),) * self.fleets
@@ -39,7 +50,7 @@ class Meet(Operator):
         fleets = [pl.DataFrame(schema=schema).select(self._names) for schema in schemas]
         labels = pl.concat(fleets, how="vertical_relaxed").schema
         self._labels = pl.Schema({**labels, KEY: pl.Int64()})
-        self._legs = pl.Schema({**self._labels, RECORD: packed_type(LEG)})
+        self._legs = pl.Schema({**self._labels, RECORD: packed_type(leg_record(bool(self.vertical)))})
         sides = {name + side: dtype for side in SIDES for name, dtype in labels.items()}
         return pl.Schema({**sides, RECORD: packed_type(STRETCH), PAIR: pl.Int64()})
 
@@ -47,7 +58,9 @@ class Meet(Operator):
         return [{*self._names, RECORD, REGION, KEY}] * self.fleets
 
     def open(self, task: Task) -> None:
-        self._index = task.declare("legs", LegIndex(self.within, self.max_gap, self.fleets == 2, self._labels))
+        self._index = task.declare(
+            "legs", LegIndex(self.within, self.max_gap, self.fleets == 2, self._labels, bool(self.vertical))
+        )
         self._new: list[pl.DataFrame] = []
         """This round's legs, which `advance` files together."""
         self._traced = np.empty(_TRACED_AT_ONCE, STRETCH)
@@ -61,7 +74,7 @@ class Meet(Operator):
     def advance(self, watermark: int) -> Iterable[Output]:
         if self._new:
             batches, self._new = self._new, []
-            legs = [unpack(chunk, LEG) for batch in batches for chunk in batch[RECORD].get_chunks()]
+            legs = [unpack(chunk, self._index.legs.dtype) for batch in batches for chunk in batch[RECORD].get_chunks()]
             for traced in self._trace(self._index.add(legs, only(stack(batches), self._labels.names()), watermark)):
                 if not self._joined.has_room(len(traced)):
                     if self._joined.added < 2 * len(self._joined):
@@ -78,7 +91,9 @@ class Meet(Operator):
         for pairs in found:
             done = 0
             while (before := done) < len(pairs):
-                done, count = trace(self._index.legs, self._index.rows, pairs, done, self.within, self._traced)
+                done, count = trace(
+                    self._index.legs, self._index.rows, pairs, done, self.within, self.vertical, self._traced
+                )
                 if count:
                     yield self._traced[:count]
                 elif done == before:

@@ -39,7 +39,6 @@ LEG_FIELDS = {
     "corner": "u1",
     **dict.fromkeys(("lon0", "lat0", "lon1", "lat1"), "f8"),
 }
-LEG = np.dtype(list(LEG_FIELDS.items()), align=True)
 """A segment, or a part of a long one. Each region that it comes near gets a copy.
 
 It covers the times later than `after`, up to and including `until`, so a track's legs never overlap. An instant covers
@@ -47,10 +46,13 @@ one microsecond. The leg and half the range lie within a ball of radius `reach` 
 in range only if their balls meet. A ball touches at most two regions along each axis, and `corner` has a bit for each
 axis that says which of the two this copy is for.
 """
+HEIGHT_FIELDS = {"alt0": "f8", "alt1": "f8"}
+"""What a leg has besides, where there is a vertical range."""
 
 STRETCH_SCRATCH = {"pair": "i8", "done": "?"}
 STRETCH_FIELDS = {
     **dict.fromkeys(("opens", "closes", "announced"), "?"),
+    "vertical_mm": "i4",  # At `closest_time`. In these four bytes it makes the record no longer.
     **dict.fromkeys(("start", "end", "closest_time"), "i8"),
     "closest": "f8",
     **dict.fromkeys(("at_start", "at_end", "at_closest"), "4f8"),
@@ -61,6 +63,14 @@ STRETCH = np.dtype(list({**STRETCH_SCRATCH, **STRETCH_FIELDS, "labels": "i8"}.it
 One that does not open continues the stretch of the same pair that ends at its start. `at_start` and its like hold the
 longitude and latitude of both objects. `labels` leads to the pair's ids and kept columns.
 """
+
+
+def leg_fields(vertical: bool) -> dict[str, str]:
+    return LEG_FIELDS | HEIGHT_FIELDS if vertical else LEG_FIELDS
+
+
+def leg_record(vertical: bool) -> np.dtype[Any]:
+    return np.dtype(list(leg_fields(vertical).items()), align=True)
 
 
 class PackedPiles(Piles):

@@ -8,25 +8,28 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, SEGMENT, attach, only, require
-from wakeline.contracts.operator import Operator, Output, Task
+from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.approach import earth_centred, longest_way
 from wakeline.geometry.geodesy import lon_step, place_along, wrap_lon
+from wakeline.geometry.heights import height_along
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, borrowing_inlined, inlined, kernel, view
+from wakeline.operators.altitudes import HEIGHTS, heights_of
 from wakeline.operators.lateness import on_time
 from wakeline.operators.proximity.grid import UNITS_PER_METRE, cube_name, grid_for
 from wakeline.operators.proximity.packing import (
     FLAGS,
     INSTANT,
-    LEG,
     RECORD,
     REGION,
     SECOND_FLEET,
+    leg_record,
     pack,
     packed_type,
     recycled,
 )
 from wakeline.operators.segments import segments_of
+from wakeline.operators.site import InDegrees
 from wakeline.state.keys import mix, shard_of
 
 _BLOCK = 512
@@ -34,22 +37,23 @@ _NO_FLAGS = view(pl.Series([], dtype=pl.UInt8))
 
 
 @dataclass
-class Scatter(Operator):
+class Scatter(InDegrees):
     """Segments in; out come legs, each with its region and the columns that label its track."""
 
     within: float
     max_gap: int
     keep: tuple[str, ...] = ()
     second_fleet: bool = False
+    vertical: bool = False
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         require(schemas[0], self.keep, "keep")
         self._labels = list(dict.fromkeys(["id", "track", *self.keep]))
         labels = {name: schemas[0][name] for name in self._labels}
-        return pl.Schema({**labels, RECORD: packed_type(LEG), REGION: pl.Int64()})
+        return pl.Schema({**labels, RECORD: packed_type(leg_record(self.vertical)), REGION: pl.Int64()})
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return [SEGMENT | {FLAGS, *self.keep}]
+        return [SEGMENT | {FLAGS, *HEIGHTS, *self.keep}]
 
     def is_stateful(self) -> bool:
         return False
@@ -66,11 +70,12 @@ class Scatter(Operator):
         flags = view(batch[FLAGS]) if FLAGS in batch else _NO_FLAGS
         tracks = (view(batch[KEY]), view(batch["track"]), flags, SECOND_FLEET * self.second_fleet)
         grid, labels = grid_for(self.within), only(batch, self._labels)
+        heights, record = heights_of(batch) if self.vertical else None, leg_record(self.vertical)
         done, room = 0, batch.height * 3 // 2 // self._shards + 64
         while (before := done) < batch.height:
-            arrays = (recycled(self._shards * room, kind).reshape(-1, room) for kind in (LEG, np.int64, np.uint32))
+            arrays = (recycled(self._shards * room, kind).reshape(-1, room) for kind in (record, np.int64, np.uint32))
             shares = Shares._make((*arrays, np.zeros(self._shards, np.int64)))
-            done = _cut(segments, tracks, self.max_gap, grid.margin, grid.region, done, shares)
+            done = _cut(segments, heights, tracks, self.max_gap, grid.margin, grid.region, done, shares)
             for legs, regions, rows, count in zip(*shares, strict=True):
                 if count:
                     yield attach(labels[rows[:count]], pack(legs[:count]), pl.Series(REGION, regions[:count]))
@@ -105,6 +110,7 @@ def _balls(lon0: Array, lat0: Array, lon1: Array, lat1: Array, balls: Array) -> 
 @kernel
 def _cut(
     segments: Segments,
+    heights: tuple[Array, Array] | None,
     tracks: tuple[Array, Array, Array, int],
     max_gap: int,
     margin: float,
@@ -115,7 +121,7 @@ def _cut(
     """Share out the legs of the rows from `start` until there is no room. Gives the rows done."""
     time0, lon0, lat0, time1, lon1, lat1 = segments
     keys, numbers, marks, fleet = tracks
-    balls, draft, largest = np.empty(4 * _BLOCK), np.zeros(1, LEG), 0
+    balls, draft, largest = np.empty(4 * _BLOCK), np.zeros(1, shares.legs.dtype), 0
     for first in range(start, len(keys), _BLOCK):
         last = min(first + _BLOCK, len(keys))
         _balls(lon0[first:last], lat0[first:last], lon1[first:last], lat1[first:last], balls)
@@ -123,6 +129,10 @@ def _cut(
             begin, end, flags = time0[row], time1[row], fleet | (marks[row] if len(marks) else 0)
             way, at = (lon0[row], lat0[row], lon1[row], lat1[row]), np.uint64(row - np.uint64(first))
             ball = balls[at], balls[at + _BLOCK], balls[at + 2 * _BLOCK], balls[at + 3 * _BLOCK]
+            if heights is not None:
+                if np.isnan(heights[1][row]):
+                    continue
+                flags |= INSTANT if np.isnan(heights[0][row]) else 0
             if end - begin > max_gap or flags & INSTANT:
                 begin, flags, way = end - 1, flags | INSTANT, (way[2], way[3], way[2], way[3])
                 ball = _ball(way[0], way[1], way[2], way[3])
@@ -141,6 +151,10 @@ def _cut(
                     after = begin + (end - begin) // parts * part + min(part, (end - begin) % parts)
                     lon, lat = place_along(way[0], way[1], way[2], way[3], (after - begin) / (end - begin))
                 leg["until"], leg["lon1"], leg["lat1"] = after, lon, lat
+                if heights is not None:
+                    alt0, alt1 = heights[1][row] if flags & INSTANT else heights[0][row], heights[1][row]
+                    leg["alt0"] = height_along(alt0, alt1, (leg["after"] - begin) / (end - begin))
+                    leg["alt1"] = height_along(alt0, alt1, (after - begin) / (end - begin))
                 x, y, z, radius = ball if parts == 1 else _ball(leg["lon0"], leg["lat0"], lon, lat)
                 leg["x"], leg["y"], leg["z"] = int(x), int(y), int(z)
                 # Only a leg of one microsecond, which cannot be cut, can be too long for a region.

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, SEGMENT, TIME, TIMESTAMP, attach, only, require
+from wakeline.columns import ALTITUDE, KEY, LATE, SEGMENT, TIME, TIMESTAMP, attach, only, require
 from wakeline.contracts.operator import ByKey, Output, Routing, Settled, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.geodesy import place_along
 from wakeline.kernel import Array, kernel, view
+from wakeline.operators.altitudes import altitudes_between
 from wakeline.operators.lateness import on_time
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import kept_columns, timestamps
@@ -43,13 +44,14 @@ class Snapshot(PerTrack):
         own = {"id": schema["id"], "track": schema["track"], "time": TIMESTAMP}
         own |= {"lon": schema["lon"], "lat": schema["lat"], FIX_TIME: TIMESTAMP}
         kept = kept_columns(schema, self.keep, own, "snapshot")
+        kept |= {ALTITUDE: pl.Float64()} if schema.get(ALTITUDE) == pl.Float64 else {}
         kept |= {LATE: pl.Boolean()} if LATE in schema else {}
         self._fix = pl.Schema({name: schema[name] for name in ("id", "track", "lon", "lat", TIME, *kept)})
         self._schema = pl.Schema(own | kept)
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return [SEGMENT | {*self.keep, *([self.where] if self.where else [])}]
+        return [SEGMENT | {ALTITUDE, *self.keep, *([self.where] if self.where else [])}]
 
     def ties(self) -> Sequence[str]:
         return ("id", "track")
@@ -108,6 +110,10 @@ class Snapshot(PerTrack):
             if segments is not None:
                 starts, stops = (tuple(view(each[name]) for name in (TIME, "lon", "lat")) for each in (fixes, segments))
                 columns += map(pl.Series, ("lon", "lat"), _between(starts, stops, spans[picked] // 2, ticks))
+                if self._schema.get(ALTITUDE) == pl.Float64:
+                    following = only(segments, [TIME, ALTITUDE])[spans[picked] // 2]
+                    shares = (ticks - view(fixes[TIME])) / np.maximum(view(following[TIME] - fixes[TIME]), 1)
+                    columns.append(altitudes_between(fixes[ALTITUDE], following[ALTITUDE], shares))
             if LATE in self._schema:
                 marked = view(fixes[LATE]) if segments is None else view(segments[LATE])[spans[picked] // 2]
                 columns.append(pl.Series(LATE, marked & (ticks < self._settled)))

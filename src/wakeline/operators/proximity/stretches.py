@@ -4,11 +4,14 @@ The result of joining is exactly the same however the stretches are grouped. So 
 before it hands them on.
 """
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from wakeline.geometry.approach import Places, offset, passage, squared, straight_steps
 from wakeline.geometry.geodesy import place_along
+from wakeline.geometry.heights import ROUNDING, height_along, shares_between
 from wakeline.kernel import Array, borrowing, borrowing_inlined, prefetch
 from wakeline.operators.proximity.packing import CEASES, INSTANT, SECOND_FLEET, STRETCH, joined
 from wakeline.state.keys import mix
@@ -70,6 +73,17 @@ def _place(leg: Array, time: int) -> tuple[float, float]:
 
 
 @borrowing_inlined
+def _rise(a: Array, b: Array, time: int) -> float:
+    """How far the second object is above the first."""
+    return _height(b, time) - _height(a, time)
+
+
+@borrowing_inlined
+def _height(leg: Any, time: int) -> float:
+    return height_along(leg["alt0"], leg["alt1"], (time - leg["after"]) / (leg["until"] - leg["after"]))
+
+
+@borrowing_inlined
 def _store(field: Array, places: Places) -> None:
     field[0], field[1], field[2], field[3] = places
 
@@ -80,8 +94,13 @@ def load(field: Array) -> Places:
 
 
 @borrowing
-def trace(legs: Array, rows: Array, pairs: Array, first: int, within: float, stretches: Array) -> tuple[int, int]:
-    """Write the stretches of pairs of legs until there is no room. Gives the pairs done and the stretches written."""
+def trace(
+    legs: Array, rows: Array, pairs: Array, first: int, within: float, vertical: float | None, stretches: Array
+) -> tuple[int, int]:
+    """Write the stretches of pairs of legs until there is no room. Gives the pairs done and the stretches written.
+
+    Where `vertical` is None, the code for it is not compiled.
+    """
     count = 0
     for position in range(first, len(pairs)):
         row_a, row_b = pairs[position, 0], pairs[position, 1]
@@ -93,6 +112,13 @@ def trace(legs: Array, rows: Array, pairs: Array, first: int, within: float, str
         if instant and ceases:
             continue
         begin, end = (end, end) if instant else (begin, begin) if ceases else (begin, end)
+        enters = leaves = False
+        if vertical is not None:
+            reach = vertical - ROUNDING
+            low, high = shares_between(-reach, reach, _rise(a, b, begin), _rise(a, b, end))
+            if low > high:
+                continue
+            begin, end, enters, leaves = _moment(begin, end, low), _moment(begin, end, high), low > 0.0, high < 1.0
         here, last = places_at(a, b, begin), places_at(a, b, end)
         steps = max(1, min(straight_steps(here, last), end - begin))
         if count + steps > len(stretches):
@@ -117,7 +143,11 @@ def trace(legs: Array, rows: Array, pairs: Array, first: int, within: float, str
             stretch["start"], stretch["end"], stretch["closest_time"] = start, finish, closest
             # Rounded, so that the earliest moment wins when the distance holds steady.
             stretch["closest"] = np.rint(least * 1e6)
-            stretch["opens"], stretch["closes"] = instant or not was_in, ceases or not is_in
+            stretch["opens"] = instant or not was_in or (enters and step == 1)
+            stretch["closes"] = ceases or not is_in or (leaves and step == steps)
+            stretch["vertical_mm"] = 0
+            if vertical is not None:
+                stretch["vertical_mm"] = min(abs(_rise(a, b, closest)) * 1000.0 + 0.5, 2e9)
             stretch["announced"] = stretch["done"] = False
             _store(stretch["at_start"], there if was_in else places_at(a, b, start))
             _store(stretch["at_end"], here if is_in else places_at(a, b, finish))
@@ -142,6 +172,7 @@ def extend(earlier: Array, stretch: Array) -> None:
     _store(earlier["at_end"], load(stretch["at_end"]))
     if stretch["closest"] < earlier["closest"]:
         earlier["closest"], earlier["closest_time"] = stretch["closest"], stretch["closest_time"]
+        earlier["vertical_mm"] = stretch["vertical_mm"]
         _store(earlier["at_closest"], load(stretch["at_closest"]))
 
 

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, STAMPS, TIME, attach, only, require
-from wakeline.contracts.operator import ByKey, Operator, Output, Rejects, Routing, Task
+from wakeline.contracts.operator import ByKey, Output, Rejects, Routing, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
 from wakeline.operators.lateness import on_time
+from wakeline.operators.site import InDegrees
 from wakeline.operators.windows.grid import Grid
 from wakeline.state.waiting import Waiting
 
@@ -22,7 +23,7 @@ _ROWS_AT_ONCE = 1 << 18
 
 
 @dataclass
-class IntoTimeSlices(Operator):
+class IntoTimeSlices(InDegrees):
     """Gives each row its time slice's event time: its own, or that of each window that holds it."""
 
     step: str
@@ -80,7 +81,7 @@ class TimeSlices(NamedTuple):
     """For each object, a number that the other tracks of its id share."""
 
 
-class OnTimeSlices(Operator):
+class OnTimeSlices(InDegrees):
     """Follows `IntoTimeSlices`."""
 
     @abstractmethod

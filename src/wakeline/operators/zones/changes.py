@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,10 @@ from wakeline.columns import ORDER, TIME, require, stack, visible
 from wakeline.contracts.operator import Rejects, Task
 from wakeline.errors import WakelineError
 from wakeline.geometry.parsing import parse_shapes
+from wakeline.geometry.site import Site
 from wakeline.geometry.zones import Zones
 from wakeline.kernel import Array, view
 from wakeline.operators.zones.layer import Layer, ZoneOptions
-from wakeline.state.keys import hash_rows
 from wakeline.state.values import Shared
 from wakeline.units import BEGINNING, END
 
@@ -51,9 +52,15 @@ class Changes:
     """The changes that can still matter, in order. Every task holds the same."""
 
     def __init__(
-        self, task: Task, options: ZoneOptions, labels: dict[str, pl.Expr], table: pl.Schema, ids: pl.DataType
+        self,
+        task: Task,
+        options: ZoneOptions,
+        labels: dict[str, pl.Expr],
+        table: pl.Schema,
+        ids: pl.DataType,
+        site: Site | None,
     ) -> None:
-        self._options, self._ids, self._names = options, ids, table.names()
+        self._options, self._ids, self._names, self._site = options, ids, table.names(), site
         fitted = {name: label.cast(table[name], strict=False) for name, label in labels.items()}
         lost = pl.any_horizontal(fitted[name].is_null() & label.is_not_null() for name, label in labels.items())
         self._labels = fitted | {"usable": labels["zone"].is_not_null() & ~lost}
@@ -65,6 +72,7 @@ class Changes:
         """A change from before the watermark holds from the watermark: what was said of earlier times stands."""
         written = batch["geometry"].to_list() if "geometry" in batch.columns else _geojson_in(batch)
         shapes, table = parse_shapes(written), batch.select(**self._labels)
+        shapes = self._site.shapes_in_degrees(shapes) if self._site else shapes
         removed = np.array([each in (None, "") for each in written])
         good = (removed | ~shapely.is_missing(shapes)) & view(table.drop_in_place("usable"))
         good[self._faulty(shapes, table, np.arange(batch.height))] = False
@@ -78,24 +86,22 @@ class Changes:
     def layer(self, first: Layer, horizon: int) -> Layer:
         """The zones, given those that the job began with. Shapes that ended before `horizon` are dropped."""
         rows = self._rows.value.sort(TIME, ORDER, maintain_order=True)
-        rows = rows.with_columns(until=pl.col(TIME).shift(-1, fill_value=END).over("zone"))
+        given = self._options.terms(Zones("zone changes", np.empty(rows.height, object), rows), self._ids)
+        rows = rows.with_columns(pl.Series("wl:until", _ends(*given, view(rows[TIME]))[0]))
+        rows = rows.filter(pl.col("wl:until") >= horizon).drop("wl:until")
+        # A removal matters for as long as there is an earlier shape for it to end.
         in_first = pl.col("zone").is_in(first.table["zone"].implode())
-        spent = pl.col("geometry").is_null() & (pl.col(TIME) < horizon) & ~in_first
-        rows = rows.filter(pl.col("until") >= horizon, ~spent)
-        self._rows.value, self.unused_from = rows.drop("until"), END
+        drawn = pl.col("geometry").is_not_null().cum_max().over("zone")
+        self._rows.value = rows = rows.filter(drawn | in_first | (pl.col(TIME) >= horizon))
+        self.unused_from = END
 
         zones = Zones("zone changes", parse_shapes(rows["geometry"].to_list()), rows.select(self._names), checked=True)
-        terms, permits = self._options.terms(zones, self._ids)
-        terms["since"] = np.maximum(terms["since"], view(rows[TIME]))
-        terms["until"] = np.minimum(terms["until"], view(rows["until"]))
-        replaced = self._first_changes(first.terms["zone"], rows)
-        return first.followed_by(Layer.of(zones, self._options.reach, terms, permits), replaced)
-
-    def _first_changes(self, zones: Array, rows: pl.DataFrame) -> Array:
-        """When each of these zones is first changed, or END."""
-        changed, first = np.unique(view(hash_rows(rows, ["zone"])), return_index=True)
-        times, at = np.append(view(rows[TIME])[first], END), changed.searchsorted(zones)
-        return np.where(np.append(changed, 0)[at] == zones, times[at], END)
+        both = first.followed_by(Layer.of(zones, self._options.reach, *self._options.terms(zones, self._ids)))
+        times = np.concatenate([np.full(len(first.terms), BEGINNING), view(rows[TIME])])
+        ends, permits = _ends(both.terms, both.permits, times)
+        both.terms["since"] = np.maximum(both.terms["since"], times)
+        both.terms["until"] = np.minimum(both.terms["until"], ends)
+        return replace(both, permits=permits)
 
     def _faulty(self, shapes: Array, table: pl.DataFrame, rows: Array) -> list[int]:
         """The rows whose zones would be refused. All are checked at once, and halved only if one is bad."""
@@ -110,3 +116,25 @@ class Changes:
                 list(rows) if len(rows) == 1 else [row for half in halves for row in self._faulty(shapes, table, half)]
             )
         return []
+
+
+def _ends(terms: Array, permits: pl.DataFrame, times: Array) -> tuple[Array, pl.DataFrame]:
+    """When later shapes have replaced each one for all objects, and its permits, which say when for each.
+
+    Shapes are in the order of their `times`. Each replaces those of its zone, for the objects that it names or for all.
+    """
+    columns = {"zone": terms["zone"].copy(), "general": ~terms["restricted"], "time": times}
+    shapes = pl.DataFrame(columns).with_columns(shape=pl.int_range(pl.len()))
+    shapes = shapes.with_columns(
+        until=pl.when("general").then("time").shift(-1).backward_fill().over("zone").fill_null(END),
+        default=pl.when("general").then("shape").forward_fill().over("zone"),
+    )
+    if not permits.height:
+        return view(shapes["until"]), permits
+    named = shapes.join(permits.select("shape", "key").unique(), on="shape").sort("shape")
+    own = named.select("shape", "key", until=pl.col("time").shift(-1, fill_value=END).over("zone", "key"))
+    # A shape that holds for all objects stops doing so for one that gets its own.
+    exceptions = named.drop_nulls("default").group_by(pl.col("default").alias("shape"), "key").agg(until=pl.min("time"))
+    ends, last = view(shapes["until"]).copy(), own.group_by("shape").agg(pl.max("until"))
+    ends[view(last["shape"])] = np.minimum(ends[view(last["shape"])], view(last["until"]))
+    return ends, own.vstack(exceptions)

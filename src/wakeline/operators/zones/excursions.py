@@ -9,10 +9,11 @@ from typing import NamedTuple
 from wakeline.geometry.cells import lowest_bit, rank, tiles_under
 from wakeline.geometry.edges import Line, boxes_meet
 from wakeline.geometry.geodesy import lon_step
+from wakeline.geometry.heights import shares_between
 from wakeline.geometry.margins import box_round, distance_to_edge, last_share_within
 from wakeline.geometry.zone_index import ZoneIndex, edge_at, smallest_cell
 from wakeline.kernel import Array, borrowing_inlined, borrowing_inner
-from wakeline.units import END
+from wakeline.units import BEGINNING, END
 
 _ROUNDING = 1e-6
 
@@ -24,6 +25,7 @@ class Borders(NamedTuple):
     """Each with the number of its first shape, and its margins, which may be empty."""
     terms: Array
     permits: Array
+    permit_ends: Array
     stack: Array
     """Room for the cells that are still to be searched."""
 
@@ -38,6 +40,8 @@ class Way(NamedTuple):
     time: int
     lon: float
     lat: float
+    alt0: float
+    alt: float
 
 
 @borrowing_inner
@@ -51,7 +55,7 @@ def first_beyond(borders: Borders, zone: int, metres: float, way: Way, start: in
     time, share, moved = start, (start - way.time0) / length, True
     while True:
         lon, lat = line[0] + share * (line[2] - line[0]), line[1] + share * (line[3] - line[1])
-        found, edge, reach, until = _nearest_edge(borders, zone, way.key, time, lon, lat, metres)
+        found, edge, reach, until = _nearest_edge(borders, zone, way, time, lon, lat, metres)
         if not found:
             return time, moved
         limit = (min(until, end) - way.time0) / length
@@ -68,7 +72,7 @@ def first_beyond(borders: Borders, zone: int, metres: float, way: Way, start: in
 
 @borrowing_inlined
 def _nearest_edge(
-    borders: Borders, zone: int, key: int, time: int, lon: float, lat: float, metres: float
+    borders: Borders, zone: int, way: Way, time: int, lon: float, lat: float, metres: float
 ) -> tuple[bool, Line, float, int]:
     """Whether the zone is within `metres` of a place. If so: the edge, its radius plus `metres`, and its last time."""
     least, nearest, reach, until = metres - _ROUNDING, (0.0, 0.0, 0.0, 0.0), -1.0, END
@@ -90,11 +94,12 @@ def _nearest_edge(
                     if not radius and not boxes_meet(edge, box):
                         continue
                     shape = first_shape + index.shapes[index.parts[number]]
-                    if not _holds(borders, shape, zone, key, time):
+                    last = _holds_until(borders, shape, zone, way, time)
+                    if last == time:
                         continue
                     apart = distance_to_edge(edge, lon + turn, lat) - radius
                     if apart < least:
-                        least, reach, until = apart, radius + metres, borders.terms[shape].until
+                        least, reach, until = apart, radius + metres, last
                         nearest = edge[0] - turn, edge[1], edge[2] - turn, edge[3]
                 while tiles and cell.child:
                     tile, tiles = lowest_bit(tiles), tiles & (tiles - 1)
@@ -105,15 +110,27 @@ def _nearest_edge(
 
 
 @borrowing_inlined
-def _holds(borders: Borders, shape: int, zone: int, key: int, time: int) -> bool:
-    """Whether the shape stands for the zone, for this object and at this time."""
+def _holds_until(borders: Borders, shape: int, zone: int, way: Way, time: int) -> int:
+    """Until when the shape goes on standing for the zone, for this object. If it does not now, that is `time`."""
     terms = borders.terms[shape]
-    if terms.zone != zone or not terms.since <= time < terms.until:
-        return False
-    if not terms.restricted:
-        return True
-    low, high = 0, len(borders.permits)
+    if terms.zone != zone or time < terms.since:
+        return time
+    until = last_moment(borders, shape, way.key)
+    if terms.bounded:
+        first, last = shares_between(terms.floor, terms.ceiling, way.alt0, way.alt)
+        if first > last or time < way.time0 + round(first * (way.time - way.time0)):
+            return time
+        until = until if last == 1.0 else min(until, way.time0 + round(last * (way.time - way.time0)))
+    return max(until, time)
+
+
+@borrowing_inlined
+def last_moment(borders: Borders, shape: int, key: int) -> int:
+    """When the shape stops holding for the object with this key."""
+    terms, low, high = borders.terms[shape], 0, len(borders.permits)
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if borders.permits[middle] < key + shape else (low, middle)
-    return low < len(borders.permits) and borders.permits[low] == key + shape
+    if low < len(borders.permits) and borders.permits[low] == key + shape:
+        return min(terms.until, borders.permit_ends[low])
+    return BEGINNING if terms.restricted else terms.until

@@ -12,20 +12,37 @@ import polars as pl
 from wakeline.columns import KEY
 from wakeline.geometry.crossings import DEEPEST_STACK, SPAN, trace
 from wakeline.geometry.edges import boxes_meet
+from wakeline.geometry.heights import ROUNDING, shares_between
 from wakeline.geometry.margins import MARGIN
 from wakeline.geometry.outlines import ShapeError
+from wakeline.geometry.quantities import height
 from wakeline.geometry.screening import WANTED, Segments, screen
+from wakeline.geometry.site import Site
 from wakeline.geometry.zone_index import edge_at
 from wakeline.geometry.zones import IndexedZones, Reach, Zones
 from wakeline.kernel import Array, borrowing, view
+from wakeline.operators.altitudes import heights_of
 from wakeline.operators.segments import segments_of
 from wakeline.operators.zones.excursions import Borders
 from wakeline.state.keys import hash_rows
 from wakeline.units import BEGINNING, END
 
-TERMS = np.dtype([("zone", "i8"), ("since", "i8"), ("until", "i8"), ("restricted", "?")], align=True)
-"""A shape stands for the zone whose name has this hash, from `since` to just before `until`, and perhaps only for
-some objects."""
+TERMS = np.dtype(
+    [
+        ("zone", "i8"),
+        ("since", "i8"),
+        ("until", "i8"),
+        *[(name, "f8") for name in ("floor", "ceiling", "limit")],
+        ("bounded", "?"),
+        ("restricted", "?"),
+    ],
+    align=True,
+)
+"""A shape stands for the zone whose name has this hash, from `since` to just before `until`.
+If it is `bounded`, that is only from `floor` to `ceiling`, and if `restricted`, only for objects with a permit.
+`limit` is the zone's own for an alert, or NaN."""
+PERMITS = pl.Schema({"shape": pl.Int64, "key": pl.Int64, "until": pl.Int64})
+"""For the object with this key, the shape holds until this time at the latest, whether it is restricted or not."""
 
 _MOST_MOMENTS = 64
 _NO_MARGINS = np.zeros(0, MARGIN)
@@ -36,8 +53,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 class ZoneOptions:
     """Where a step's zones come from, and how to take them. From `name` to `valid_for`, these name attributes."""
 
-    read: Callable[[str | None, Sequence[str]], Zones] | None = field(repr=False)
-    """Takes `name` and `attributes`. None if all zones come from a stream."""
+    read: Callable[[str | None, Sequence[str], Site | None], Zones] | None = field(repr=False)
+    """Takes `name`, `attributes` and the site. None if all zones come from a stream."""
     reach: Reach = field(default_factory=Reach)
     name: str | None = None
     keep: tuple[str, ...] = ()
@@ -46,29 +63,50 @@ class ZoneOptions:
     valid_for: str | None = None
     changing: bool = False
     """A second stream changes them."""
+    floor: float | str | None = None
+    ceiling: float | str | None = None
+    """Both are in metres, or name attributes."""
+    limit: tuple[str, Callable[[Any, str], float]] | None = None
+    """The attribute with each zone's own limit for an alert, and how to read it."""
+
+    @property
+    def has_heights(self) -> bool:
+        return self.floor is not None or self.ceiling is not None
 
     @property
     def attributes(self) -> list[str]:
-        return [name for name in dict.fromkeys([*self.keep, self.valid_from, self.valid_until, self.valid_for]) if name]
+        options = [*self.keep, self.valid_from, self.valid_until, self.valid_for, self.floor, self.ceiling]
+        options += [self.reach.radius, self.reach.within, self.limit and self.limit[0]]
+        return [name for name in dict.fromkeys(options) if name and isinstance(name, str)]
 
     def described(self) -> dict[str, Any]:
         limits = {"valid_from": self.valid_from, "valid_until": self.valid_until, "valid_for": self.valid_for}
-        return {"radius": self.reach.radius, "within": self.reach.within, "zone_keep": self.keep, **limits}
+        bounds = {"floor": self.floor, "ceiling": self.ceiling, "limit": self.limit and self.limit[0]}
+        return {"radius": self.reach.radius, "within": self.reach.within, "zone_keep": self.keep, **limits, **bounds}
 
-    def terms(self, zones: Zones, ids: pl.DataType) -> tuple[Array, Array]:
-        """Each shape's TERMS, and the `_permit` of every object that a restricted shape names."""
+    def terms(self, zones: Zones, ids: pl.DataType) -> tuple[Array, pl.DataFrame]:
+        """Each shape's TERMS, and the PERMITS of the objects that restricted shapes name."""
         terms = np.zeros(zones.table.height, TERMS)
         terms["zone"], terms["since"], terms["until"] = view(hash_rows(zones.table, ["zone"])), BEGINNING, END
         for bound, attribute in (("since", self.valid_from), ("until", self.valid_until)):
             for shape, value in enumerate(zones.table[f"zone_{attribute}"].to_list() if attribute else ()):
                 if value not in (None, ""):
                     terms[bound][shape] = _moment(value, zones, shape, str(attribute))
+        terms["limit"] = zones.quantities(*self.limit) if self.limit else np.nan
+        floor, ceiling = (zones.quantities(each, height) for each in (self.floor, self.ceiling))
+        if len(upside_down := np.flatnonzero(floor > ceiling)):
+            raise zones.refusal(
+                ShapeError(upside_down[0], "has its floor above its ceiling. Check them and their units.")
+            )
+        terms["bounded"] = ~(np.isnan(floor) & np.isnan(ceiling))
+        terms["floor"], terms["ceiling"] = np.fmax(floor - ROUNDING, -np.inf), np.fmin(ceiling + ROUNDING, np.inf)
         if not self.valid_for:
-            return terms, np.zeros(0, np.int64)
+            return terms, pl.DataFrame(schema=PERMITS)
         named = _named_objects(zones.table[f"zone_{self.valid_for}"])
         terms["restricted"][view(named["shape"])] = True
         named = named.with_columns(pl.col("id").cast(ids if ids.is_numeric() else pl.String, strict=False)).drop_nulls()
-        return terms, _permit(view(hash_rows(named, ["id"])), view(named["shape"]))
+        columns = named["shape"].cast(pl.Int64), hash_rows(named, ["id"]).alias("key")
+        return terms, pl.DataFrame([*columns, pl.Series("until", np.full(named.height, END))])
 
 
 @dataclass(frozen=True)
@@ -79,20 +117,18 @@ class Layer:
     """Each with the number of its first shape."""
     table: pl.DataFrame
     terms: Array
-    permits: Array
-    """Sorted."""
+    permits: pl.DataFrame
 
     @classmethod
-    def of(cls, zones: Zones, reach: Reach, terms: Array, permits: Array) -> "Layer":
+    def of(cls, zones: Zones, reach: Reach, terms: Array, permits: pl.DataFrame) -> "Layer":
         indexes = ((0, IndexedZones.of(zones, reach)),) if len(zones.paths.shapes) else ()
-        return cls(indexes, zones.table, terms, np.sort(permits))
+        return cls(indexes, zones.table, terms, permits)
 
-    def followed_by(self, later: "Layer", until: Array) -> "Layer":
-        """Both layers as one, with this one's shapes ending at `until`."""
+    def followed_by(self, later: "Layer") -> "Layer":
+        """Both layers as one."""
         first, terms = len(self.terms), np.concatenate([self.terms, later.terms], dtype=TERMS)
-        terms["until"][:first] = np.minimum(self.terms["until"], until)
         indexes = (*self.indexes, *((first + start, index) for start, index in later.indexes))
-        permits = np.sort(np.concatenate([self.permits, _permit(later.permits, first)]))
+        permits = self.permits.vstack(later.permits.with_columns(pl.col("shape") + first))
         table = self.table.vstack(later.table)
         return replace(self, indexes=indexes, table=table, terms=terms, permits=permits)
 
@@ -116,6 +152,8 @@ class Layer:
         segments, verdicts = segments or segments_of(batch), wanted.view(np.uint8) * np.uint8(WANTED)
         if len(self.moments[0]):
             _want_at_moments(segments, *self.moments, verdicts)
+        if len(self.levels):
+            _want_at_levels(*heights_of(batch), self.levels, verdicts)
         for _, zones in self.indexes:
             screen(zones.screen, segments, verdicts)
         rows = np.flatnonzero(verdicts != 0)
@@ -131,32 +169,49 @@ class Layer:
             spans = spans.take(np.argsort(spans["row"], kind="stable"))
         if self.restricted:
             spans = spans[~self.terms["restricted"][spans["shape"]] | self._permitted(batch, spans)]
+        if len(self.levels):
+            spans = spans[: _cut_to_heights(spans, self.terms, *heights_of(batch))]
         return rows[verdicts[rows] >= WANTED], spans
 
     def borders(self) -> Borders:
         """There are always two indexes, so that kernels are compiled once. An empty one stands in for any missing."""
         indexes = [*self.indexes, (0, _no_zones()), (0, _no_zones())][:2]
         plain = ((first, each.index, _NO_MARGINS if each.margins is None else each.margins) for first, each in indexes)
-        return Borders(tuple(plain), self.terms, self.permits, np.empty((DEEPEST_STACK, 4), np.int64))
+        return Borders(tuple(plain), self.terms, *self._sorted_permits, np.empty((DEEPEST_STACK, 4), np.int64))
 
     @cached_property
     def restricted(self) -> bool:
         return bool(self.terms["restricted"].any())
 
     @cached_property
+    def levels(self) -> Array:
+        """Every floor and ceiling, sorted."""
+        bounded = self.terms[self.terms["bounded"]]
+        return np.unique(np.concatenate([bounded["floor"], bounded["ceiling"]]))
+
+    @cached_property
+    def _sorted_permits(self) -> tuple[Array, Array]:
+        """Each one's `_permit` and its `until`."""
+        permits = _permit(view(self.permits["key"]), view(self.permits["shape"]))
+        order = np.argsort(permits)
+        return permits[order], view(self.permits["until"])[order]
+
+    @cached_property
     def moments(self) -> tuple[Array, Array]:
         """The times at which a shape starts or stops holding, sorted, and that shape's box."""
-        times = np.concatenate([self.terms["since"], self.terms["until"]])
+        times = np.concatenate([self.terms["since"], self.terms["until"], view(self.permits["until"])])
+        shapes = np.concatenate([np.tile(np.arange(len(self.terms)), 2), view(self.permits["shape"])])
         order = np.flatnonzero((times > BEGINNING) & (times < END))
         order = order[np.argsort(times[order])]
         boxes = np.zeros((len(self.terms), 4))
         for first, zones in self.indexes if len(order) else ():
             boxes[first : first + len(zones.boxes)] = zones.boxes
-        return times[order], boxes[order % max(len(boxes), 1)]
+        return times[order], boxes[shapes[order]]
 
     def _permitted(self, batch: pl.DataFrame, spans: Array) -> Array:
         permits = _permit(view(batch[KEY])[spans["row"]], spans["shape"])
-        return self.permits.searchsorted(permits, "left") != self.permits.searchsorted(permits, "right")
+        given = self._sorted_permits[0]
+        return given.searchsorted(permits, "left") != given.searchsorted(permits, "right")
 
 
 @cache
@@ -191,6 +246,36 @@ def _want_at_moments(segments: Segments, times: Array, boxes: Array, verdicts: A
                 verdicts[row] = WANTED
                 break
             at -= 1
+
+
+@borrowing
+def _want_at_levels(starts: Array, ends: Array, levels: Array, verdicts: Array) -> None:
+    """Mark as WANTED the segments that reach a floor or a ceiling, or that bring a track's first altitude."""
+    for row in range(len(verdicts)):
+        low, high, above, end = min(starts[row], ends[row]), max(starts[row], ends[row]), 0, len(levels)
+        while above < end:
+            middle = (above + end) // 2
+            above, end = (middle + 1, end) if levels[middle] < low else (above, middle)
+        if np.isnan(starts[row]) != np.isnan(ends[row]) or (
+            above < len(levels) and low < high and levels[above] <= high
+        ):
+            verdicts[row] = WANTED
+
+
+@borrowing
+def _cut_to_heights(spans: Array, terms: Array, starts: Array, ends: Array) -> int:
+    """Leave of each span what is between its shape's floor and ceiling. Gives how many spans are left."""
+    count = 0
+    for at in range(len(spans)):
+        span = spans[at]
+        shape = terms[span["shape"]]
+        if shape.bounded:
+            first, last = shares_between(shape.floor, shape.ceiling, starts[span.row], ends[span.row])
+            span.first, span.last = max(span.first, first), min(span.last, last)
+        if span.first <= span.last:
+            spans[count] = span
+            count += 1
+    return count
 
 
 def _moment(value: Any, zones: Zones, shape: int, attribute: str) -> int:

@@ -7,6 +7,7 @@ from wakeline.columns import KEY, LATE, only, stack
 from wakeline.contracts.operator import Task
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, borrowing, view
+from wakeline.operators.altitudes import heights_of
 from wakeline.operators.periods import Found
 from wakeline.operators.zones import stays
 from wakeline.operators.zones.layer import Layer
@@ -14,6 +15,7 @@ from wakeline.operators.zones.stays import EXIT, NEW, ExitRule, Passages
 from wakeline.state.lists import Lists
 
 _PASSAGE = np.dtype((np.int64, len(Passages._fields)))
+_NO_HEIGHTS = view(pl.Series([], dtype=pl.Float64))
 
 
 class Presence:
@@ -52,7 +54,8 @@ class Presence:
         buckets = np.full(4096 << (len(lists) >> 13).bit_length(), -1, np.int32)
         watch = stays.Watch(buckets, lists.keys, lists.parts, *names)
         state = lists.rows, lists.items, lists.used, self._hints
-        stays.compare(state, watch, segments, (rows, slots, spans), self._borders, self.rule, found)
+        heights = heights_of(batch) if len(self._layer.levels) else (_NO_HEIGHTS, _NO_HEIGHTS)
+        stays.compare(state, watch, segments, heights, (rows, slots, spans), self._borders, self.rule, found)
 
         passages, self._batch = Passages(*found.all().T.copy()), only(batch, self._batch.columns)
         changed = np.unique(passages.slot[passages.kind != EXIT])
@@ -74,6 +77,12 @@ class Presence:
     def labels(self, passages: Passages) -> pl.DataFrame:
         """Each one's zone, with its attributes as they were when the stay began."""
         return self._rows("label", passages.label, self._layer.table)
+
+    def limits(self, passages: Passages) -> Array:
+        """For each entry, its zone's own limit for an alert."""
+        limits, entries = np.full(len(passages.row), np.nan), passages.kind == stays.ENTRY
+        limits[entries] = self._layer.terms["limit"][NEW - passages.label[entries]]
+        return limits
 
     def segments(self, passages: Passages) -> pl.DataFrame:
         """The rows on whose segments they lie. That of an exit that was in doubt may be from an earlier batch."""

@@ -15,7 +15,7 @@ from wakeline.geometry.crossings import sort_rows
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import ZERO, Array, borrowing, borrowing_inlined, borrowing_inner
 from wakeline.operators.periods import Found, next_place
-from wakeline.operators.zones.excursions import Borders, Way, first_beyond
+from wakeline.operators.zones.excursions import Borders, Way, first_beyond, last_moment
 from wakeline.state.lists import items_of, push
 from wakeline.units import BEGINNING, END
 
@@ -105,12 +105,16 @@ def compare(
     state: tuple[Array, Array, Array, Array],
     watch: Watch,
     segments: Segments,
+    heights: tuple[Array, Array],
     traced: tuple[Array, Array, Array],
     borders: Borders,
     rule: ExitRule,
     found: Found,
 ) -> None:
-    """Follow the `traced` rows, which come with their slots and spans, and the rows of tracks that are just outside."""
+    """Follow the `traced` rows, which come with their slots and spans, and the rows of tracks that are just outside.
+
+    `heights` are empty if no zone has a floor or a ceiling.
+    """
     (tracks, items, used, hints), (rows, slots, spans) = state, traced
     next_traced, next_span, row = ZERO, ZERO, ZERO - 1
     for slot in range(len(tracks)):
@@ -125,10 +129,11 @@ def compare(
             slot, next_traced = np.int64(slots[next_traced]), next_traced + 1  # type: ignore[assignment]
         track, time0, time, first_passage = tracks[slot], segments.time0[row], segments.time[row], found.total[0]
         key, lon, lat, fix = watch.row_keys[row], segments.lon[row], segments.lat[row], _Fix(slot, row, time)
+        alt0, alt = (heights[0][row], heights[1][row]) if len(heights[0]) else (0.0, 0.0)
         if time - time0 <= rule.max_gap:
-            way = Way(key, time0, segments.lon0[row], segments.lat0[row], time, lon, lat)
+            way = Way(key, time0, segments.lon0[row], segments.lat0[row], time, lon, lat, alt0, alt)
         else:
-            way = Way(key, time, lon, lat, time, lon, lat)
+            way = Way(key, time, lon, lat, time, lon, lat, alt, alt)
             _confirm_exits(track, items, _Fix(slot, row, track.time + rule.max_gap), found)
         track.time, track.count = time, 0 if time0 == BEGINNING else track.count
 
@@ -182,16 +187,16 @@ def _take_span(
     start = way.time0 + round(span.first * (time - way.time0))
     end = time + 1 if span.last == 1.0 else way.time0 + round(span.last * (time - way.time0))
     place, since = _stay_in(shape.zone, items_of(track, items), hints), shape.since
-    stay = items[track.first + max(place, 0)]
-    if span.first == 0.0 and since <= start < shape.until and _spans_upgrade(way, rule):
+    stay, until = items[track.first + max(place, 0)], last_moment(borders, span.shape, way.key)
+    if span.first == 0.0 and since <= start < until and _spans_upgrade(way, rule):
         if place < 0:
             since = rule.upgraded  # The zone has been redrawn round the object.
         elif not stay.outside:
             stay.until, stay.crosses = max(start, stay.entered + 1), True
-    if since > min(end, time) or shape.until <= max(start, since):
+    if since > min(end, time) or until <= max(start, since):
         return
-    arrives, leaves = way.time0 < time and start >= since, end <= shape.until
-    start, end = max(start, since), min(end, shape.until)
+    arrives, leaves = way.time0 < time and start >= since, end <= until
+    start, end = max(start, since), min(end, until)
     start = start if end > time else min(start, time - 1)
 
     if place >= 0 and (stay.until < start or stay.doubtful):

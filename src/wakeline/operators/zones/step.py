@@ -2,18 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import LATE, SEGMENT, TIME, WATERMARK
-from wakeline.contracts.operator import Broadcast, ByKey, Operator, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.operator import Broadcast, ByKey, Output, Routing, Settled, Tables, Task
+from wakeline.contracts.stream_type import StreamType
 from wakeline.errors import WakelineError
 from wakeline.geometry.zones import Zones
+from wakeline.operators.altitudes import HEIGHTS
 from wakeline.operators.lags import Lags
 from wakeline.operators.periods import kept_columns
+from wakeline.operators.site import InDegrees
 from wakeline.operators.zones.changes import Changes, labels_of_changes
 from wakeline.operators.zones.layer import Layer, ZoneOptions
 from wakeline.operators.zones.presence import Presence
@@ -24,7 +27,7 @@ from wakeline.units import BEGINNING, END
 
 
 @dataclass
-class ZoneStep(Operator):
+class ZoneStep(InDegrees):
     """Takes segments, and on a second port, if there is one, changes to the zones.
 
     Its output is `id`, `track`, `zone`, its own columns, then the kept ones.
@@ -58,11 +61,18 @@ class ZoneStep(Operator):
         """The columns that the step wants of `Presence.segments`."""
         return ["id", "track"]
 
+    def output_type(self, inputs: Sequence[StreamType]) -> StreamType:
+        """Changes are drawn in the tracks' frame, as the zones are."""
+        return super().output_type([replace(each, frame=inputs[0].frame) for each in inputs])
+
     def routing(self) -> Sequence[Routing]:
         return (ByKey(("id",)), Broadcast()) if self.zones.changing else (ByKey(("id",)),)
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        return (SEGMENT | set(self.keep) | ({WATERMARK} if self.zones.changing else set()), *self._change_columns)
+        return (
+            SEGMENT | {*self.keep, *HEIGHTS} | ({WATERMARK} if self.zones.changing else set()),
+            *self._change_columns,
+        )
 
     def ties(self) -> Sequence[str]:
         return ("id", "track", "zone")
@@ -104,7 +114,7 @@ class ZoneStep(Operator):
         # The zones that the job has been given, each with the upgrade that brought it.
         self._added = task.declare("zones", Shared(self._layer.added_at(BEGINNING)))
         if self.zones.changing:
-            self._changes = Changes(task, self.zones, self._change_labels, self.label_schema, self._ids)
+            self._changes = Changes(task, self.zones, self._change_labels, self.label_schema, self._ids, self.site)
             self._waiting = task.declare("waiting", Waiting(self._input))
             # With two inputs it has a task of its own, which inherits nothing from `tracks`.
             self._lags = task.declare("lags", Lags(self.forget_after))
@@ -155,7 +165,7 @@ class ZoneStep(Operator):
 
     def _load(self, changes: pl.DataFrame | None) -> None:
         if self.zones.read:
-            self._zones = self.zones.read(self.zones.name, self.zones.attributes)
+            self._zones = self.zones.read(self.zones.name, self.zones.attributes, self.site)
         else:
             assert changes is not None
             self._zones = Zones("zones", np.empty(0, object), changes.select(list(self._change_labels)))

@@ -27,7 +27,9 @@ VISIT = {
     "slow": "?",  # It is in a stop, by Global Fishing Watch's rule.
     "arrival_seen": "?",
     "departure_seen": "?",
+    "limited": "?",  # Its zone has a `limit` of its own, for a stay's length or for speed.
     "ended": "u1",
+    "limit": "f8",
     "zone": "i8",
     "start": "i8",
     "end": "i8",  # The last moment at which the object is known to be inside.
@@ -96,13 +98,15 @@ def follow_visits(
     segments: Segments,
     slots: Array,
     passages: Passages,
+    limits: Array,
     first_numbers: tuple[int, int],
     rules: Rules,
     found: Found,
 ) -> int:
     """Go on from `first_row` for as long as `found` is sure to have room, and give the row reached.
 
-    `first_numbers` are the `who` of the batch's first row, and the `label` of the first passage.
+    `first_numbers` are the `who` of the batch's first row, and the `label` of the first passage. `limits` has
+    one for each passage.
     """
     (tracks, items, used, blank), passage = state, np.searchsorted(passages.row, first_row)
     for row in range(first_row, len(slots)):
@@ -138,6 +142,7 @@ def follow_visits(
                 items[track.first + track.count - 1] = blank[0]
                 visit = items[track.first + track.count - 1]
                 visit.zone, visit.label = passages.zone[each], first_numbers[1] + each
+                visit.limit, visit.limited = limits[each], not np.isnan(limits[each])
                 _begin(visit, move, moment, crossed, rules)
 
         for place in range(track.count - 1, -1, -1):
@@ -180,7 +185,7 @@ def _wait(track: Any, items: Array, time: int, last: bool, rules: Rules, found: 
             due = visit.end + rules.min_absence + rules.max_gap - 1
         if time <= due and not last:
             awaited = rules.report == OVERSTAYS and visit.inside and not visit.alerted
-            track.due = min(track.due, due, visit.start + rules.lasting if awaited else END)
+            track.due = min(track.due, due, visit.start + _longest_stay(visit, rules) if awaited else END)
             continue
         if visit.inside:
             visit.ended, visit.silence = OPEN if silence <= rules.max_gap else SILENT, max(visit.silence, silence)
@@ -298,17 +303,23 @@ def _travel(visit: Any, move: _Move, until: int, rules: Rules, found: Found) -> 
         if visit.run_evidence >= rules.lasting:
             visit.speed, visit.alert_time = visit.run_distance * SECOND / (until - visit.run_start), visit.run_start
             visit.before_end_time, visit.before_end_lon, visit.before_end_lat = move.time, move.lon, move.lat
-            if visit.speed > rules.speed_limit and not visit.alerted:
+            too_fast = visit.speed > (visit.limit if visit.limited else rules.speed_limit)
+            if too_fast and not visit.alerted:
                 _report(visit, found)
-            visit.alerted = visit.speed > rules.speed_limit
+            visit.alerted = too_fast
             _resume(visit, until)
+
+
+@borrowing_inlined
+def _longest_stay(visit: Any, rules: Rules) -> int:
+    return int(visit.limit) if visit.limited else rules.lasting
 
 
 @borrowing_inlined
 def _check_overstay(visit: Any, time: int, rules: Rules, found: Found) -> None:
     """Alert if a visit that goes on until `time` is too long."""
-    if rules.report == OVERSTAYS and not visit.alerted and time - visit.start > rules.lasting:
-        visit.alerted, visit.alert_time = True, max(visit.start + rules.lasting, visit.end)
+    if rules.report == OVERSTAYS and not visit.alerted and time - visit.start > _longest_stay(visit, rules):
+        visit.alerted, visit.alert_time = True, max(visit.start + _longest_stay(visit, rules), visit.end)
         _report(visit, found)
 
 

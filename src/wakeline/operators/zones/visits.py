@@ -86,10 +86,10 @@ class Visits(ZoneStep, Aggregating):
         touched = None if self.ledger is None else self.ledger.add(batch, batch["track"])
         visits.reserve(len(passages.row))
         state = visits.rows, visits.items, visits.used, np.zeros(1, visits.items.dtype)
-        row, room = 0, len(passages.row) + 256
+        limits, row, room = self.presence.limits(passages), 0, len(passages.row) + 256
         while row < batch.height:
             found, room = Found.with_room(room, visits.items.dtype), 2 * room
-            row = visiting.follow_visits(state, row, segments, slots, passages, numbers, self.rules(), found)
+            row = visiting.follow_visits(state, row, segments, slots, passages, limits, numbers, self.rules(), found)
             yield from self._report(found.all())
         visits.schedule(slots if len(slots) < len(visits) else np.arange(len(visits)))
         yield from self._conclude()
