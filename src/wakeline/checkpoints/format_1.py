@@ -162,8 +162,8 @@ def _runs(old: OldStep, new: NewStep) -> Tables:
     due = pl.when(pl.col("track") < 0).then(time + old.options["max_gap"]).otherwise(END)
     runs = old.tables["ends"].with_columns(since=time, start=time, due=due, parent=none, child=none, usual=-1, fixes=1)
     ids = old.tables["ids"].with_columns(sole=-1, heard=pl.max_horizontal("time", "heard"))
-    found = {"wl:verdict": -1, "wl:found_time": TIME, "wl:found_lon": "lon", "wl:found_lat": "lat", "wl:run": TIME}
-    waiting = old.tables["candidates"].with_columns(**found)
+    found = {"wl:found_time": TIME, "wl:found_lon": "lon", "wl:found_lat": "lat", "wl:run": TIME}
+    waiting = old.tables["candidates"].with_columns(pl.lit(-1).alias("wl:verdict"), **found)
     return {"runs": runs, "runs.keys": ids.drop("first"), "waiting": waiting, "unsorted": old.tables["unsorted"]}
 
 
