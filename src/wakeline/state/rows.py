@@ -10,6 +10,8 @@ from wakeline.kernel import Array
 from wakeline.state.buffer import PIECE
 from wakeline.state.disk import Disk, size_of
 
+_FEW_CHUNKS, _WORTH_NOT_COPYING = 4, 16_384
+
 
 class RowStore:
     """An append-only log of rows. A record in a `StateTable` holds a row's number, or -1 for none."""
@@ -32,7 +34,9 @@ class RowStore:
         """Append rows, and give the number of the first."""
         first, self._count, self.size = self._count, self._count + rows.height, self.size + size_of(rows)
         # Each chunk stays over four times the next, so there are few to search and rows are seldom copied.
-        while self._chunks and self._chunks[-1].height <= min(4 * rows.height, PIECE):
+        # Large ones are often freed before there are enough of them to need that.
+        apart = rows.height >= _WORTH_NOT_COPYING and len(self._chunks) < _FEW_CHUNKS
+        while not apart and self._chunks and self._chunks[-1].height <= min(4 * rows.height, PIECE):
             rows = contiguous(stack([self._chunks.pop(), rows]))
         self._chunks.append(rows)
         return first

@@ -1,10 +1,15 @@
 import numpy as np
 import polars as pl
 import pytest
+from feeds import Posing
 from harness import EPOCH, seconds
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
+from wakeline.api.launch import launch
+from wakeline.connectors.memory import MemorySink
+from wakeline.runtime.control import Control
+from wakeline.runtime.settings import Settings
 
 TIME, TIME_RIGHT = pl.col("time"), pl.col("time_right")
 
@@ -163,3 +168,23 @@ def test_two_windowed_streams_keep_their_own_windows(run):
     found = run(counts.window_join(counts, "1min", "key"))
     starts = [seconds(found[f"window_start{side}"]) for side in ("_left", "_right", "")]
     assert sorted(zip(*starts, strict=True)) == [(0, 0, 0), (0, 10, 0), (10, 0, 0), (10, 10, 0)]
+
+
+@pytest.mark.parametrize(
+    ("join", "partners"),
+    [
+        (lambda left, right, bound: left.interval_join(right, "key", before=bound), [1]),
+        (lambda left, right, bound: left.asof_join(right, "key", tolerance=bound), [1]),
+        (lambda left, right, bound: left.window_join(right, 3 * bound, "key"), [0, 1]),
+    ],
+)
+def test_another_bound_keeps_the_rows_that_are_held(tmp_path, join, partners):
+    rows = table(("a", 1), ("a", 15), ("b", 17), ("a", 20))
+    for bound, count in [(30, 3), (10, 4)]:
+        batches, control = [], Control()
+        feed = wl.read(Posing(rows=rows.head(count), ends=count == 4, lateness=0))
+        if count == 3:
+            control.on_progress = lambda summary, control=control: setattr(control, "stopping", summary.read >= 3)
+        joined = join(feed.filter(pl.col("n") == 3), feed.filter(pl.col("n") < 3), bound)
+        launch([(MemorySink(take=batches.append), joined._node)], Settings(checkpoints=tmp_path, upgrade=True), control)
+    assert sorted(pl.concat(batches)["n_right"]) == partners

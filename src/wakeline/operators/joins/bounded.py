@@ -8,16 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, only
+from wakeline.columns import KEY, ORDER, TIME, contiguous, only, take, where
 from wakeline.contracts.operator import Output, Settled, Task
-from wakeline.kernel import Array, borrowing, borrowing_inlined, view
+from wakeline.kernel import Array, borrowing, choose, view
 from wakeline.operators.joins.pairs import LEFT, PIECE_ROWS, RIGHT, SIDES, pair_order
 from wakeline.operators.joins.timed import TimeJoin
 from wakeline.operators.windows.grid import Grid, Numbers
-from wakeline.state.lists import Lists, drop, items_of, push
+from wakeline.state.lists import Lists, drop, items_of
 from wakeline.units import BEGINNING, END
-
-_PAIRS = 2
 
 
 @dataclass
@@ -30,6 +28,10 @@ class BoundedJoin(TimeJoin):
     @abstractmethod
     def _earliest(self, side: int, time: Numbers) -> Numbers:
         """The time of the earliest row that a row of `side` at `time` can pair with. It never falls as time rises."""
+
+    @abstractmethod
+    def _latest(self, time: Array) -> Array:
+        """The time of the latest right row that a left row at `time` can pair with."""
 
     def open(self, task: Task) -> None:
         super().open(task)
@@ -46,30 +48,56 @@ class BoundedJoin(TimeJoin):
             )
             for name, held in zip(SIDES, self._held, strict=True)
         ]
+        self._latest_held = END
+        """No left row in the lists is after this time."""
 
     def _pair(self, sides: Sequence[pl.DataFrame]) -> Iterator[Output]:
-        slots = [lists.slots(rows[KEY]) for lists, rows in zip(self._lists, sides, strict=True)]
-        both = []
-        for side, (rows, lists) in enumerate(zip(sides, self._lists, strict=True)):
-            lists.reserve(rows.height)
-            lists.schedule(slots[side])
-            times, store = view(rows[TIME]), lists.stores["row"]
-            earliest, first = np.array(self._earliest(side, times)), store.add(only(rows, store.schema.names()))
-            other_slots = self._lists[1 - side].find(rows[KEY])
-            both.append(_Side(lists.rows, lists.items, lists.used, times, earliest, slots[side], other_slots, first))
-        done = np.zeros(3, np.int64)
-        while done[LEFT] + done[RIGHT] < sides[LEFT].height + sides[RIGHT].height:
-            found = np.empty((2, 2, self._pairs_at_once()), np.int64)
-            if count := _find_pairs(both[LEFT], both[RIGHT], done, found):
-                yield self._joined(*found[:, :, :count])
+        """The pairs come nearly in time order, and only the left rows that have more to wait for are held."""
+        left, right = map(contiguous, sides)
+        stores = [lists.stores["row"] for lists in self._lists]
+        times, right_times = view(left[TIME]), view(right[TIME])
+        self._hold(RIGHT, right, np.zeros(right.height, np.bool_))
+
+        earliest = np.array(self._earliest(RIGHT, right_times))
+        reaching = int(earliest.searchsorted(self._latest_held, "right"))
+        searches = self._searches(LEFT, right[KEY].head(reaching), earliest, right_times.copy())
+        for rows, partners, partner_times in self._found(LEFT, searches):
+            theirs = take(only(right, self._held[RIGHT].names()), rows)
+            yield self._joined(stores[LEFT].take(partners), theirs, partner_times, right_times[rows])
+
+        latest, ours = self._latest(times), only(left, stores[LEFT].schema.names())
+        searches = self._searches(RIGHT, left[KEY], np.array(self._earliest(LEFT, times)), latest)
+        for rows, partners, partner_times in self._found(RIGHT, searches):
+            yield self._joined(take(ours, rows), stores[RIGHT].take(partners), times[rows], partner_times)
+        if left.height:
+            held = (latest > times[-1]) | (~searches.matched & (self.how == "left"))
+            self._hold(LEFT, where(left, held), searches.matched[held])
+            self._latest_held = int(times[-1])
+
+    def _hold(self, side: int, rows: pl.DataFrame, matched: Array) -> None:
+        lists = self._lists[side]
+        places, touched = lists.extend(lists.slots(rows[KEY]))
+        first = lists.stores["row"].add(only(rows, self._held[side].names()))
+        _fill(lists.items, places, view(rows[TIME]), matched, first)
+        lists.rows["oldest"][touched] = lists.items["time"][lists.rows["first"][touched]]
+        lists.schedule(touched)
+
+    def _searches(self, side: int, keys: pl.Series, earliest: Array, latest: Array) -> "_Searches":
+        return _Searches(self._lists[side].find(keys), earliest, latest, np.zeros(len(keys), np.bool_))
+
+    def _found(self, side: int, searches: "_Searches") -> Iterator[Array]:
+        """In pieces, what the searches find in a side's lists: the search, and the partner's number and time."""
+        lists, done = self._lists[side], np.zeros(2, np.int64)
+        while done[0] < len(searches.slots):
+            found = np.empty((3, self._pairs_at_once()), np.int64)
+            if count := _find_pairs(lists.rows, lists.items, searches, done, found):
+                yield found[:, :count]
 
     def _pairs_at_once(self) -> int:
         return PIECE_ROWS
 
-    def _joined(self, left: Array, right: Array) -> pl.DataFrame:
-        """For each side: the rows' times, and their numbers."""
-        ours, theirs = self._lists[LEFT].stores["row"].take(left[1]), self._lists[RIGHT].stores["row"].take(right[1])
-        stamps = pl.Series(TIME, left[0]), pair_order(ours[ORDER], theirs[ORDER])
+    def _joined(self, ours: pl.DataFrame, theirs: pl.DataFrame, times: Array, right_times: Array) -> pl.DataFrame:
+        stamps = pl.Series(TIME, times), pair_order(ours[ORDER], theirs[ORDER])
         return pl.DataFrame([*self._pairing.columns(ours, theirs), *stamps])
 
     def _settle(self, time: int) -> Iterator[Output]:
@@ -79,7 +107,12 @@ class BoundedJoin(TimeJoin):
                 alone = np.empty((2, lists.rows["count"][slots].sum()), np.int64)
                 count = _drop_before(lists.rows, lists.items, slots, before, alone)
                 if count and side == LEFT and self.how == "left":
-                    yield self._joined(alone[:, :count], np.full((2, count), -1))
+                    (times, numbers), nobody = (
+                        alone[:, :count],
+                        self._lists[RIGHT].stores["row"].take(np.full(count, -1)),
+                    )
+                    yield self._joined(lists.stores["row"].take(numbers), nobody, times, times)
+            lists.tidy()
         yield Settled(time if self._is_spent(RIGHT) else self._reach(RIGHT, time))
 
     def _reach(self, side: int, time: int) -> int:
@@ -95,6 +128,9 @@ class IntervalJoin(BoundedJoin):
     def _earliest(self, side: int, time: Numbers) -> Numbers:
         return time - (self.before if side == LEFT else self.after)
 
+    def _latest(self, time: Array) -> Array:
+        return time + self.after
+
 
 @dataclass
 class WindowJoin(BoundedJoin):
@@ -107,72 +143,67 @@ class WindowJoin(BoundedJoin):
     def _earliest(self, side: int, time: Numbers) -> Numbers:
         return self.window.start(self.window.first(time))
 
+    def _latest(self, time: Array) -> Array:
+        return np.asarray(self.window.end(self.window.last(time))) - 1
+
     def _pairs_at_once(self) -> int:
         return 1 + PIECE_ROWS * self.window.every // max(self.window.size, self.window.every)
 
-    def _joined(self, left: Array, right: Array) -> pl.DataFrame:
-        # The earlier row's windows that reach the later one are those that they share.
-        pairs, windows = self.window.spread(np.minimum(left[0], right[0]))
-        shared = windows >= self.window.first(np.maximum(left[0], right[0]))[pairs]
-        pairs, windows = pairs[shared], windows[shared]
-        rows = super()._joined(left.take(pairs, axis=1), right.take(pairs, axis=1))
-        order = pair_order(rows[ORDER], pl.Series(windows))
-        return rows.drop(TIME, ORDER).hstack([*self.window.bounds(windows), rows[TIME], order])
+    def _joined(self, ours: pl.DataFrame, theirs: pl.DataFrame, times: Array, right_times: Array) -> pl.DataFrame:
+        rows = super()._joined(ours, theirs, times, right_times)
+        windows = np.asarray(self.window.first(np.maximum(times, right_times)))
+        if self.window.size > self.window.every:
+            # The earlier row's windows that reach the later one are those that they share.
+            pairs, spread = self.window.spread(np.minimum(times, right_times))
+            shared = spread >= windows[pairs]
+            rows, windows = take(rows, pairs[shared]), spread[shared]
+        *columns, time, order = rows.get_columns()
+        return pl.DataFrame([*columns, *self.window.bounds(windows), time, pair_order(order, pl.Series(windows))])
 
 
-class _Side(NamedTuple):
-    """One side's lists, and its new rows."""
+class _Searches(NamedTuple):
+    """For each new row of one side, where to look among the other side's lists."""
 
-    records: Array
-    items: Array
-    used: Array
-    times: Array
-    earliest: Array
     slots: Array
-    other_slots: Array
-    """Each row's key among the other side's records, or -1."""
-    first: int
-    """The number of the first new row."""
+    """It is -1 where the key has no list."""
+    earliest: Array
+    latest: Array
+    matched: Array
 
 
 @borrowing
-def _find_pairs(left: _Side, right: _Side, done: Array, found: Array) -> int:
-    """Take both sides' new rows in time order until `found` is full, and give the number of pairs in it.
+def _fill(items: Array, places: Array, times: Array, matched: Array, first: int) -> None:
+    for row in range(len(places)):
+        item = items[np.uint64(places[row])]
+        item.time, item.matched, item.row = times[row], matched[row], first + row
 
-    `done` counts the left rows that are done, the right ones, and the pairs of the row that comes next.
+
+@borrowing
+def _find_pairs(records: Array, items: Array, searches: _Searches, done: Array, found: Array) -> int:
+    """Search until `found` is full, and give the number of pairs in it.
+
+    `done` counts the searches that are done, and the pairs of the one that comes next.
     """
-    count = 0
-    while count < found.shape[2]:
-        a, b = done[LEFT], done[RIGHT]
-        if a < len(left.times) and (b == len(right.times) or left.times[a] < right.times[b]):
-            count = _pair_row(left, right, LEFT, done, found, count)
-        elif b < len(right.times):
-            count = _pair_row(right, left, RIGHT, done, found, count)
-        else:
-            break
-    return count
-
-
-@borrowing_inlined
-def _pair_row(own: _Side, other: _Side, side: int, done: Array, found: Array, count: int) -> int:
-    """Pair a row with the other side's, newest first. Unless `found` fills up first, add it to its own list."""
-    row, matched = done[side], done[_PAIRS] > 0
-    if own.other_slots[row] >= 0:
-        partners = items_of(other.records[own.other_slots[row]], other.items)
-        at = len(partners) - 1 - done[_PAIRS]
-        while at >= 0 and partners[np.uint64(at)].time >= own.earliest[row]:
-            if count == found.shape[2]:
-                done[_PAIRS] = len(partners) - 1 - at
+    (slots, earliest, latest, matched), count, given = searches, 0, done[1]
+    for row in range(done[0], len(slots)):
+        if slots[row] < 0:
+            continue
+        record = records[np.uint64(slots[row])]
+        first, end, span = record.first, record.first + record.count, record.count
+        while span:
+            half = span >> 1
+            first = choose(items[np.uint64(first + half)].time < earliest[row], first + span - half, first)
+            span = half
+        at, given = first + given, 0
+        while at < end and items[np.uint64(at)].time <= latest[row]:
+            if count == found.shape[1]:
+                done[0], done[1] = row, at - first
                 return count
-            partner, place = partners[np.uint64(at)], np.uint64(count)
-            found[side, 0, place], found[side, 1, place] = own.times[row], own.first + row
-            found[1 - side, 0, place], found[1 - side, 1, place] = partner.time, partner.row
-            matched = partner.matched = True
-            count, at = count + 1, at - 1
-    record = own.records[own.slots[row]]
-    item = push(record, own.items, own.used)
-    item.time, item.matched, item.row = own.times[row], matched, own.first + row
-    record.oldest, done[side], done[_PAIRS] = min(record.oldest, item.time), row + 1, 0
+            partner, place = items[np.uint64(at)], np.uint64(count)
+            found[0, place], found[1, place], found[2, place] = row, partner.row, partner.time
+            matched[row] = partner.matched = True
+            count, at = count + 1, at + 1
+    done[0] = len(slots)
     return count
 
 

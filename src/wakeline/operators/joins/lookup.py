@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from wakeline.columns import ON_REQUEST, ORDER, STAMPS, attach, only, where
+from wakeline.columns import ON_REQUEST, ORDER, STAMPS, attach, only, take, where
 from wakeline.contracts.lookup import MOST_KEYS, Fetchable
 from wakeline.contracts.operator import ByKey, Count, Operator, Output, Routing, Task
 from wakeline.errors import WakelineError
@@ -31,10 +31,15 @@ class KeyIndex:
         self.rows, ranges = grouped(table, hashes)
         # A last entry stands for the keys that are not there.
         self._firsts, self._counts = np.append(ranges.starts, 0), np.append(ranges.lengths, 0)
+        self.is_unique = self.rows.height == len(self._keys)
+
+    def slots(self, hashes: pl.Series) -> Array:
+        """Each key's number, or -1. If no key has several rows, that is the number of its row."""
+        return self._keys.find(hashes)
 
     def find(self, hashes: pl.Series) -> tuple[Array, Array]:
         """For each key, its first row and how many it has."""
-        slots = self._keys.find(hashes)
+        slots = self.slots(hashes)
         return self._firsts.take(slots), self._counts.take(slots)
 
 
@@ -70,19 +75,24 @@ class TableJoin(Operator):
     def _joined(self, batch: pl.DataFrame, table: RowStore, firsts: Array, counts: Array) -> Iterator[pl.DataFrame]:
         """Each row of the batch beside `counts` rows of the table, from `firsts` on."""
         firsts = np.where(counts > 0, firsts, -1)
-        copies = np.maximum(counts, 1) if self.how == "left" else counts
-        if copies.max() <= 1:
-            found = copies > 0
-            yield self._beside(batch if found.all() else where(batch, found), table.take(firsts[found]))
+        if counts.max() <= 1:
+            yield self._with_one(batch, table, firsts)
             return
+        copies = np.maximum(counts, 1) if self.how == "left" else counts
         ends = np.cumsum(copies)
         for start in range(0, ends[-1], PIECE_ROWS):
             pairs = np.arange(start, min(start + PIECE_ROWS, ends[-1]))
             rows = ends.searchsorted(pairs, "right")
             ranks = pairs - (ends[rows] - copies[rows])
-            ours = batch[rows]
+            ours = take(batch, rows)
             order = pair_order(ours[ORDER], pl.Series(ranks).scatter(np.flatnonzero(counts[rows] <= 1), None))
             yield self._beside(attach(ours, order), table.take(firsts[rows] + ranks))
+
+    def _with_one(self, batch: pl.DataFrame, table: RowStore, numbers: Array) -> pl.DataFrame:
+        """Each row of the batch beside one row of the table, or none for -1."""
+        if self.how == "inner" and not (found := numbers >= 0).all():
+            batch, numbers = where(batch, found), numbers[found]
+        return self._beside(batch, table.take(numbers))
 
     def _beside(self, ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame([*self._pairing.columns(ours, theirs), *map(ours.get_column, self._stamps)])
@@ -108,7 +118,10 @@ class Lookup(TableJoin):
         return needed
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        return self._joined(batch, self._rows, *self._index.find(hash_rows(batch, self.on)))
+        hashes = hash_rows(batch, self.on)
+        if self._index.is_unique:
+            return [self._with_one(batch, self._rows, self._index.slots(hashes))]
+        return self._joined(batch, self._rows, *self._index.find(hashes))
 
 
 @dataclass

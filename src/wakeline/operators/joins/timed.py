@@ -1,9 +1,9 @@
 """Joins by key and time."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,7 @@ class TimeJoin(Operator):
     how: str
     _pairing: SideBySide = field(init=False, repr=False)
 
+    cheap = True
     _adds: ClassVar[tuple[str, ...]] = ()
     """The time columns that the join adds to each pair."""
 
@@ -75,6 +76,10 @@ class TimeJoin(Operator):
     def ties(self) -> Sequence[str] | None:
         left, right = self._pairing.names
         return [*(left[name] for name in self.on), *self._adds[:1], *([right["time"]] if "time" in right else [])]
+
+    def state_holds(self, changed: Mapping[str, Any]) -> bool:
+        """Rows are held as they came, under their key. Bounds only choose among them."""
+        return not changed.keys() & {"on", "right_on"}
 
     def open(self, task: Task) -> None:
         self._waiting = [task.declare(f"{name}_waiting", Waiting(self._schemas[n])) for n, name in enumerate(SIDES)]
@@ -124,6 +129,8 @@ class AsofJoin(TimeJoin):
         if self.how == "inner" and not (found := partners >= 0).all():
             left, partners = where(left, found), partners[found]
         yield pl.DataFrame([*self._pairing.columns(left, store.take(partners)), left[TIME], left[ORDER]])
+        # Nearly all the right rows are done with. Freed now, they are never copied.
+        self._latest.tidy()
 
 
 @kernel
