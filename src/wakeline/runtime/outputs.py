@@ -6,19 +6,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, visible
+from wakeline.columns import KEY, ORDER, TIME, attach, visible
 from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Rejects, Routing, Task
 from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
 from wakeline.errors import WakelineError
 from wakeline.runtime.summary import rows_text
+from wakeline.state.ties import ties_sorted
 from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
 WRITTEN, REFUSED = "written", "refused"
 MOST_ROWS_SHOWN = 10_000
 _WITH_REFUSALS = "wl:refusals"
+_LAST_TIE = "wl:last_tie"
+_FITS_THE_CACHE = 1 << 16
 _log = logging.getLogger("wakeline")
 
 
@@ -45,15 +49,15 @@ class Sort(Operator):
         return self._schema
 
     def needs(self, wanted: Set[str]) -> Sequence[Set[str]]:
-        self._wanted = {*wanted, *([TIME] if self.by else []), *(name.removeprefix("-") for name in self.by)}
-        return ({*self._wanted, TIME, ORDER},)
+        self._wanted = set(wanted)
+        return ({*wanted, *(name.removeprefix("-") for name in self.by), TIME, ORDER},)
 
     def state_holds(self, changed: Mapping[str, Any]) -> bool:
         return True
 
     def open(self, task: Task) -> None:
         self._timed, self._sorted = TIME in self._schema, 0
-        held = pl.Schema({**self._schema, TIME: pl.Int64()})
+        held = pl.Schema({**self._schema, TIME: pl.Int64(), **({_LAST_TIE: pl.Int64()} if self.by else {})})
         self._waiting = task.declare("waiting", Waiting(held))
         self._columns = [name for name in held if name in self._wanted]
 
@@ -62,24 +66,26 @@ class Sort(Operator):
         if self.most and self._sorted > self.most:
             yield from self.advance(END)
             yield batch
+        elif self.by:
+            # ORDER counts only after `by`, so it is put aside. Rows in time order then wait without being sorted.
+            time = batch[TIME] if self._timed else pl.Series(TIME, np.full(batch.height, END - 1))
+            level = pl.Series(ORDER, np.zeros(batch.height, np.int64))
+            self._waiting.add(attach(batch, time, batch[ORDER].alias(_LAST_TIE), level))
         elif self._timed:
             self._waiting.add(batch)
-        elif self.by:
-            self._waiting.add(batch.with_columns(pl.lit(END - 1, pl.Int64).alias(TIME)))
         else:
             yield batch
 
     def advance(self, watermark: int) -> Iterable[Output]:
         while self._waiting.earliest < watermark:
             # Rows of one time have to be sorted together, so a piece ends where the time changes.
-            piece_end = self._waiting.time_after(self._waiting.piece_rows) if self._waiting.has_spilled else END
-            before = min(watermark, piece_end)
-            rows = self._waiting.release(before, columns=self._columns)
-            if self.by and rows.height > 1:
-                names = [TIME, *(name.removeprefix("-") for name in self.by)]
-                descending = [False, *(name.startswith("-") for name in self.by)]
-                rows = rows.sort(names, descending=descending, nulls_last=True, maintain_order=True)
-            yield rows
+            in_pieces = self.by or self._waiting.has_spilled
+            rows = min(self._waiting.piece_rows, _FITS_THE_CACHE) if self.by else self._waiting.piece_rows
+            before = min(watermark, self._waiting.time_after(rows)) if in_pieces else watermark
+            if self.by:
+                yield ties_sorted(self._waiting.release(before), [*self.by, _LAST_TIE], self._columns)
+            else:
+                yield self._waiting.release(before, columns=self._columns)
 
 
 @dataclass
