@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIME, TIMESTAMP, only
-from wakeline.geometry.box_tree import plant
-from wakeline.geometry.neighbours import ALL, Lists, Objects, as_points, find_neighbours
+from wakeline.columns import TIME, TIMESTAMP, only, take
+from wakeline.geometry.neighbours import ALL, Lists, find_neighbours, in_clumps
 from wakeline.kernel import Array, view
 from wakeline.operators.periods import timestamps
 from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
@@ -40,11 +39,8 @@ class Nearest(OnTimeSlices):
 
     def relate(self, slices: TimeSlices) -> Iterator[pl.DataFrame]:
         places = view(slices.rows["lon"]), view(slices.rows["lat"])
-        forest = plant(as_points(*places), slices.owners, slices.bounds)
-        objects, rule = (
-            Objects(*places, slices.firsts, slices.slice_of, slices.ids),
-            (self.k or ALL, self.within, self.pairs),
-        )
+        forest, objects = in_clumps(*places, slices.owners, slices.bounds, slices.slice_of, slices.ids)
+        rule = self.k or ALL, self.within, self.pairs
         done, room, slots = 0, _PAIRS_AT_ONCE, np.zeros(len(slices.ids), np.int64)
         while (before := done) < len(slices.ids):
             lengths, pairs = np.empty(room), np.empty(room, np.int64)
@@ -60,7 +56,7 @@ class Nearest(OnTimeSlices):
             slices.firsts[a + 1] - 1,
             slices.firsts[b + 1] - 1,
         )
-        columns = [*side_by_side(labels[last_a], labels[last_b]), pl.Series("distance_m", lengths)]
+        columns = [*side_by_side(take(labels, last_a), take(labels, last_b)), pl.Series("distance_m", lengths)]
         times = view(slices.rows[TIME])[last_a]
         if self.window:
             columns += self.window.bounds(self.window.first(times))
