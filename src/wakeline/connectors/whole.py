@@ -11,8 +11,11 @@ from wakeline.errors import WakelineError, WakelineWarning
 from wakeline.formats.layout import chunks, conform
 
 
-def read_whole(source: Source) -> pl.DataFrame:
-    """No column is taken for a time or a place, so no row is left out for lacking one."""
+def read_whole(source: Source, every_row: bool = False) -> pl.DataFrame:
+    """No column is taken for a time or a place, so no row is left out for lacking one.
+
+    With `every_row`, one that cannot be read is an error and not a warning.
+    """
     if (sample := source.sample()) is None:
         raise WakelineError(f"{source}: its columns are not known. `schema` can declare them.")
     # A sample leaves times as text, and has a blank id where it takes a file for one object's track.
@@ -27,5 +30,7 @@ def read_whole(source: Source) -> pl.DataFrame:
         for rejects in chunk.rejects:
             unusable[rejects.reason] += rejects.rows.height
     for reason, count in unusable.items():
+        if every_row:
+            raise WakelineError(f"{source}: {count:,} of its rows cannot be read: {reason}. Mend or remove them.")
         warn(f"{source}: {count:,} of the table's rows were set aside: {reason}.", WakelineWarning, stacklevel=2)
     return stack(batches)

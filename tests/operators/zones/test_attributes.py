@@ -44,6 +44,7 @@ def test_each_zone_of_a_csv_has_its_own_limits(run, tmp_path):
         ("name,lon,lat,r\na,1,1,wide\n", {"radius": "r"}, r"zone 'a' has a bad 'r': cannot use 'wide'"),
         ("name,lon,lat,r\na,1,1,5\n", {"radius": "size"}, r"no attribute 'size'"),
         ("name,lon,lat\na,1,1\nb,east,1\n", {"radius": 5}, r"zones.csv: shape 1 has lon 'east'"),
+        ("name,lon,lat\na,1,1\nb,1,1,1,1\nc,2,2\n", {"radius": 5}, r"zones.csv: 1 of its rows cannot be read"),
         ("name,size\na,1\n", {}, r"zones.csv: no column holds shapes"),
         ("name,lon,lat,f\na,1,1,FL90\n", {"radius": 5, "floor": "f", "ceiling": "1km"}, r"floor above its ceiling"),
     ],
