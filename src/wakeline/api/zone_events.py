@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from wakeline.api.aggregates import Aggregates, period_aggregates
 from wakeline.api.base import Names, as_names
@@ -208,7 +208,8 @@ class ZoneEvents(WithZones):
 
         if confidence not in (1, 2, 3, 4):
             raise WakelineError(f"port_visits: confidence cannot be {confidence!r:.40}. Give 1, 2, 3 or 4.")
-        rules = stay_rules(lasting, 0) | {"leave_margin": 1000.0, "early": early, "confidence": confidence}
+        rules: dict[str, Any] = {"leave_margin": 1000.0, "early": early, "confidence": confidence}
+        rules |= stay_rules(lasting, 0)
         return self._in_zones(PortVisits, zones, options, Reach(within=3000.0), **rules, agg=period_aggregates(agg))
 
     def density(
@@ -238,11 +239,11 @@ class ZoneEvents(WithZones):
             raise WakelineError("density: give the size of the cells once, such as cell='1km' or degrees=0.01.")
         cells = Cells.of_degrees(degrees) if cell is None else Cells.of_metres(metres(cell, "cell"))
         side = 0.0
-        if site := Site.of(self._type):
+        if self._type.frame == "site":
             if cell is None:
                 raise WakelineError("density: a site has no degrees. Give the size of the cells, such as cell='5m'.")
             side = metres(cell, "cell")
-            cells = Cells(*site.cells_round_the_globe(side)[::-1])
+            cells = Cells(*Site(self._type.middle).cells_round_the_globe(side)[::-1])
         length, groups = microseconds(every, "every"), as_names(by)
         if not length:
             raise WakelineError("every: it has to be above zero, such as 1h.")

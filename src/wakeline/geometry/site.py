@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wakeline.contracts.stream_type import StreamType
 from wakeline.geometry.geodesy import EQUATOR_RADIUS, POLE_RADIUS, RADIAN
 from wakeline.kernel import Array
 
@@ -23,10 +22,6 @@ class Site(NamedTuple):
     middle: tuple[float, float]
     scales: tuple[float, float] = (EQUATOR_RADIUS * RADIAN, POLE_RADIUS**2 / EQUATOR_RADIUS * RADIAN)
     """Metres to a degree, along x and along y."""
-
-    @classmethod
-    def of(cls, stream: StreamType) -> "Site | None":
-        return cls(stream.middle) if stream.frame == "site" else None
 
     def degrees(self, metres: Array, axis: int) -> Array:
         return (metres - self.middle[axis]) / self.scales[axis] + _HAIR

@@ -21,7 +21,8 @@ class InDegrees(Operator):
 
     @property
     def site(self) -> Site | None:
-        return Site.of(self.input_types[0])
+        stream = self.input_types[0]
+        return Site(stream.middle) if stream.frame == "site" else None
 
 
 def on_site(operator: Operator) -> Operator:

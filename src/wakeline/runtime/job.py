@@ -146,8 +146,8 @@ class Job:
             step.schema, notes = self.inputs[step.number].schema, self.inputs[step.number].whole[0].notes
             # Inputs may meet, so all those on a site take the middle of the first.
             sites = (each.whole[0].notes.get("middle") for each in self.inputs.values())
-            middle = tuple(next(filter(None, sites), step.type.middle))
-            step.type = replace(step.type, timed=TIME in step.schema, notes=notes, middle=middle)
+            x, y = next(filter(None, sites), step.type.middle)
+            step.type = replace(step.type, timed=TIME in step.schema, notes=notes, middle=(x, y))
             return
         senders = [self.steps[edge.sender] for edge in step.edges]
         step.operator.input_types = types = [sender.type for sender in senders]

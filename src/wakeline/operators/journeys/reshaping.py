@@ -106,7 +106,8 @@ class Simplify(Reshape):
 
 def _room_for(rows: int) -> Made:
     segments = Segments(*(np.empty(rows, kind) for kind in ("i8", "f8", "f8") * 2))
-    return Made(segments, *np.empty((3, rows), np.int64), np.zeros(rows))
+    who, sources, evidence = np.empty((3, rows), np.int64)
+    return Made(segments, who, sources, evidence, np.zeros(rows))
 
 
 @borrowing
