@@ -82,3 +82,10 @@ def test_fixes_that_are_set_aside_keep_their_metres(tmp_path):
 def test_metres_without_a_crs_are_refused_with_advice():
     with pytest.raises(wl.WakelineError, match="--crs local"):
         wl.read(table({"a": [(t, 5 + 1.5 * t, 20) for t in range(40)]})).tracks().collect()
+
+
+def test_single_rows_are_tested_against_zones_in_metres():
+    zones = {"bay": shapely.box(100, 4_000_000, 210, 4_000_010)}
+    rows = pl.DataFrame({"x": [100.0, 210, 150, 211.999, 212.001], "y": [4_000_000, 4_000_010, *[4_000_005] * 3]})
+    assert rows.select(wl.inside(zones, crs="local"))["inside"].to_list() == [True] * 3 + [False] * 2
+    assert rows.select(wl.zones_at(zones, "2m", crs="local"))["zones"].to_list() == [["bay"]] * 4 + [[]]

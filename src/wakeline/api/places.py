@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 from wakeline.api.zone_options import ZoneSource
+from wakeline.errors import WakelineError
 from wakeline.units import Distance, metres
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from wakeline.geometry.zones import Zones
 
 
 def distance(
@@ -34,7 +38,12 @@ def distance(
 
 
 def inside(
-    zones: ZoneSource, radius: Distance | None = None, *, lon: str | pl.Expr = "lon", lat: str | pl.Expr = "lat"
+    zones: ZoneSource,
+    radius: Distance | None = None,
+    *,
+    lon: str | pl.Expr = "lon",
+    lat: str | pl.Expr = "lat",
+    crs: Literal["local"] | None = None,
 ) -> pl.Expr:
     """A Polars expression: whether each row's position is in any of the zones, or on an outline.
 
@@ -43,16 +52,16 @@ def inside(
         radius: Also true within this distance of any shape. Points and lines need it.
         lon: The longitude's column, or an expression.
         lat: The latitude's column, or an expression.
+        crs: `local` if the zones and the rows are in metres on a flat site. The columns are then `x` and `y`.
 
     >>> harbour.filter(wl.inside(zones, radius="20m")).collect().columns
     ['mmsi', 'time', 'lon', 'lat']
     """
-    from wakeline.connectors.zone_sources import read_zones
     from wakeline.geometry.zones import Reach
     from wakeline.operators.places import inside_expression
 
     reach = Reach(within=None if radius is None else metres(radius, "radius"))
-    return inside_expression(read_zones(zones), reach, lon, lat)
+    return inside_expression(reach, *_in_degrees(zones, None, lon, lat, crs))
 
 
 def zones_at(
@@ -62,6 +71,7 @@ def zones_at(
     zone_name: str | None = None,
     lon: str | pl.Expr = "lon",
     lat: str | pl.Expr = "lat",
+    crs: Literal["local"] | None = None,
 ) -> pl.Expr:
     """A Polars expression: a list of the names of the zones that hold each row's position, in the zones' order.
 
@@ -71,13 +81,36 @@ def zones_at(
         zone_name: The attribute that names each zone.
         lon: The longitude's column, or an expression.
         lat: The latitude's column, or an expression.
+        crs: `local` if the zones and the rows are in metres on a flat site. The columns are then `x` and `y`.
 
     >>> harbour.with_columns(zone=wl.zones_at(zones)).explode("zone").collect().columns
     ['mmsi', 'time', 'lon', 'lat', 'zone']
     """
-    from wakeline.connectors.zone_sources import read_zones
     from wakeline.geometry.zones import Reach
     from wakeline.operators.places import zones_expression
 
     reach = Reach(within=None if radius is None else metres(radius, "radius"))
-    return zones_expression(read_zones(zones, zone_name), reach, lon, lat)
+    return zones_expression(reach, *_in_degrees(zones, zone_name, lon, lat, crs))
+
+
+def _in_degrees(
+    zones: ZoneSource, name: str | None, lon: str | pl.Expr, lat: str | pl.Expr, crs: str | None
+) -> tuple[Zones, str | pl.Expr, str | pl.Expr]:
+    import polars as pl
+    import shapely
+
+    from wakeline.connectors.zone_sources import read_zones
+    from wakeline.geometry.site import Site
+
+    if crs is None:
+        return read_zones(zones, name), lon, lat
+    if crs != "local":
+        raise WakelineError(f"crs: cannot use {crs!r:.40}. Give 'local' for a flat site, or leave it out.")
+    anywhere = Site((0.0, 0.0))
+    drawn = read_zones(zones, name, (), anywhere)
+    shapes = anywhere.shapes_in_metres(drawn.shapes)
+    west, south, east, north = shapely.total_bounds(shapes)
+    site = Site((float(west + east) / 2, float(south + north) / 2))
+    given = (pl.col({"lon": "x", "lat": "y"}.get(each, each)) if isinstance(each, str) else each for each in (lon, lat))
+    x, y = (site.degrees(each.cast(pl.Float64), axis) for axis, each in enumerate(given))
+    return replace(drawn, shapes=site.shapes_in_degrees(shapes)), x, y

@@ -23,7 +23,8 @@ class Site(NamedTuple):
     scales: tuple[float, float] = (EQUATOR_RADIUS * RADIAN, POLE_RADIUS**2 / EQUATOR_RADIUS * RADIAN)
     """Metres to a degree, along x and along y."""
 
-    def degrees(self, metres: Array, axis: int) -> Array:
+    def degrees(self, metres: Any, axis: int) -> Any:
+        """Of an array or an expression."""
         return (metres - self.middle[axis]) / self.scales[axis] + _HAIR
 
     def metres(self, degrees: Array, axis: int) -> Array:

@@ -22,12 +22,12 @@ def distance_expression(*places: Degrees) -> pl.Expr:
     return _of_degrees(_distances, places, pl.Float64(), "WGS 84").alias("distance_m")
 
 
-def inside_expression(zones: Zones, reach: Reach, lon: Degrees, lat: Degrees) -> pl.Expr:
+def inside_expression(reach: Reach, zones: Zones, lon: Degrees, lat: Degrees) -> pl.Expr:
     test = partial(_inside, IndexedZones.of(zones, reach))
     return _of_degrees(test, (lon, lat), pl.Boolean(), _digest(zones, reach)).alias("inside")
 
 
-def zones_expression(zones: Zones, reach: Reach, lon: Degrees, lat: Degrees) -> pl.Expr:
+def zones_expression(reach: Reach, zones: Zones, lon: Degrees, lat: Degrees) -> pl.Expr:
     names = partial(_names, IndexedZones.of(zones, reach), zones.table["zone"])
     return _of_degrees(names, (lon, lat), pl.List(pl.String), _digest(zones, reach)).alias("zones")
 
