@@ -7,7 +7,7 @@ from harness import EPOCH, fixes, fleet, seconds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from proximity_answers import check_encounters, wanderers
+from proximity_answers import check_encounters, metres, wanderers
 
 import wakeline as wl
 
@@ -141,6 +141,19 @@ def test_a_long_input_in_one_batch_gives_the_same_answer():
     rows = wanderers(5, 4, 52, 3000, objects=20, steps=4000)
     met = wl.read(rows).tracks(trust_positions=True).encounters("300m")
     assert_frame_equal(met.collect(parallelism=1), met.collect(parallelism=3, batch_rows=9000), check_exact=True)
+
+
+def test_a_crowd_in_halved_cubes_meets_a_fast_ship_and_each_other():
+    places = np.random.default_rng(3).uniform(0, 0.03, (300, 2)) + 45
+    moored = [fixes(*((60 * minute, *place) for minute in range(8)), id=n) for n, place in enumerate(places)]
+    ship = fixes((0, 45.015, 44.99), (200, 45.015, 44.99), (300, 45.015, 45.015), (400, 45.015, 45.04), id=300)
+    tracks = wl.read(pl.concat([*moored, ship])).tracks(trust_positions=True)
+    found = tracks.encounters("500m").collect(batch_rows=600, parallelism=1)
+    a, b = np.triu_indices(300, 1)
+    near = metres(places[a].T, places[b].T) <= 500
+    passed = np.flatnonzero(metres(places.T, (np.full(300, 45.015), places[:, 1])) <= 500)
+    expected = [*zip(a[near], b[near], strict=True), *((n, 300) for n in passed)]
+    assert sorted(found.select("id_a", "id_b").rows()) == sorted(expected)
 
 
 def test_moored_neighbours_can_be_left_out(run):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, SEGMENT, attach, only, require
+from wakeline.columns import KEY, SEGMENT, attach, only, require, take
 from wakeline.contracts.operator import Output, Task
 from wakeline.geometry.approach import earth_centred, longest_way
 from wakeline.geometry.geodesy import lon_step, place_along, wrap_lon
@@ -78,7 +78,7 @@ class Scatter(InDegrees):
             done = _cut(segments, heights, tracks, self.max_gap, grid.margin, grid.region, done, shares)
             for legs, regions, rows, count in zip(*shares, strict=True):
                 if count:
-                    yield attach(labels[rows[:count]], pack(legs[:count]), pl.Series(REGION, regions[:count]))
+                    yield attach(take(labels, rows[:count]), pack(legs[:count]), pl.Series(REGION, regions[:count]))
             room *= 8 if done == before else 1
 
 
