@@ -9,6 +9,7 @@ from wakeline.state.ties import ties_sorted
 KEY = pl.col("key")
 KINDS = [
     KEY,
+    KEY * 2**59,
     KEY > 0,
     KEY.cast(pl.Date),
     KEY.cast(pl.Datetime("us", "UTC")),
@@ -28,8 +29,9 @@ KINDS = [
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 @pytest.mark.parametrize("sign", ["", "-"])
-def test_rows_of_one_time_sort_as_polars_sorts_them(kind, sign):
-    random, times = np.random.default_rng(1), np.repeat(np.arange(5), [1, 2, 33, 64, 500])
+@pytest.mark.parametrize("sizes", [[1, 2, 33, 64, 500], [1, 599]])
+def test_rows_of_one_time_sort_as_polars_sorts_them(kind, sign, sizes):
+    random, times = np.random.default_rng(1), np.repeat(np.arange(len(sizes)), sizes)
     rows = pl.DataFrame({TIME: times, "key": random.integers(-12, 12, 600), "other": random.integers(3, size=600)})
     rows = rows.with_columns(kind).with_row_index()
     expected = rows.sort(

@@ -7,11 +7,11 @@ import numpy as np
 from wakeline.kernel import Array, inlined, kernel
 
 DEEPEST = 64
-_LEAF_SIZE = 8
+LEAF_SIZE = 12
 _NODE = np.dtype(
     [
         *[(name, np.float64, 3) for name in ("low", "high")],
-        *[(name, np.int32) for name in ("first", "end", "child", "least_owner", "most_owner")],
+        *[(name, np.int32) for name in ("first", "end", "child", "least_owner", "most_owner", "depth")],
     ],
     align=True,
 )
@@ -31,11 +31,11 @@ class Forest(NamedTuple):
 def plant(balls: Array, owners: Array, bounds: Array) -> Forest:
     """Tree `n` holds the rows from `bounds[n]` to `bounds[n + 1]`."""
     trees = len(bounds) - 1
-    nodes = np.empty(trees + len(balls) // 2, _NODE)
+    nodes = np.empty(trees + 2 * len(balls), _NODE)
     nodes["first"][:trees], nodes["end"][:trees] = bounds[:-1], bounds[1:]
+    nodes["depth"][:trees] = 0
     order = np.arange(len(balls), dtype=np.uint32)
-    _grow(nodes, trees, order, balls, owners)
-    return Forest(nodes, order, balls, owners)
+    return Forest(nodes[: _grow(nodes, trees, order, balls, owners)], order, balls, owners)
 
 
 @inlined
@@ -46,46 +46,56 @@ def squared_gap(node: Array, x: float, y: float, z: float) -> float:
     return dx * dx + dy * dy + dz * dz
 
 
+@inlined
+def boxes_meet(a: Array, b: Array) -> bool:
+    meet = True
+    for axis in range(3):
+        meet &= (a["low"][axis] <= b["high"][axis]) & (b["low"][axis] <= a["high"][axis])
+    return meet
+
+
 @kernel
-def _grow(nodes: Array, count: int, order: Array, balls: Array, owners: Array) -> None:
+def _grow(nodes: Array, count: int, order: Array, balls: Array, owners: Array) -> int:
+    """Split each node at its rows' mean, which takes one pass and tends to fall between crowds. Gives the nodes."""
     at = 0
     while at < count:
         node = nodes[at]
         first, end = node["first"], node["end"]
         west = south = bottom = np.inf
         east = north = top = -np.inf
+        sum_x = sum_y = sum_z = 0.0
         least = most = owners[order[first]]
         for place in range(np.uint64(first), np.uint64(end)):
             row = order[place]
             x, y, z, radius = balls[row, 0], balls[row, 1], balls[row, 2], balls[row, 3]
             west, south, bottom = min(west, x - radius), min(south, y - radius), min(bottom, z - radius)
             east, north, top = max(east, x + radius), max(north, y + radius), max(top, z + radius)
+            sum_x, sum_y, sum_z = sum_x + x, sum_y + y, sum_z + z
             least, most = min(least, owners[row]), max(most, owners[row])
         node["low"][0], node["low"][1], node["low"][2] = west, south, bottom
         node["high"][0], node["high"][1], node["high"][2] = east, north, top
         node["least_owner"], node["most_owner"], node["child"] = least, most, 0
-        if end - first > _LEAF_SIZE:
+        if end - first > LEAF_SIZE:
             x, y, z = east - west, north - south, top - bottom
-            middle = (first + end) // 2
-            _select(order, balls, 0 if x >= max(y, z) else 1 if y >= z else 2, first, end - 1, middle)
+            axis, total = (0, sum_x) if x >= max(y, z) else (1, sum_y) if y >= z else (2, sum_z)
+            middle = _partition(order, balls, axis, first, end, total / (end - first))
+            if not first < middle < end or node["depth"] >= DEEPEST // 2:
+                middle = (first + end) // 2
+            nodes[count]["depth"] = nodes[count + 1]["depth"] = node["depth"] + 1
             nodes[count]["first"], nodes[count]["end"] = first, middle
             nodes[count + 1]["first"], nodes[count + 1]["end"] = middle, end
             node["child"] = count
             count += 2
         at += 1
+    return count
 
 
 @inlined
-def _select(order: Array, balls: Array, axis: int, low: int, high: int, middle: int) -> None:
-    """Hoare's selection: afterwards no row before `middle` is further along the axis than one after it."""
-    while low < high:
-        pivot, left, right = balls[order[middle], axis], low, high
-        while left <= right:
-            while balls[order[np.uint64(left)], axis] < pivot:
-                left += 1
-            while balls[order[np.uint64(right)], axis] > pivot:
-                right -= 1
-            if left <= right:
-                order[left], order[right] = order[right], order[left]
-                left, right = left + 1, right - 1
-        low, high = left if right < middle else low, right if middle < left else high
+def _partition(order: Array, balls: Array, axis: int, first: int, end: int, pivot: float) -> int:
+    """Put first the rows that are before `pivot` along the axis, and give where they end. No branch is taken."""
+    middle = np.uint64(first)
+    for place in range(np.uint64(first), np.uint64(end)):
+        row = order[place]
+        order[place], order[middle] = order[middle], row
+        middle += np.uint64(balls[row, axis] < pivot)
+    return np.int64(middle)  # type: ignore[return-value]

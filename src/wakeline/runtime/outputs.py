@@ -14,14 +14,13 @@ from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output
 from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
 from wakeline.errors import WakelineError
 from wakeline.runtime.summary import rows_text
-from wakeline.state.ties import ties_sorted
+from wakeline.state.ties import LAST_TIE, order_aside, ties_sorted
 from wakeline.state.waiting import Waiting
 from wakeline.units import END
 
 WRITTEN, REFUSED = "written", "refused"
 MOST_ROWS_SHOWN = 10_000
 _WITH_REFUSALS = "wl:refusals"
-_LAST_TIE = "wl:last_tie"
 _FITS_THE_CACHE = 1 << 16
 _log = logging.getLogger("wakeline")
 
@@ -57,7 +56,7 @@ class Sort(Operator):
 
     def open(self, task: Task) -> None:
         self._timed, self._sorted = TIME in self._schema, 0
-        held = pl.Schema({**self._schema, TIME: pl.Int64(), **({_LAST_TIE: pl.Int64()} if self.by else {})})
+        held = pl.Schema({**self._schema, TIME: pl.Int64(), **({LAST_TIE: pl.Int64()} if self.by else {})})
         self._waiting = task.declare("waiting", Waiting(held))
         self._columns = [name for name in held if name in self._wanted]
 
@@ -67,10 +66,8 @@ class Sort(Operator):
             yield from self.advance(END)
             yield batch
         elif self.by:
-            # ORDER counts only after `by`, so it is put aside. Rows in time order then wait without being sorted.
             time = batch[TIME] if self._timed else pl.Series(TIME, np.full(batch.height, END - 1))
-            level = pl.Series(ORDER, np.zeros(batch.height, np.int64))
-            self._waiting.add(attach(batch, time, batch[ORDER].alias(_LAST_TIE), level))
+            self._waiting.add(order_aside(attach(batch, time)))
         elif self._timed:
             self._waiting.add(batch)
         else:
@@ -83,7 +80,7 @@ class Sort(Operator):
             rows = min(self._waiting.piece_rows, _FITS_THE_CACHE) if self.by else self._waiting.piece_rows
             before = min(watermark, self._waiting.time_after(rows)) if in_pieces else watermark
             if self.by:
-                yield ties_sorted(self._waiting.release(before), [*self.by, _LAST_TIE], self._columns)
+                yield ties_sorted(self._waiting.release(before), [*self.by, LAST_TIE], self._columns)
             else:
                 yield self._waiting.release(before, columns=self._columns)
 

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIME, contiguous, take
+from wakeline.columns import ORDER, TIME, attach, contiguous, take
 from wakeline.kernel import Array, borrowing, borrowing_inlined, view
 from wakeline.state.keys import hash_rows
 from wakeline.state.table import StateTable
 
+LAST_TIE = "wl:last_tie"
 _BLOCK = 32
+
+
+def order_aside(rows: pl.DataFrame) -> pl.DataFrame:
+    """Move ORDER to LAST_TIE, for rows that `ties_sorted` will get. They then wait sorted by time only."""
+    return attach(rows, rows[ORDER].alias(LAST_TIE), pl.Series(ORDER, np.zeros(rows.height, np.int64)))
 
 
 def ties_sorted(rows: pl.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
@@ -18,10 +24,25 @@ def ties_sorted(rows: pl.DataFrame, by: Sequence[str], columns: Sequence[str]) -
     keys = np.empty((len(by), rows.height), np.int64)
     for key, name in zip(keys, by, strict=True):
         _write_key(rows.get_column(name.removeprefix("-")), name.startswith("-"), key)
-    numbers, spare = np.arange(rows.height, dtype=np.uint32), np.empty(rows.height, np.uint32)
-    moved = _sort_ties(view(rows[TIME]), keys, numbers, spare)
+    times = view(rows[TIME])
+    numbers = _roughly_sorted(times, keys[0])
+    _sort_ties(times, keys, numbers, np.empty_like(numbers))
     rows = pl.DataFrame([rows.get_column(name) for name in columns])
-    return take(contiguous(rows), numbers) if moved else rows
+    return take(contiguous(rows), numbers) if (numbers[1:] < numbers[:-1]).any() else rows
+
+
+def _roughly_sorted(times: Array, key: Array) -> Array:
+    """Row numbers. Where times have many rows, NumPy's SIMD sort gives a head start, on as many high bits as fit."""
+    starts = np.flatnonzero(times[1:] != times[:-1]) + 1
+    if len(times) < 4 * _BLOCK * (len(starts) + 1):
+        return np.arange(len(times), dtype=np.uint32)
+    row_bits, packed = len(times).bit_length(), (key - key.min()).view(np.uint64)
+    packed >>= max(0, int(packed.max()).bit_length() + row_bits - 64)
+    packed <<= row_bits
+    packed |= np.arange(len(times), dtype=np.uint64)
+    for moment in np.split(packed, starts):
+        moment.sort()
+    return (packed & ((1 << row_bits) - 1)).astype(np.uint32)
 
 
 def _write_key(column: pl.Series, descending: bool, key: Array) -> None:
@@ -48,9 +69,9 @@ def _before(keys: Array, a: int, b: int) -> bool:
 
 
 @borrowing
-def _sort_ties(times: Array, keys: Array, rows: Array, spare: Array) -> bool:
-    """A stable merge sort of each time's `rows`, which leaves alone what is in order. Gives whether any has moved."""
-    first, moved = 0, False
+def _sort_ties(times: Array, keys: Array, rows: Array, spare: Array) -> None:
+    """A stable merge sort of each time's `rows`, which leaves alone what is in order."""
+    first = 0
     while first < len(times):
         end = first + 1
         while end < len(times) and times[np.uint64(end)] == times[np.uint64(first)]:
@@ -59,17 +80,15 @@ def _sort_ties(times: Array, keys: Array, rows: Array, spare: Array) -> bool:
             for last in range(block + 1, min(block + _BLOCK, end)):
                 at, row = last, rows[np.uint64(last)]
                 while at > block and _before(keys, row, rows[np.uint64(at - 1)]):
-                    rows[np.uint64(at)], at, moved = rows[np.uint64(at - 1)], at - 1, True
+                    rows[np.uint64(at)], at = rows[np.uint64(at - 1)], at - 1
                 rows[np.uint64(at)] = row
         width = _BLOCK
         while width < end - first:
             for middle in range(first + width, end, 2 * width):
                 if _before(keys, rows[middle], rows[middle - 1]):
                     _merge(keys, rows, middle - width, middle, min(middle + width, end), spare)
-                    moved = True
             width *= 2
         first = end
-    return moved
 
 
 @borrowing_inlined

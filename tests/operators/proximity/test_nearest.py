@@ -39,6 +39,15 @@ def test_the_nearest_in_each_window_agree_with_trying_every_pair(run, place, spr
     assert_same(stream.nearest(None, window="20min", within=spread / 4, pairs=True).collect(), in_range)
 
 
+@pytest.mark.parametrize("step", [1e-6, 1e-4, 1e-2])
+def test_objects_with_many_fixes_are_as_near_as_their_nearest(step):
+    random = np.random.default_rng(2)
+    walks = random.normal(0, step, (2, 40, 25)).cumsum(axis=1) + random.uniform(0, 0.02, (2, 1, 25))
+    rows = pl.concat(fixes(*zip(range(40), *(walks[:, :, n] + 45), strict=True), id=n) for n in range(25))
+    pairs = all_pairs(rows.with_columns(window_start=pl.col("time").dt.truncate("1h")), "window_start")
+    assert_same(wl.read(rows).nearest(3, window="1h").collect(), ranked(pairs, "id_a", 3))
+
+
 def test_the_rows_of_a_snapshot_are_compared_tick_by_tick(run):
     snapshot = wl.read(wanderers(7, 4, 52, 3000, objects=30)).tracks(trust_positions=True).snapshot("5min")
     found = run(snapshot.nearest(2, within="1km"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from wakeline.columns import TIME, TIMESTAMP, attach, only
+from wakeline.columns import TIME, TIMESTAMP, attach, only, take
 from wakeline.geometry.approach import (
     STRAIGHT_ENOUGH,
     Places,
@@ -17,11 +17,11 @@ from wakeline.geometry.approach import (
     passage,
     straight_steps,
 )
-from wakeline.geometry.box_tree import DEEPEST, Forest, plant, squared_gap
+from wakeline.geometry.box_tree import DEEPEST, LEAF_SIZE, Forest, boxes_meet, plant, squared_gap
 from wakeline.geometry.geodesy import distance, lon_step, place_along
 from wakeline.geometry.heights import ROUNDING, height_along, shares_between
 from wakeline.geometry.screening import Segments
-from wakeline.kernel import Array, inlined, kernel, view
+from wakeline.kernel import Array, borrowing_inlined, inlined, kernel, view
 from wakeline.operators.altitudes import heights_of
 from wakeline.operators.periods import timestamps
 from wakeline.operators.proximity.pairs import NAMES, pair_schema, side_by_side
@@ -66,8 +66,8 @@ class Approaches(OnTimeSlices):
         forest, labels = plant(balls, slices.owners, slices.bounds), only(rows, list(self._labels))
         heights = self._heights(rows, segments)
         ranges = self.within, self.vertical - ROUNDING if self.vertical else np.inf
-        done, room = 0, _PAIRS_AT_ONCE + int(np.diff(slices.bounds).max())
-        while done < rows.height:
+        done, room = 0, _PAIRS_AT_ONCE + LEAF_SIZE * int(np.diff(slices.bounds).max())
+        while done < len(forest.nodes):
             pairs, measures = np.empty((2, room), np.int64), np.empty((6, room))
             done, count = _converging(forest, ways, heights, slices.slice_of, slices.ids, ranges, done, pairs, measures)
             (a, b), (share, *measured) = pairs[:, :count], measures[:, :count].copy()
@@ -75,7 +75,7 @@ class Approaches(OnTimeSlices):
             columns = [
                 timestamps("time", ticks),
                 timestamps("closest_time", ticks + np.rint(share * self.horizon).astype(np.int64)),
-                *side_by_side(labels[a], labels[b]),
+                *side_by_side(take(labels, a), take(labels, b)),
                 *map(pl.Series, ("distance_m", "closest_m", "lon", "lat", "vertical_m"), measured),
             ]
             yield only(pl.DataFrame(columns), self._schema.names())
@@ -149,39 +149,55 @@ def _converging(
     pairs: Array,
     measures: Array,
 ) -> tuple[int, int]:
-    """Write the approaches of the objects from `start`, until room is short. Gives the objects done and the pairs."""
-    (nodes, order, balls, _), (within, vertical) = forest, ranges
+    """Write the approaches of the leaves from node `start`, until room is short. Gives the nodes done and the pairs."""
+    nodes, order, balls, _ = forest
     stack, count = np.empty(DEEPEST, np.int32), 0
-    for a in range(start, len(trees)):
+    for at in range(start, len(nodes)):
         if count > _PAIRS_AT_ONCE:
-            return a, count
-        x, y, z, radius = balls[a, 0], balls[a, 1], balls[a, 2], balls[a, 3]
-        stack[0], depth = trees[a], 1
+            return at, count
+        leaf = nodes[at]
+        stack[0], depth = trees[leaf["least_owner"]], 0 if leaf["child"] else 1
         while depth:
             depth -= 1
             node = nodes[stack[depth]]
-            if node["most_owner"] <= a or squared_gap(node, x, y, z) > radius * radius:
+            if node["end"] <= leaf["first"] or not boxes_meet(leaf, node):
                 continue
             if node["child"]:
                 stack[depth], stack[depth + 1] = node["child"], node["child"] + 1
                 depth += 2
                 continue
-            for place in range(node["first"], node["end"]):
-                b = np.int64(order[place])
-                dx, dy, dz = balls[b, 0] - x, balls[b, 1] - y, balls[b, 2] - z
-                if b < a or ids[b] == ids[a] or dx * dx + dy * dy + dz * dz > (radius + balls[b, 3]) ** 2:
+            for own in range(leaf["first"], leaf["end"]):
+                a = order[np.uint64(own)]
+                x, y, z, radius = balls[a, 0], balls[a, 1], balls[a, 2], balls[a, 3]
+                if squared_gap(node, x, y, z) > radius * radius:
                     continue
-                rise0, rise1 = heights[b, 0] - heights[a, 0], heights[b, 1] - heights[a, 1]
-                low, high = shares_between(-vertical, vertical, rise0, rise1)
-                share = _closest_share(ways, a, b, within, low, high) if low <= high else -1.0  # type: ignore[arg-type]
-                if share > 0.0:
-                    lon_a, lat_a, lon_b, lat_b = then = _places(ways, a, b, share)  # type: ignore[arg-type]
-                    now = distance(ways[a, 0], ways[a, 1], ways[b, 0], ways[b, 1])
-                    closest = distance(lon_a, lat_a, lon_b, lat_b)
-                    pairs[0, count], pairs[1, count] = a, b
-                    measures[0, count], measures[1, count], measures[2, count] = share, now, closest
-                    measures[3, count], measures[4, count] = midpoint(then)
-                    measures[5, count] = abs(height_along(rise0, rise1, share))
-                    # Two that are not yet in vertical range approach even if they keep their distance.
-                    count += closest <= within and (low > 0.0 or closest <= now - _LEAST_GAIN)
-    return len(trees), count
+                for place in range(max(own + 1, node["first"]), node["end"]):
+                    b = order[np.uint64(place)]
+                    dx, dy, dz, radii = balls[b, 0] - x, balls[b, 1] - y, balls[b, 2] - z, radius + balls[b, 3]
+                    if dx * dx + dy * dy + dz * dz <= radii * radii and ids[a] != ids[b]:
+                        pairs[0, count], pairs[1, count] = one, two = np.int64(min(a, b)), np.int64(max(a, b))
+                        travel = 2.0 * (radii - ranges[0] - 2.0 * STRAIGHT_ENOUGH)
+                        count += _approach(ways, heights, one, two, travel, ranges, measures, count)  # type: ignore[arg-type]
+    return len(nodes), count
+
+
+@borrowing_inlined
+def _approach(
+    ways: Array, heights: Array, a: int, b: int, travel: float, ranges: tuple[float, float], measures: Array, at: int
+) -> bool:
+    """Whether two objects approach, which together `travel` so many metres at most. If so, it measures them."""
+    within, vertical = ranges
+    rise0, rise1 = heights[b, 0] - heights[a, 0], heights[b, 1] - heights[a, 1]
+    low, high = shares_between(-vertical, vertical, rise0, rise1)
+    # Two that are not yet in vertical range approach even if they keep their distance.
+    if not low <= high or (low <= 0.0 and travel < 0.99 * _LEAST_GAIN):
+        return False
+    share = _closest_share(ways, a, b, within, low, high)
+    if not share > 0.0:
+        return False
+    lon_a, lat_a, lon_b, lat_b = then = _places(ways, a, b, share)
+    now, closest = distance(ways[a, 0], ways[a, 1], ways[b, 0], ways[b, 1]), distance(lon_a, lat_a, lon_b, lat_b)
+    measures[0, at], measures[1, at], measures[2, at] = share, now, closest
+    measures[3, at], measures[4, at] = midpoint(then)
+    measures[5, at] = abs(height_along(rise0, rise1, share))
+    return closest <= within and (low > 0.0 or closest <= now - _LEAST_GAIN)

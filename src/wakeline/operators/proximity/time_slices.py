@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, STAMPS, TIME, attach, only, require
+from wakeline.columns import KEY, ORDER, STAMPS, TIME, attach, contiguous, only, require, take
 from wakeline.contracts.operator import ByKey, Output, Rejects, Routing, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, view
 from wakeline.operators.lateness import on_time
 from wakeline.operators.site import InDegrees
 from wakeline.operators.windows.grid import Grid
+from wakeline.state.ties import LAST_TIE, order_aside, ties_sorted
 from wakeline.state.waiting import Waiting
 
 ROW_TIME = "wl:row_time"
@@ -62,7 +63,7 @@ class IntoTimeSlices(InDegrees):
             return
         for some in rows.iter_slices(max(1, _ROWS_AT_ONCE * self.window.every // self.window.size)):
             numbers, windows = self.window.spread(view(some[TIME]))
-            yield attach(some[numbers], pl.Series(TIME, self.window.end(windows) - 1))
+            yield attach(take(some, numbers), pl.Series(TIME, self.window.end(windows) - 1))
 
 
 class TimeSlices(NamedTuple):
@@ -99,10 +100,10 @@ class OnTimeSlices(InDegrees):
         return [{*self._input, KEY}]
 
     def open(self, task: Task) -> None:
-        self._waiting = task.declare("waiting", Waiting(self._input))
+        self._waiting = task.declare("waiting", Waiting(pl.Schema({**self._input, LAST_TIE: pl.Int64()})))
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
-        self._waiting.add(batch)
+        self._waiting.add(order_aside(batch))
         return ()
 
     def advance(self, watermark: int) -> Iterable[Output]:
@@ -111,7 +112,8 @@ class OnTimeSlices(InDegrees):
             yield from self.relate(self._arranged(rows))
 
     def _arranged(self, rows: pl.DataFrame) -> TimeSlices:
-        rows = rows.sort(TIME, *self._names, ROW_TIME, ORDER).rechunk()
+        used = [name for name in self._input if name not in (KEY, ORDER, ROW_TIME)]
+        rows = contiguous(ties_sorted(rows, [*self._names, ROW_TIME, LAST_TIE], used))
         new_slice = _changes(rows[TIME])
         new_id = new_slice | _changes(rows["id"])
         new_object = new_id | _changes(rows["track"]) if "track" in rows else new_id
