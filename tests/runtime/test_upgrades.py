@@ -101,6 +101,16 @@ def test_new_steps_start_from_here_and_the_others_keep_their_state():
     assert wl.run(outputs, checkpoints="state").status == "already finished"
 
 
+def test_tracks_go_on_through_a_new_filter():
+    def job(tracks):
+        return {"out/": tracks.geofence(WIDE), "motion/": tracks.motion()}
+
+    suspend(job(feed().tracks()))
+    upgrade(job(feed(100).tracks().filter(pl.col("n") != 70)), parallelism=2)
+    assert timeline(written()) == [("enter", 105), ("exit", 805)]
+    assert written("motion/")["odometer_m"][-1] == pytest.approx(99 * 111.3195, abs=0.1)
+
+
 def test_a_step_whose_option_has_changed_starts_empty_unless_its_state_holds():
     @dataclass
     class Total(wl.Operator):

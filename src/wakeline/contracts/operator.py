@@ -233,7 +233,10 @@ class Operator(ABC):
         return False
 
     def upgraded(self, changed: Mapping[str, Any], time: int) -> None:  # noqa: B027
-        """The state that was just restored is from before these options changed, at the event time `time`."""
+        """The state that was just restored is from before these options changed, at the event time `time`.
+
+        A step that gives tracks is also told if it starts empty, with nothing `changed`.
+        """
 
     def close(self) -> None:  # noqa: B027
         """Release what `open` took. It is called after a failure too."""

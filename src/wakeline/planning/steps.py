@@ -50,7 +50,7 @@ class Step:
     branch: bool = False
     """The job forks before it, so other steps may get the same rows."""
     upgrade: tuple[Mapping[str, Any], int] | None = None
-    """What to tell `Operator.upgraded`, if the step keeps its state although its options have changed."""
+    """What to tell `Operator.upgraded`, if the step is to be told of an upgrade."""
 
     @property
     def name(self) -> str:

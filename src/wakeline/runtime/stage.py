@@ -127,11 +127,11 @@ class StageTask:
     def restore(self, tables: Mapping[int, Tables], settled: Mapping[int, int]) -> None:
         for number, operator in self.operators.items():
             self.settled[number] = settled[number]
-            if tables.get(number):
-                with blaming(self._steps[number]):
+            with blaming(self._steps[number]):
+                if tables.get(number):
                     declared.restore(operator, self.opened[number], tables[number])
-                    if upgrade := self._steps[number].upgrade:
-                        operator.upgraded(*upgrade)
+                if upgrade := self._steps[number].upgrade:
+                    operator.upgraded(*upgrade)
 
     def prepare(self) -> list[tuple[str, Token]]:
         """The tokens of the stage's outputs, each with its step's name."""

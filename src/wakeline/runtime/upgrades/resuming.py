@@ -29,10 +29,11 @@ def resumable(change: Change, saved: Checkpoint) -> Checkpoint:
         steps = {was: format_1.NewStep(step.operator, _given(step, job)) for was, step in kept.items() if step.operator}
         saved = format_1.translate(saved, steps)
     settled = _settled(change, saved)
-    for number, changed in change.kept.items():
-        marks = (settled[each] for each in job.steps[number].upstream if each in job.inputs)
-        # A fix that is exactly at the watermark may have been passed on already, so the change holds from just after.
-        job.steps[number].upgrade = (changed, min(marks) + 1) if changed else None
+    for step in job.steps:
+        starts_tracks = step.operator and step.operator.gives == "tracks" and step.number not in change.kept
+        if (changed := change.kept.get(step.number, {})) or (starts_tracks and change.differences):
+            # A fix that is exactly at the watermark may have been passed on, so the change holds from just after.
+            step.upgrade = changed, min(settled[each] for each in step.upstream if each in job.inputs) + 1
     counts = {names[name]: counters for name, counters in saved.totals.get("counts", {}).items() if name in names}
     return replace(
         saved,
