@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, LATE, only, stack
+from wakeline.columns import KEY, LATE, only, stack, take
 from wakeline.contracts.operator import Task
 from wakeline.geometry.screening import Segments
 from wakeline.kernel import Array, borrowing, view
@@ -63,7 +63,7 @@ class Presence:
         places = lists.places(changed)
         for field, fresh in (("who", self._batch), ("label", self._layer.table)):
             if len(new := places[lists.items[field][places] <= NEW]):
-                lists.put_items(field, new, fresh[NEW - lists.items[field][new]])
+                lists.put_items(field, new, take(fresh, NEW - lists.items[field][new]))
         return passages
 
     def wait(self, watermark: int, time: int) -> Passages:
@@ -91,9 +91,9 @@ class Presence:
     def _rows(self, field: str, numbers: Array, fresh: pl.DataFrame) -> pl.DataFrame:
         stored = numbers > NEW
         if not stored.any():
-            return fresh[NEW - numbers]
-        both = stack([self._stays.stores[field].take(numbers[stored]), fresh[NEW - numbers[~stored]]]).rechunk()
-        return both[np.where(stored, stored.cumsum(), stored.sum() + (~stored).cumsum()) - 1]
+            return take(fresh, NEW - numbers)
+        both = stack([self._stays.stores[field].take(numbers[stored]), take(fresh, NEW - numbers[~stored])])
+        return take(both, np.where(stored, stored.cumsum(), stored.sum() + (~stored).cumsum()) - 1)
 
 
 @borrowing
