@@ -112,3 +112,9 @@ def test_metres_on_a_site_are_refused_on_a_feed_whose_first_row_comes_alone():
 
 def test_degrees_named_x_and_y_are_still_degrees(tmp_path):
     assert tracks_of(TWO.rename({"lon": "X", "lat": "Y"}), tmp_path).collect()["lon"][0] == 5
+
+
+def test_a_dense_crowd_whose_first_rows_all_have_new_ids_is_not_one_object():
+    n = pl.int_range(6000)
+    crowd = pl.select(id=n % 3000, time=1.7e9 + n / 100, lon=4 + n % 3000 / 1e6, lat=52.0)
+    assert wl.read(crowd).tracks().collect()["id"].n_unique() == 3000

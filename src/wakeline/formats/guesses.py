@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ from wakeline.units import DAY, SECOND
 
 _FASTEST = 500.0
 """In metres a second. No fleet's usual speed is over this."""
+_SHORTEST_INTERVAL = SECOND // 20
 _ENOUGH_ROWS = 10
 _EARLIEST_EPOCH = 10**8 * SECOND  # 1973. A smaller number counts from some other start.
 _ON_A_SITE = (
@@ -160,7 +162,10 @@ class Guesses:
             return len(speeds) >= rows / 2 and _mostly(speeds < _FASTEST)
 
         distinct = self._sample[name].n_unique()
-        if distinct == rows and roles.plain(name) in roles.ROW_IDS and any(map(makes_tracks, [*others, None])):
+        # A dense crowd's rows also lie near one another, but they come faster than any one receiver's.
+        spacing = self._times(time).sort().diff().median()
+        movers = [*others, None] if cast(float, spacing or 0) >= _SHORTEST_INTERVAL else others
+        if distinct == rows and roles.plain(name) in roles.ROW_IDS and any(map(makes_tracks, movers)):
             return "is different on every row"
         if distinct == 1 and others and _mostly(self._speeds(name, time) > _FASTEST) and any(map(makes_tracks, others)):
             return "is the same for several objects"
