@@ -332,6 +332,20 @@ def test_an_unreachable_broker_is_given_up_on():
             job()
 
 
+def group_offsets(broker, group, topic, partitions):
+    with closing(Consumer({"bootstrap.servers": broker.brokers, "group.id": group, "log_level": 0})) as client:
+        return [each.offset for each in client.committed([TopicPartition(topic, n) for n in range(partitions)], 60)]
+
+
+def test_a_group_shows_how_far_a_job_is(broker, tmp_path):
+    topic = broker.topic(2)
+    send(broker, topic, numbered(range(5)))
+    send(broker, topic, numbered(range(3)), partition=1)
+    with running(wl.read(broker.address(topic), group="watched", **N), f"{tmp_path}/out/", checkpoint_every=0.2) as job:
+        until(lambda: group_offsets(broker, "watched", topic, 2) == [5, 3], job)
+    assert wl.read(broker.address(topic), group="watched", stop="latest", **N).collect().height == 8
+
+
 def test_kafka_to_kafka_on_flink(flink, broker, tmp_path):
     source, target = broker.topic(3), broker.topic(2)
     wl.read(HARBOUR).write(broker.address(source))
@@ -346,6 +360,7 @@ def test_kafka_to_kafka_on_flink(flink, broker, tmp_path):
         live, broker.address(copy), checkpoints=tmp_path / "live", checkpoint_every=1, parallelism=2, **flink
     ) as job:
         until(lambda: len(messages(broker, copy)) >= 32_073, job)
+        until(lambda: sum(group_offsets(broker, "wakeline-reader", source, 3)) == 32_073, job)
     assert len(messages(broker, copy)) == 32_073
 
 

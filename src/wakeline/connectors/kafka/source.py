@@ -10,10 +10,11 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 import polars as pl
-from pydantic import PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from wakeline.columns import ORDER
 from wakeline.connectors.kafka.client import Client, KafkaOptions, admin, consumer, kafka
+from wakeline.connectors.kafka.group import GroupOffsets
 from wakeline.connectors.outages import TICK, Unreachable
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
 from wakeline.errors import WakelineError
@@ -35,6 +36,7 @@ class _Survey:
     counted_at: float = 0.0
     offsets: dict[str, list[int]] = field(default_factory=dict)
     """Where each partition starts and ends, as the job found it."""
+    shown: GroupOffsets = field(default_factory=GroupOffsets)
 
 
 class KafkaSource(KafkaOptions, Source):
@@ -46,6 +48,9 @@ class KafkaSource(KafkaOptions, Source):
     """Where a new job starts: `earliest`, `latest`, or at the first message with this timestamp or a later one."""
     stop: Literal["latest"] | None = None
     """`latest` ends at the offsets found at the start, which makes the input finite."""
+
+    group: str = Field("wakeline-reader", min_length=1)
+    """The consumer group whose offsets show a lag monitor how far the job is. The job never reads them."""
 
     _survey: _Survey = PrivateAttr(default_factory=_Survey)
 
@@ -91,6 +96,13 @@ class KafkaSource(KafkaOptions, Source):
         start, end = notes.get("offsets", self._survey.offsets).get(partition, (0, 0))  # an added partition is all new
         position = position or {"offset": start, "topic_id": notes.get("topic_id")}
         return PartitionReader(self, int(partition), position, end if self.finite else None, layout)
+
+    def identity(self) -> dict[str, Any]:
+        return {name: value for name, value in super().identity().items() if name != "group"}
+
+    def ack(self, split: str, position: Position) -> None:
+        if position:
+            self._survey.shown.commit(self, int(split.rpartition("#")[2]), position["offset"])
 
     def surveyed(self) -> _Survey:
         """Only the first call waits for the broker. A live job's later ones give its last answer, and ask again."""
