@@ -17,10 +17,9 @@ import shapely
 from measure import HERE, Bench, rate
 
 import wakeline as wl
+from wakeline.api.launch import launch
 from wakeline.connectors import sink_for
 from wakeline.engines.flink import cluster, java
-from wakeline.engines.flink.client import FlinkRun
-from wakeline.engines.flink.deployment import Deployment
 from wakeline.engines.flink.rest import Rest
 from wakeline.runtime.control import Control
 from wakeline.runtime.settings import Settings
@@ -52,13 +51,10 @@ def measure(bench):
 
 
 def timed(stream, bench, control=None, **options):
-    """Seconds until every task is open, and from then until the output is in place."""
-    settings, started = Settings(**options), time.perf_counter()
-    outputs = [(sink_for(bench.scratch / "out.parquet"), stream._node)]
-    with Deployment(settings) as deployment, FlinkRun(outputs, None, settings, control or Control(), deployment) as job:
-        opened = time.perf_counter()
-        job.complete()
-        return opened - started, time.perf_counter() - opened
+    """Seconds for starting and ending the Flink job, and from its first record until the output is in place."""
+    started = time.perf_counter()
+    summary = launch([(sink_for(bench.scratch / "out.parquet"), stream._node)], Settings(**options), control)
+    return time.perf_counter() - started - summary.seconds, summary.seconds
 
 
 def throughput(bench, options):
@@ -71,6 +67,8 @@ def throughput(bench, options):
     best = max(peers, key=peers.get)
     bench.compare("geofence on Flink", ours, f"PyFlink by the record, in {best} mode,", peers[best])
     bench.compare("the same", ours, "the local engine", bench.fixes / local)
+    alone = min(timed(crossings, bench, **options | {"parallelism": 1})[1] for _ in range(bench.repeats))
+    bench.compare("the same", ours, "one task manager", bench.fixes / alone)
     bench.report("start-up on a cluster", f"{first_start:.1f} s for its first job, then {min(runs)[0]:.1f} s")
 
 
@@ -125,7 +123,7 @@ def record_by_record(bench, address, mode):
         job = str(environment.execute_async("by the record").get_job_id())
         rest.await_over(job, 600)
         details = rest.ask(f"jobs/{job}")
-        assert details["state"] == "FINISHED", rest.failure(job)
+        assert details["state"] == "FINISHED", rest.failures(job)
         return details["duration"] / 1000
 
     few, many = PEER_FIXES
@@ -187,9 +185,9 @@ def million_objects(bench, options, processes):
 
     control = Control(on_progress=lambda summary: setattr(control, "stopping", summary.read >= 2 * OBJECTS))
     timed(crossings, bench, control, checkpoints=bench.scratch / "state", checkpoint_every="1h", **options)
-    size = sum(file.stat().st_size for file in (bench.scratch / "state").rglob("*") if file.is_file())
+    size = (bench.scratch / "state" / "checkpoint.zip").stat().st_size
     assert size > OBJECTS, "the job ended before it was suspended"
-    bench.report("their savepoint", f"{size / OBJECTS:.0f} bytes an object")
+    bench.report("their checkpoint", f"{size / OBJECTS:.0f} bytes an object")
 
 
 if __name__ == "__main__":

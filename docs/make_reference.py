@@ -14,6 +14,7 @@ from wakeline.runtime.settings import Settings
 
 NOTE = "<!-- Written by `make docs`. Edit the docstrings, not this page. -->"
 UIDS = "A method that makes a step with state also takes [`uid=`](../production.md#changing-a-job)."
+_ON_FLINK = ("apply_to_datastream", "register_table", "write_table")
 
 
 def table(heads, rows):
@@ -71,7 +72,7 @@ def connectors(group):
 
 
 def pages():
-    public = {name: getattr(wl, name) for name in wl.__all__ if name != "apply_to_datastream"}
+    public = {name: getattr(wl, name) for name in wl.__all__ if name not in _ON_FLINK}
     functions = [function(f"wl.{name}", code) for name, code in sorted(public.items()) if inspect.isfunction(code)]
     of_streams = [code for _, code in inspect.getmembers(wl.Stream, inspect.isfunction)]
     contents = {

@@ -185,7 +185,7 @@ def test_rows_that_the_table_refuses_are_set_aside_once(server, tmp_path, key, c
 @support.REFUSING
 @pytest.mark.parametrize("key", ["", "?key=n"])
 def test_rows_are_refused_on_flink_too(flink, server, tmp_path, key):
-    """With a key, the writer is in the client."""
+    """With a key, there is one writer."""
     server.sql(f"CREATE TABLE picky{len(key)} (n int PRIMARY KEY CHECK (n <> 7))")
     address, stream = server.address(f"picky{len(key)}") + key, wl.read(pl.DataFrame({"n": range(10)}))
     summary = stream.write(address, rejects=tmp_path / "bad.csv", **flink)

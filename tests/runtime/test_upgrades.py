@@ -324,10 +324,10 @@ def test_flink_hands_state_to_a_job_with_other_stages(flink):
     assert timeline(written()) == [("enter", 105), ("exit", 805)]
     assert timeline(written("east/")) == [("enter", 605), ("exit", 705)]
 
-    voyage(0, 5, "b").write_parquet("more.parquet")
+    voyage(100, 105, "b").write_parquet("more.parquet")
     tracks = wl.read([Posing(rows=voyage()), "more.parquet"]).tracks()
     assert upgrade({"more/": tracks}, **flink).read == 105
-    assert_frame_equal(written("more/").select("id", "n"), voyage(0, 5, "b").select("id", "n"))
+    assert_frame_equal(written("more/").select("id", "n"), voyage(100, 105, "b").select("id", "n"))
 
 
 def test_an_encounter_that_is_under_way_is_judged_by_the_new_lasting():

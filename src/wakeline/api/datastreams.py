@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def apply_to_datastream(
-    rows: DataStream, pipeline: Callable[[Stream], Any], uid: str = "wakeline", **options: Any
+    rows: DataStream, pipeline: Callable[[Stream], Any], uid: str = "wakeline", by: str | None = None, **options: Any
 ) -> DataStream:
     """Apply a pipeline to a PyFlink DataStream of named rows, and give a DataStream of its result.
 
@@ -24,9 +24,10 @@ def apply_to_datastream(
         rows: A DataStream whose type is `Types.ROW_NAMED`.
         pipeline: A function from the stream of those rows to another, such as `lambda s: s.tracks().motion()`.
         uid: Names the state in savepoints. Give each pipeline in a job its own.
+        by: A column, such as the id, whose values the pipeline treats apart. It then runs in parallel.
         options: Those of `read`, such as `id`, `time`, `lon` and `lat`.
     """
     import_extra("pyflink", "flink")
     from wakeline.engines.flink.embedding import attach_pipeline
 
-    return attach_pipeline(rows, lambda source: pipeline(read(source))._node, uid, options)
+    return attach_pipeline(rows, lambda source: pipeline(read(source))._node, uid, by, options)

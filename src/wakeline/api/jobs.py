@@ -30,7 +30,7 @@ def run(outputs: Mapping[Any, Stream], /, **options: Any) -> Summary:
     """Run several outputs in one pass over their inputs.
 
     The options are `engine`, `parallelism`, `memory`, `checkpoints`, `checkpoint_every`, `upgrade`, `rejects`,
-    `serve`, `serve_token`, `cluster` and `batch_rows`.
+    `serve`, `serve_token`, `cluster`, `detach` and `batch_rows`.
 
     >>> tracks = harbour.tracks()
     >>> sorted(wl.run({"crossings.csv": tracks.geofence(zones), "motion.csv": tracks.motion()}).written)

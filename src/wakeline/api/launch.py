@@ -35,6 +35,8 @@ def launch(outputs: Sequence[tuple[Sink, plan.Node]], settings: Settings, contro
     _refuse_clashes([sink for sink, _ in outputs] + ([rejects] if rejects else []), [node for _, node in outputs])
     if settings.cluster and settings.engine != "flink":
         raise WakelineError("`cluster` names a Flink cluster. Choose the engine 'flink' as well.")
+    if settings.detach and not settings.cluster:
+        raise WakelineError("`detach` leaves a job to a Flink cluster. Name one with `cluster`.")
     if settings.upgrade and not settings.checkpoints:
         raise WakelineError("`upgrade` resumes a changed job from its checkpoints. Give `checkpoints` as well.")
     with control.stopping_on_signals(), _serving(settings) as control.observer:

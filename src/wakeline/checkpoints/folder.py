@@ -25,7 +25,7 @@ class CheckpointFolder:
     def __enter__(self) -> Self:
         from filelock import FileLock, Timeout
 
-        self._lock = FileLock(self.folder / "lock", blocking=False)
+        self._lock = FileLock(self.folder / "lock", blocking=False, thread_local=False)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()

@@ -31,6 +31,8 @@ def run_showing_progress(outputs: Sequence[tuple[Sink, Node]], options: Mapping[
         except OutputClosed:
             return 0
     print(summary, *(f"Warning: {warning}" for warning in summary.warnings), sep="\n", file=sys.stderr)
+    if summary.status == "submitted":
+        print(summary.flink_job)
     if summary.status == "suspended":
         print("Run the same command again to resume.", file=sys.stderr)
     return _CUT_SHORT if summary.status == "stopped" and summary.progress is not None else 0

@@ -84,6 +84,11 @@ class Job:
         writes = {step.name: step.operator for step in self.steps if isinstance(step.operator, Write)}
         return writes | ({"rejects": self.rejects} if self.rejects else {})
 
+    @property
+    def commits_on_the_way(self) -> bool:
+        """Without checkpoints. A single file from a finite input is best written in one piece."""
+        return self.live or not all(write.sink.ordered for write in self.writes.values())
+
     def follow_objects(self, new_stages: bool) -> None:
         """Add the `latest` steps. They take the columns that are there, so that no other step changes."""
         for number, operator in self._followed.items():

@@ -64,9 +64,7 @@ class Run(ABC):
     def __enter__(self) -> Self:
         started = time.monotonic()
         with ExitStack() as stack:
-            saved = stack.enter_context(self._folder).load() if self._folder else None
-            change = self._bind(described(saved) if saved else None, stack)
-            saved = resumable(change, change.saved) if change else None
+            saved, change = self._load(stack)
             self.summary = Summary.from_totals(saved.totals) if saved else Summary()
             self._recent = RecentRejects(self.job.steps, saved.totals.get("recent_rejects") if saved else None)
             self._started, self._last_commit = started - self.summary.seconds, time.monotonic()
@@ -88,8 +86,7 @@ class Run(ABC):
 
     @property
     def _commits_on_the_way(self) -> bool:
-        """A single file from a finite input is best written in one piece, unless it has to survive a crash."""
-        return bool(self._folder) or self.job.live or not all(write.sink.ordered for write in self.job.writes.values())
+        return bool(self._folder) or self.job.commits_on_the_way
 
     def complete(self) -> Summary:
         """Run until the input ends or the job is stopped."""
@@ -166,6 +163,12 @@ class Run(ABC):
     def _ack(self, checkpoint: Checkpoint) -> None:
         """Tell the sources that the last cut is safe. It is called on another thread."""
 
+    def _load(self, stack: ExitStack) -> tuple[Checkpoint | None, Change | None]:
+        """Bind the job, and give the checkpoint that it goes on from, made fit for it."""
+        saved = stack.enter_context(self._folder).load() if self._folder else None
+        change = self._bind(described(saved) if saved else None, stack)
+        return resumable(change, change.saved) if change else None, change
+
     def _bind(self, saved: Checkpoint | None, stack: ExitStack) -> Change | None:
         inputs = [node for node in plan.upstream(end for _, end in self._outputs) if isinstance(node, plan.Input)]
         for source in (source for node in inputs for source in node.sources):
@@ -184,7 +187,7 @@ class Run(ABC):
         if saved and (engine := "flink" if saved.engine else "local") != self.settings.engine:
             raise WakelineError(f"{self.settings.checkpoints} is from the {engine} engine. Resume it on that one.")
         if self._control.observer:
-            # Flink could not restore a job whose stages have changed.
+            # On Flink, a stage of their own would cost a shuffle.
             self.job.follow_objects(new_stages=self.settings.engine == "local")
             for write in self.job.writes.values():
                 write.observed = write is not self.job.rejects

@@ -37,9 +37,9 @@ class Settings(Options):
     serve_token: SecretStr | None = None
     """What clients must send, which any address but loopback needs. The default is $WAKELINE_SERVE_TOKEN."""
     cluster: str | None = None
-    """HOST:PORT of a running Flink cluster. Without it, Flink starts a small one of its own."""
-    client_address: str | None = None
-    """HOST or HOST:PORT at which a Flink cluster reaches this process. The default is found from the route to it."""
+    """HOST:PORT or https://HOST:PORT of a Flink cluster. Without it, Flink starts a small one of its own."""
+    detach: bool = False
+    """Submit the job to the cluster and return. The cluster finishes it alone."""
     batch_rows: int = Field(500_000, ge=1)
     """The size of a finite input's batches. It changes speed and memory, never the result."""
 

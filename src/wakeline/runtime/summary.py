@@ -8,7 +8,7 @@ from wakeline.contracts.operator import Count
 
 GAVE_NULL = "gave null: "
 MENDED = "mended times"
-Status = Literal["running", "finished", "already finished", "stopped", "suspended"]
+Status = Literal["running", "finished", "already finished", "stopped", "suspended", "submitted"]
 
 
 @dataclass
@@ -27,6 +27,8 @@ class Summary:
     seconds: float = 0.0
     progress: float | None = None
     """The share of a finite input that is done."""
+    flink_job: str | None = None
+    """The id by which Flink's own tools know the job."""
 
     @property
     def used(self) -> int:
@@ -70,6 +72,8 @@ class Summary:
         return ", ".join(f"{rows:,} {reason}" for reason, rows in sorted(self.set_aside.items(), key=_most_first))
 
     def __str__(self) -> str:
+        if self.status == "submitted":
+            return "Submitted. The cluster runs it from here."
         aside = f"{self.set_aside.total():,} set aside" + (f" ({self.reasons()})" if self.set_aside else "")
         lines = [f"{rows_text(self.read)} read, {self.used:,} used, {aside}."]
         if self.mended:

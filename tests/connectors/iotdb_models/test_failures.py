@@ -141,6 +141,21 @@ def test_what_a_checkpoint_counts_on_survives_a_crash_of_both_the_job_and_the_se
     assert ("may not FLUSH" in caplog.text) != may_flush
 
 
+def test_flink_sql_reads_looks_up_and_writes_tables(flink_allowed, db, table):
+    from pyflink.table import EnvironmentSettings, TableEnvironment
+
+    rows = pl.read_parquet(HARBOUR).unique("mmsi", maintain_order=True).head(20).cast({"mmsi": pl.String})
+    wl.read(rows).write(db.url(f"{table}_in"), tags="mmsi")
+    tables = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
+    tables.get_config().set("python.executable", sys.executable).set("parallelism.default", "1")
+    wl.register_table(tables, "ships", db.url(f"{table}_in"), key="mmsi")
+    with pytest.raises(wl.WakelineError, match="changes rows"):
+        wl.write_table(tables.sql_query("SELECT mmsi, COUNT(*) AS n FROM ships GROUP BY mmsi"), db.url(table))
+    query = "SELECT a.mmsi, a.`time`, a.lon, b.lat FROM ships a, LATERAL TABLE(ships_lookup(a.mmsi)) b"
+    wl.write_table(tables.sql_query(query), db.url(table), tags="mmsi").wait()
+    assert_same(wl.read(db.url(table)).collect(), rows)
+
+
 def test_a_table_to_table_job_runs_on_flink(flink, db, table, harbour):
     def job(fixes):
         return fixes.tracks().geofence(ZONES).select("id", "track", "zone", "event", "time", "lon")

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import urlopen
@@ -86,3 +87,24 @@ def ask(cluster, path):
 
 def last_job(cluster):
     return max(ask(cluster, "jobs/overview")["jobs"], key=lambda job: job["start-time"])
+
+
+def until(happened):
+    deadline = time.monotonic() + 240
+    while not happened():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def await_state(cluster, job, state):
+    def reached():
+        with suppress(OSError):  # its job manager may be starting
+            now = ask(cluster, f"jobs/{job}/status")["status"]
+            assert now != "FAILED", ask(cluster, f"jobs/{job}/exceptions")
+            return now == state
+
+    until(reached)
+
+
+def written(folder):
+    return pl.read_parquet(f"{folder}/*.parquet")

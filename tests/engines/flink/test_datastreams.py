@@ -49,7 +49,10 @@ def test_a_pipeline_in_a_users_job_gives_the_local_rows_through_a_restart(tmp_pa
 
     with pytest.raises(wl.WakelineError, match="ROW_NAMED"):
         wl.apply_to_datastream(numbers, lambda stream: stream)
-    crossings = wl.apply_to_datastream(fixes, lambda stream: stream.tracks().geofence(ZONES))
+    with pytest.raises(wl.WakelineError, match="needs rows of more than one 'mmsi'"):
+        wl.apply_to_datastream(fixes, lambda stream: stream.tracks().encounters("100m"), by="mmsi")
+    crossings = wl.apply_to_datastream(fixes, lambda stream: stream.tracks().geofence(ZONES), by="mmsi")
+    crossings.set_parallelism(2)
 
     def plain(row):
         return [each.seconds * 10**6 + each.nanos // 1000 if isinstance(each, Instant) else each for each in row]

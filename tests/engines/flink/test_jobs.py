@@ -6,16 +6,13 @@ from contextlib import closing
 
 import polars as pl
 import pytest
-from engines.flink.flink_support import Dawdle, Spool, assert_same_rows, last_job, spool, watched
+from engines.flink.flink_support import Dawdle, Spool, ask, assert_same_rows, last_job, spool, watched
 from feeds import serving
 from harness import EPOCH, fixes, seconds
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
-from wakeline.connectors import sink_for
 from wakeline.demo import HARBOUR, ZONES
-from wakeline.runtime.control import Control
-from wakeline.runtime.settings import Settings
 
 pytestmark = pytest.mark.server
 
@@ -40,12 +37,12 @@ def test_files_folders_rejects_and_the_account_are_as_on_the_local_engine(flink,
 
     assert (tmp_path / "flink.csv").read_text() == (tmp_path / "local.csv").read_text()
     assert_same_rows(pl.read_parquet("flink/*.parquet"), pl.read_parquet("local/*.parquet"))
-    assert len(list((tmp_path / "flink").iterdir())) >= 3
     assert_same_rows(pl.read_csv("flink-rejects.csv"), pl.read_csv("local-rejects.csv"))
     assert (there.status, there.read, there.set_aside) == ("finished", local.read, local.set_aside)
     assert len(there.set_aside) >= 3 and list(there.written.values()) == list(local.written.values())
     assert any(share and 0 < share < 1 for share in progress) and progress[-1] == 1
-    assert last_job(flink["cluster"])["state"] == "FINISHED"
+    job = ask(flink["cluster"], f"jobs/{there.flink_job}")
+    assert (job["state"], max(each["parallelism"] for each in job["vertices"])) == ("FINISHED", 3)
 
 
 def test_rows_with_no_time_keep_their_order_and_a_users_function_travels(flink):
@@ -147,7 +144,7 @@ def test_a_savepoint_at_parallelism_2_resumes_at_3_and_a_finished_job_is_not_run
 
     first = watched(outputs, suspend, parallelism=2, **options)
     assert first.status == "suspended" and first.read < 32_073 and not (tmp_path / "met.parquet").exists()
-    assert [path.name.split("-")[0] for path in (tmp_path / "state" / "flink").iterdir()] == ["savepoint"]
+    assert list(tmp_path.glob("state/flink/savepoint-*/_metadata"))
     with pytest.raises(wl.WakelineError, match="different job"):
         wl.run(outputs | {"met.parquet": tracks.encounters("200m")}, **options)
 
@@ -175,18 +172,3 @@ def test_a_job_whose_client_failed_resumes_from_its_last_checkpoint(flink, tmp_p
     (tmp_path / "hurry").touch()
     assert motion.write("out/", **options).read == 32_073
     assert_same_rows(pl.read_parquet("out/*.parquet"), motion.collect())
-
-
-def test_a_job_resumes_from_a_checkpoint_taken_after_its_input_had_ended(flink):
-    from wakeline.engines.flink.client import FlinkRun  # needs the extra
-    from wakeline.engines.flink.deployment import Deployment
-
-    motion = wl.read(HARBOUR).tracks().motion()
-    settings = Settings(checkpoints="state", **flink)
-    outputs = [(sink_for("out.parquet"), motion._node)]
-    with Deployment(settings) as deployment, FlinkRun(outputs, None, settings, Control(), deployment) as job:
-        while not job.over:
-            job.round()
-        job.checkpoint()
-    assert motion.write("out.parquet", checkpoints="state", **flink).status == "finished"
-    assert_frame_equal(pl.read_parquet("out.parquet"), motion.collect(), check_exact=True)

@@ -1,10 +1,12 @@
 """Clusters that a test has to itself."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
@@ -12,42 +14,100 @@ import polars as pl
 import pytest
 from clusters import running_cluster
 from connectors import s3_server
-from engines.flink.flink_support import Dawdle, ask, assert_same_rows, watched
+from connectors.server_support import serve
+from connectors.servers import Kafka, Postgres, free_ports
+from engines.flink.flink_support import Dawdle, ask, assert_same_rows, await_state, until, written
 from polars.testing import assert_frame_equal
 from pyarrow.fs import FileSelector
 
 import wakeline as wl
+from wakeline.checkpoints.stored import Checkpoint
 from wakeline.demo import HARBOUR, ZONES
-from wakeline.engines.flink import distribution
+from wakeline.engines.flink import cluster, distribution
 
 pytestmark = [pytest.mark.server, pytest.mark.usefixtures("flink_allowed")]
 s3 = s3_server.s3
 
 
-def test_flink_recovers_from_kill_9_of_a_task_manager_with_every_row_once(tmp_path, monkeypatch):
+@pytest.fixture
+def broker():
+    yield from serve(Kafka())
+
+
+@pytest.fixture
+def database():
+    yield from serve(Postgres())
+
+
+@contextmanager
+def started(command, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=STDOUT, **options) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def highly_available(tmp_path, monkeypatch):
+    """Gives the next cluster the ZooKeeper that Flink ships."""
+    (port,) = free_ports(1)
+    options = {
+        "high-availability.type": "zookeeper",
+        "high-availability.storageDir": (tmp_path / "ha").as_uri(),
+        "high-availability.zookeeper.quorum": f"127.0.0.1:{port}",
+        "high-availability.zookeeper.client.session-timeout": "10s",
+    }
+    usual = cluster._options
+    monkeypatch.setattr(cluster, "_options", lambda *given: usual(*given) | options)
+    java = ["java", "-XX:TieredStopAtLevel=1", "-Dzookeeper.admin.enableServer=false", "-cp"]
+    server = "org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ZooKeeperServerMain"
+    with started([*java, distribution.home() / "lib" / "*", server, str(port), tmp_path / "zookeeper", "1000"]):
+        yield
+
+
+def test_flink_recovers_from_kill_9_of_a_task_manager_and_of_the_job_manager_with_every_row_once(
+    tmp_path, monkeypatch, broker, database, highly_available
+):
     monkeypatch.chdir(tmp_path)
     tracks = wl.read(HARBOUR).apply(Dawdle(tmp_path / "hurry")).tracks()
-    outputs = {"motion/": tracks.motion(), "crossings.parquet": tracks.geofence(ZONES)}
-    killed_at = []
+    motion = tracks.motion().select("id", "time", "odometer_m")
+    topic, table = broker.address(broker.topic()), database.address("motion")
+    outputs = {"motion/": motion, topic: motion, table: motion, "crossings.parquet": tracks.geofence(ZONES)}
+
+    def rows_saved():
+        file = tmp_path / "state" / "checkpoint.zip"
+        return Checkpoint.load(file).totals["read"] if file.exists() else 0
+
+    def await_commits():
+        before = rows_saved()
+        until(lambda: rows_saved() > before + 1500)
 
     with running_cluster(tmp_path) as (address, processes):
+        options = {"checkpoints": "state", "checkpoint_every": "1s", "batch_rows": 200, "parallelism": 2}
+        job = wl.run(outputs, engine="flink", cluster=address, detach=True, **options).flink_job
+        await_commits()
+        os.kill(processes["taskmanager-0"], signal.SIGKILL)
+        until(lambda: ask(address, f"jobs/{job}/checkpoints")["counts"]["restored"])
+        await_commits()
 
-        def kill(summary, control):
-            if not killed_at and summary.read > 3000 and list(tmp_path.glob("motion/*.parquet")):
-                os.kill(processes["taskmanager-0"], signal.SIGKILL)
-                killed_at.append(summary.read)
-                (tmp_path / "hurry").touch()
+        manager = Path(f"/proc/{processes['jobmanager']}")
+        line, variables = ((manager / name).read_text().split("\0")[:-1] for name in ("cmdline", "environ"))
+        assert not (tmp_path / "crossings.parquet").exists()
+        os.kill(processes["jobmanager"], signal.SIGKILL)
+        with started(line, env=dict(each.split("=", 1) for each in variables)):
+            await_state(address, job, "RUNNING")
+            (tmp_path / "hurry").touch()
+            await_state(address, job, "FINISHED")
+        summary = wl.run(outputs, engine="flink", **options)
 
-        options = {"checkpoints": "state", "checkpoint_every": "1s", "batch_rows": 300, "parallelism": 2}
-        summary = watched(outputs, kill, engine="flink", cluster=address, **options)
-        (job,) = ask(address, "jobs/overview")["jobs"]
-        assert ask(address, f"jobs/{job['jid']}/checkpoints")["counts"]["restored"] >= 1
-        assert (job["state"], ask(address, "overview")["taskmanagers"]) == ("FINISHED", 1)
-
-    local = wl.run({f"local-{to}": stream for to, stream in outputs.items()})
-    assert killed_at[0] < summary.read == local.read and summary.counts == local.counts
-    assert_same_rows(pl.read_parquet("motion/*.parquet"), pl.read_parquet("local-motion/*.parquet"))
-    assert_frame_equal(pl.read_parquet("crossings.parquet"), pl.read_parquet("local-crossings.parquet"))
+    local = wl.run({"local/": motion, "local.parquet": outputs["crossings.parquet"]})
+    assert (summary.status, summary.read, summary.set_aside) == ("already finished", local.read, local.set_aside)
+    expected = written("local")
+    assert_same_rows(written("motion"), expected)
+    assert_same_rows(wl.read(topic, stop="latest", schema=expected.schema).collect(), expected)
+    assert_same_rows(wl.read(table).collect(), expected)
+    assert_frame_equal(pl.read_parquet("crossings.parquet"), pl.read_parquet("local.parquet"))
 
 
 JOB_IN_S3 = """
@@ -77,11 +137,11 @@ def test_on_a_mini_cluster_with_everything_in_s3_sigterm_suspends_and_the_same_j
         while job.poll() is None and not parts():
             time.sleep(0.2)
         job.terminate()
-        assert job.communicate()[0] == "suspended\n"
+        assert job.communicate()[0].endswith("suspended\n")
     (tmp_path / "hurry").touch()
-    assert start(2, 8000).communicate()[0] == "finished\n"
-    written = pl.concat(pl.read_parquet(s3.open_input_file(part).read()) for part in parts())
-    assert_same_rows(written, wl.read(HARBOUR).tracks().motion().collect())
+    assert start(2, 8000).communicate()[0].endswith("finished\n")
+    rows = pl.concat(pl.read_parquet(s3.open_input_file(part).read()) for part in parts())
+    assert_same_rows(rows, wl.read(HARBOUR).tracks().motion().collect())
 
 
 def test_a_cluster_in_process_mode_gives_the_same_rows(tmp_path, monkeypatch):
@@ -90,3 +150,22 @@ def test_a_cluster_in_process_mode_gives_the_same_rows(tmp_path, monkeypatch):
     crossings = wl.read(HARBOUR).tracks().geofence(ZONES)
     there = crossings.collect(engine="flink", parallelism=1, batch_rows=5000, checkpoints=tmp_path)
     assert_frame_equal(there, crossings.collect(), check_exact=True)
+
+
+def test_a_job_file_runs_in_application_mode(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    steps = ["tracks", {"geofence": {"zones": str(ZONES)}}]
+    job = {"sources": {"ais": str(HARBOUR)}, "streams": {"crossings": {"from": "ais", "steps": steps, "to": "out/"}}}
+    Path("job.yaml").write_text(json.dumps(job))
+    home, place, (port,) = distribution.home(), tmp_path / "cluster", free_ports(1)
+    options = {"python.client.executable": sys.executable, "parallelism.default": 2}
+    cluster._lay_out(home, place, cluster._options(place, port, 2, 384_000_000) | options)
+    folders = {"FLINK_CONF_DIR": str(place / "conf"), "FLINK_LIB_DIR": str(place / "lib")}
+    variables = os.environ | distribution.environment(place / "log") | folders | {"FLINK_PID_DIR": str(place / "tmp")}
+    line = ["bash", home / "bin" / "standalone-job.sh", "start-foreground"]
+    line += ["--job-classname", "org.apache.flink.client.python.PythonDriver", "-pym", "wakeline", "run", "job.yaml"]
+    line += ["--engine", "flink", "--checkpoints", "state"]
+    with started(["bash", home / "bin" / "taskmanager.sh", "start-foreground"], env=variables):
+        done = subprocess.run(line, env=variables, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stdout[-5000:]
+    assert_same_rows(written("out"), wl.read(HARBOUR).tracks().geofence(ZONES).collect())

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import Field, PrivateAttr, field_validator
@@ -24,8 +24,6 @@ _log = logging.getLogger("wakeline")
 
 class MqttSource(MqttOptions, Source):
     """A subscription, which may have the wildcards `+` and `#`. Messages come at least once."""
-
-    in_process: ClassVar[bool] = True  # only the connection that got a message can acknowledge it
 
     format: Literal["json", "csv", "nmea", "gtfs", "text"] = "json"
     """What the messages hold: `json`, `csv`, `nmea`, `gtfs` or `text`."""

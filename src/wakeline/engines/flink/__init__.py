@@ -1,6 +1,5 @@
-"""The engine for more than one machine.
+"""The engine for more than one machine: a job becomes an ordinary Flink job, which needs no process of ours.
 
-It works in rounds, as the local engine does. In the Flink job, readers poll the feeds, one keyed operator runs each
-stage, and a record is a batch of Arrow data. A conductor in the first reader keeps time and starts the rounds.
-The user's process is the client: it adds up the tasks' reports, asks for checkpoints, and commits.
+It works in rounds, as the local engine does, and a record is a batch of Arrow data. The `read` operator starts the
+rounds, one keyed operator runs each stage, and the `commit` operator keeps the account and commits the outputs.
 """

@@ -113,6 +113,7 @@ def _options(place: Path, port: int, slots: int, heap: int) -> dict[str, object]
         "io.tmp.dirs": str(place / "tmp"),
         "web.tmpdir": str(place / "tmp"),
         "web.submit.enable": False,
+        "web.refresh-interval": "500ms",
         "env.java.opts.jobmanager": f"{distribution.JAVA_OPTIONS} -XX:TieredStopAtLevel=1",
         "env.java.opts.taskmanager": distribution.JAVA_OPTIONS,
         "jobmanager.memory.heap.size": "384m",
@@ -137,5 +138,5 @@ def _lay_out(home: Path, place: Path, options: dict[str, object]) -> None:
     # With PyFlink's jar on the class path, all jobs share one embedded Python, and only the first waits for imports.
     for jar in [*(home / "lib").glob("*.jar"), distribution.python_jar()]:
         (place / "lib" / jar.name).symlink_to(jar)
-    shipped = yaml.safe_load((home / "conf" / "config.yaml").read_text())["env"]["java"]["opts"]["all"]
+    shipped = distribution.shipped_java_options()
     (place / "conf" / "config.yaml").write_text(yaml.safe_dump({"env.java.opts.all": shipped} | options, width=10_000))

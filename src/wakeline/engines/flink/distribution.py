@@ -14,18 +14,29 @@ JAVA_OPTIONS = "-Xss16m -XX:+UseSerialGC"
 def home() -> Path:
     """The distribution's folder, once it is known that it can run."""
     import_extra("pyflink", "flink")
-    java_home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(java_home, "bin") if java_home else None):
-        where = f"JAVA_HOME ({java_home}) holds none" if java_home else "there is none on the PATH"
-        raise WakelineError(
-            f"Flink needs Java 17, and {where}. Install it, as with `apt install openjdk-17-jre-headless`, "
-            "or point JAVA_HOME at it."
-        )
+    java()
     # On its first look, PyFlink overwrites the user's own choice.
     plugins = {name: value for name, value in os.environ.items() if name == "FLINK_PLUGINS_DIR"}
     found = import_extra("pyflink.find_flink_home", "flink")._find_flink_home()
     os.environ.update(plugins)
     return Path(found)
+
+
+def java() -> str:
+    java_home = os.environ.get("JAVA_HOME")
+    if not (found := shutil.which("java", path=os.path.join(java_home, "bin") if java_home else None)):
+        where = f"JAVA_HOME ({java_home}) holds none" if java_home else "there is none on the PATH"
+        raise WakelineError(
+            f"Flink needs Java 17, and {where}. Install it, as with `apt install openjdk-17-jre-headless`, "
+            "or point JAVA_HOME at it."
+        )
+    return found
+
+
+def shipped_java_options() -> str:
+    import yaml
+
+    return yaml.safe_load((home() / "conf" / "config.yaml").read_text())["env"]["java"]["opts"]["all"]
 
 
 def python_jar() -> Path:

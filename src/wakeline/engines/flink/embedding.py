@@ -5,6 +5,7 @@ They import nothing heavy until they are opened: see `importing`.
 
 import pickle
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from pkgutil import resolve_name
 from typing import Any
@@ -13,17 +14,20 @@ from pyflink.common import Row, Types
 from pyflink.datastream import DataStream, KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ListStateDescriptor, ValueStateDescriptor
 
-from wakeline.engines.flink.functions import bytes_type, importing, stored_bytes_type
+from wakeline.engines.flink.functions import bytes_type, close_with_thread, importing, stored_bytes_type
 
-_LANES = 128
+_LANES, _SHARDS = 128, 16
+"""Savepoints depend on both. Each shard has a pipeline of its own."""
 _BATCH_ROWS = 4096
 _FLINK_END = (1 << 63) - 1
 _PIPELINE = "wakeline.engines.flink.pipeline"
 
 
-def attach_pipeline(rows: DataStream, pipeline: Callable[[Any], Any], uid: str, options: Mapping[str, Any]) -> Any:
-    bound = resolve_name(f"{_PIPELINE}:bind")(rows, pipeline, options)
-    place = bound.id_place
+def attach_pipeline(
+    rows: DataStream, pipeline: Callable[[Any], Any], uid: str, by: str | None, options: Mapping[str, Any]
+) -> Any:
+    bound = resolve_name(f"{_PIPELINE}:bind")(rows, pipeline, by, options)
+    place = bound.key_place
 
     def lane(row: Row) -> int:
         """One object's rows keep their order."""
@@ -31,8 +35,10 @@ def attach_pipeline(rows: DataStream, pipeline: Callable[[Any], Any], uid: str, 
 
     batches = rows.key_by(lane, Types.INT()).process(_Gather(bound.packed_schema), bytes_type())
     batches.name(f"{uid}: gather").uid(f"{uid}-gather")
-    results = batches.key_by(lambda batch: 0, Types.INT()).process(_Run(bound.packed_job), bound.result_type)
-    return results.name(uid).uid(uid).set_parallelism(1)
+    shards = _SHARDS if by else 1
+    sharded = batches.key_by(lambda batch: batch[0] % shards, Types.INT())
+    results = sharded.process(_Run(bound.packed_job), bound.result_type).name(uid)
+    return results.uid(f"{uid}-by-key") if by else results.uid(uid).set_parallelism(1)
 
 
 def _call_back(context: Any) -> None:
@@ -42,7 +48,7 @@ def _call_back(context: Any) -> None:
 
 
 class _Gather(KeyedProcessFunction):
-    """Its batches leave before the watermark that follows their rows."""
+    """Its batches leave before the watermark that follows their rows. The first byte of each is its lane."""
 
     def __init__(self, packed_schema: bytes) -> None:
         self._packed_schema = packed_schema
@@ -69,7 +75,7 @@ class _Gather(KeyedProcessFunction):
         self._waiting.clear()
         self._counts.pop(context.get_current_key(), None)
         if rows:
-            yield self._encode(rows, self._schema)
+            yield bytes([context.get_current_key()]) + self._encode(rows, self._schema)
 
 
 class _Run(KeyedProcessFunction):
@@ -81,20 +87,22 @@ class _Run(KeyedProcessFunction):
         journal = runtime_context.get_list_state(ListStateDescriptor("journal", stored_bytes_type()))
         with importing():
             start = resolve_name(f"{_PIPELINE}:Pipeline")
-            self._pipeline = start(
-                pickle.loads(self._packed_job), snapshot, journal, runtime_context.get_metrics_group()
-            )
+        metrics = resolve_name("wakeline.engines.flink.metrics:Metrics")(runtime_context.get_metrics_group())
+        self._pipelines: dict[int, Any] = defaultdict(
+            lambda: start(pickle.loads(self._packed_job), snapshot, journal, metrics)
+        )
+        close_with_thread(runtime_context, self.close)
 
     def process_element(self, batch: bytes, context: Any) -> Iterator[Row]:
-        self._pipeline.add(batch)
+        self._pipelines[context.get_current_key()].add(batch[1:])
         _call_back(context)
         return iter(())
 
     def on_timer(self, timestamp: int, context: Any) -> Iterator[Row]:
         _call_back(context)
         watermark = context.timer_service().current_watermark()
-        return self._pipeline.advance(None if watermark == _FLINK_END else watermark)
+        return self._pipelines[context.get_current_key()].advance(None if watermark == _FLINK_END else watermark)
 
     def close(self) -> None:
-        if hasattr(self, "_pipeline"):
-            self._pipeline.close()
+        for pipeline in getattr(self, "_pipelines", {}).values():
+            pipeline.close()

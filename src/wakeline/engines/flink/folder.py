@@ -1,8 +1,7 @@
-"""A Flink job's checkpoints: Flink's own files, and beside them the client's note of the last that it has committed."""
+"""A Flink job's checkpoints: the last that it has committed, and beside it Flink's own files."""
 
 import io
 import re
-from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
@@ -11,13 +10,13 @@ from wakeline.checkpoints.stored import Checkpoint
 from wakeline.connectors.files.storage import S3, Located, explained
 from wakeline.errors import WakelineError
 
-_FLINKS_OWN = re.compile(r"[0-9a-f]{32}|savepoint-[0-9a-f-]+")
+_FLINKS_OWN = re.compile(r"[0-9a-f]{32}|(savepoint|job)-[0-9a-f-]+")
 
 
 class FlinkFolder(CheckpointFolder):
     """On a disk that every machine of the cluster has under the same path."""
 
-    locked = True
+    locks = True
 
     def __init__(self, folder: Path | str) -> None:
         if "://" in str(folder):
@@ -25,16 +24,22 @@ class FlinkFolder(CheckpointFolder):
         super().__init__(folder)
         self._place = Located.checked(path=str(self.folder.absolute()))
 
-    @property
-    def flink_folder(self) -> str:
-        """Flink takes the path in an address as it is written, with no escapes."""
-        return f"file:///{self.folder.absolute().as_posix().lstrip('/')}/flink"
+    def __enter__(self) -> Self:
+        return super().__enter__() if self.locks else self
 
-    def keep_only(self, names: Collection[str]) -> None:
-        """Remove the other savepoints, and the checkpoints of the other Flink jobs."""
+    def __exit__(self, *failure: object) -> None:
+        if self.locks:
+            super().__exit__(*failure)
+
+    @property
+    def address(self) -> str:
+        return self._place.path
+
+    def tidy(self) -> None:
+        """Remove Flink's files, which a finished job no longer needs."""
         with explained(self._place.path, "tidy"):
             for name in self._flink_entries():
-                if name not in names and _FLINKS_OWN.fullmatch(name):
+                if _FLINKS_OWN.fullmatch(name):
                     self._place.store.remove(f"{self._place.path}/flink/{name}")
 
     def _flink_entries(self) -> set[str]:
@@ -44,23 +49,13 @@ class FlinkFolder(CheckpointFolder):
 class S3Folder(FlinkFolder):
     """S3 has no locks. An object appears whole or not at all."""
 
-    locked = False
+    locks = False
 
     def __init__(self, address: str) -> None:
         if "?" in address:
             raise WakelineError("checkpoints: Flink cannot be given an address's options. Use the AWS_* variables.")
         self._place = Located.from_address(address.rstrip("/"))
         self._object = f"{self._place.path}/checkpoint.zip"
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *failure: object) -> None:
-        pass
-
-    @property
-    def flink_folder(self) -> str:
-        return f"{self._place.path}/flink"
 
     def load(self) -> Checkpoint | None:
         with explained(self._object, "read"):
@@ -76,8 +71,13 @@ class S3Folder(FlinkFolder):
             file.write(content.getvalue())
 
     def _flink_entries(self) -> set[str]:
-        return {path.partition("/")[0] for path in self._place.store.files_under(self.flink_folder)}
+        return {path.partition("/")[0] for path in self._place.store.files_under(f"{self.address}/flink")}
 
 
 def folder_at(address: Path | str) -> FlinkFolder:
     return S3Folder(str(address)) if str(address).lower().startswith(S3) else FlinkFolder(address)
+
+
+def for_flink(path: str) -> str:
+    """Flink takes the path in an address as it is written, with no escapes."""
+    return path if "://" in path else f"file:///{Path(path).as_posix().lstrip('/')}"

@@ -1,11 +1,11 @@
-"""The two Flink functions that a job is made of. They hold only the client's address, and get their work from it."""
+"""The Flink functions that a job is made of. They import nothing heavy until they are opened."""
 
 import builtins
-import pickle
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pkgutil import resolve_name
 from typing import Any
@@ -15,10 +15,9 @@ from pyflink.datastream import KeyedProcessFunction, OutputTag, ProcessFunction,
 from pyflink.datastream.state import ListStateDescriptor
 
 from wakeline import __version__
-from wakeline.engines.flink.link import Link, Peer, Rendezvous, in_one_line
-from wakeline.engines.flink.rest import ClusterError
+from wakeline.errors import WakelineError
 
-_importing = threading.Lock()
+_importing, _of_thread = threading.Lock(), threading.local()
 
 
 def releases() -> str:
@@ -35,18 +34,18 @@ def stored_bytes_type() -> TypeInformation:
     return Types.PICKLED_BYTE_ARRAY()
 
 
-def letter_type() -> TypeInformation:
-    """A pickled envelope or order, and Arrow data or none."""
+def content_type() -> TypeInformation:
+    """A pickled message, and Arrow data or none."""
     return Types.TUPLE([bytes_type(), bytes_type()])
 
 
 def record_type() -> TypeInformation:
-    """A letter under the key of the task that it is for."""
-    return Types.ROW([Types.INT(), letter_type()])
+    """Content under the key of the task that it is for."""
+    return Types.ROW([Types.INT(), content_type()])
 
 
-def tag(stage: int) -> OutputTag:
-    return OutputTag(f"stage-{stage}", record_type())
+def tag(operator: int) -> OutputTag:
+    return OutputTag(f"to-{operator}", record_type())
 
 
 @contextmanager
@@ -57,57 +56,46 @@ def importing() -> Iterator[None]:
         yield
 
 
-class _Worker:
-    """Dials the client, and tells it in one line of any failure."""
+def close_with_thread(context: RuntimeContext, close: Callable[[], None]) -> None:
+    """In thread mode, PyFlink does not close a function whose task is cancelled or fails. But its thread ends."""
+    if "embedded" in type(context).__module__:
+        weakref.finalize(vars(_of_thread).setdefault("life", set()), close).atexit = False
 
-    def __init__(self, client: Rendezvous, stage: int | None = None) -> None:
-        self._client, self._stage = client, stage
+
+class _Function:
+    def __init__(self, *arguments: str) -> None:
+        self._arguments, self._releases = arguments, releases()
+
+    def process_element(self, value: Any, context: Any) -> Iterator[Any]:
+        for operator, key, message, rows in self._task.receive(value, context):
+            yield self._tags.get(operator) or self._tags.setdefault(operator, tag(operator)), Row(key, (message, rows))
 
     def close(self) -> None:
-        if hasattr(self, "_closing"):
-            self._closing.close()
+        if hasattr(self, "_task"):
+            self._task.close()
 
-    def _start(self, work: str, *arguments: Any) -> None:
-        self._closing, self._tags = ExitStack(), dict[int, OutputTag]()
-        link = Link.dial(self._client, "That is the wakeline process. If it still runs, give it a `client_address`.")
-        self._closing.callback(link.close)
-        link.send(releases())
-        blueprint = link.receive()
-        self._peer = Peer(link)
-        with self._reporting(), importing():
-            self._work = resolve_name(work)(pickle.loads(blueprint), self._peer, *arguments)
-        self._closing.callback(self._work.close)
-
-    def _records(self, letters: Iterable[tuple[int, int, bytes, bytes]]) -> Iterator[Any]:
-        with self._reporting():
-            for stage, key, heading, rows in letters:
-                yield self._tags.get(stage) or self._tags.setdefault(stage, tag(stage)), Row(key, (heading, rows))
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except (GeneratorExit, ClusterError):
-            raise
-        except BaseException as error:
-            self._peer.tell("fail", str(in_one_line(error)))
-            raise
+    def _open(self, context: RuntimeContext, task: str, *arguments: Any) -> None:
+        if releases() != self._releases:
+            raise WakelineError(f"The job was made with {self._releases}, but the cluster has {releases()}.")
+        self._tags: dict[int, OutputTag] = {}
+        with importing():
+            self._task = resolve_name(f"wakeline.engines.flink.{task}")(*self._arguments, *arguments)
+        close_with_thread(context, self._task.close)
 
 
-class ReaderFunction(_Worker, ProcessFunction):
+class ReadFunction(_Function, ProcessFunction):
     """PyFlink has no sources written in Python, so this is chained to an endless count, and works on each tick."""
 
     def open(self, runtime_context: RuntimeContext) -> None:
-        self._start("wakeline.engines.flink.reader:Reader")
-
-    def process_element(self, tick: int, context: Any) -> Iterator[Any]:
-        return self._records(self._work.tick())
+        self._open(runtime_context, "reader:ReadTask")
 
 
-class StageFunction(_Worker, KeyedProcessFunction):
+class StageFunction(_Function, KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
-        state = runtime_context.get_list_state(ListStateDescriptor("snapshot", stored_bytes_type()))
-        self._start("wakeline.engines.flink.task:worker", self._stage, state)
+        self._open(runtime_context, "task:StageTasks", runtime_context.get_metrics_group())
 
-    def process_element(self, letter: tuple[bytes, bytes], context: Any) -> Iterator[Any]:
-        return self._records(self._work.receive(*letter))
+
+class CommitFunction(_Function, KeyedProcessFunction):
+    def open(self, runtime_context: RuntimeContext) -> None:
+        state = runtime_context.get_list_state(ListStateDescriptor("checkpoint", stored_bytes_type()))
+        self._open(runtime_context, "committer:CommitTask", state, runtime_context.get_metrics_group())

@@ -1,58 +1,62 @@
-"""What the parts of a job tell one another."""
+"""What the parts of a job tell one another, in records or through the job's folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from wakeline.columns import ORDER, only
-from wakeline.contracts.operator import Count, Rejects
+from wakeline.checkpoints.stored import Checkpoint
+from wakeline.contracts.operator import Count, Rejects, Tables
 from wakeline.contracts.sink import Token
 from wakeline.planning.steps import Stage
-from wakeline.runtime.intake.watermarks import NO_SILENCE, Silence
-from wakeline.runtime.observer import Question, SplitProgress
+from wakeline.runtime.intake.watermarks import Silence
+from wakeline.runtime.job import Job
+from wakeline.runtime.observer import Answers, Question, SplitProgress, StepProgress
 from wakeline.runtime.settings import Settings
+from wakeline.runtime.summary import Summary
+from wakeline.units import END
+
+COMMIT = -1
+"""The number of the operator that commits. A stage's is that of its first step."""
 
 
-@dataclass(frozen=True)
-class Blueprint:
-    """What every worker is given. A stage is known by the number of its first step."""
+class Submission(NamedTuple):
+    """A bound job, and the checkpoint that it goes on from."""
 
-    stages: Mapping[int, Stage]
-    """An output that the client writes has no sink here."""
-    keys: Mapping[int, Sequence[int]]
-    """For each task of each stage, a key that Flink routes to it."""
-    senders: Mapping[int, int]
-    """For each step, the number of tasks that send its output."""
+    name: str
+    job: Job
+    saved: Checkpoint | None
+    fingerprint: dict[str, Any]
     settings: Settings
-    keeps_rejects: bool
-
-    @property
-    def tasks(self) -> int:
-        return sum(map(len, self.keys.values()))
-
-    def for_client(self, entry: Rejects | Count) -> Rejects | Count:
-        """If rejects are only counted, their origins are enough."""
-        if isinstance(entry, Count) or self.keeps_rejects:
-            return entry
-        return Rejects(entry.reason, only(entry.rows, [ORDER] if ORDER in entry.rows else entry.rows.columns[:1]))
+    keys: Mapping[int, Sequence[int]]
+    """For each task of each operator, a key that Flink routes to it."""
+    read_by_client: bool
 
 
-class Held(NamedTuple):
-    """Stands in a delivery for rows that wait in the reader which read them."""
+class Requests(NamedTuple):
+    """What the client wants."""
 
-    reader: int
-    ticket: int
-    height: int
-    late_before: int = 0
+    flink_job: str | None = None
+    stop: bool = False
+    question: tuple[int, Question] | None = None
+    """With its number."""
 
 
-class Mark(NamedTuple):
-    """After the round that carries it, each task prepares its outputs, and may store its state."""
+@dataclass
+class Status:
+    """How the job stands since Flink last started its tasks, which `attempt` names."""
 
-    checkpoint: int
-    with_state: bool
+    attempt: str
+    summary: Summary
+    rounds: int = 0
+    """How many have been through every stage."""
+    splits: Sequence[SplitProgress] = ()
+    steps: Mapping[int, StepProgress] = field(default_factory=dict)
+    answers: tuple[int, Answers] | None = None
+    committed: tuple[int, dict[str, Any]] | None = None
+    """The number of the last checkpoint that was committed, and its positions."""
+    committed_at: float | None = None
 
 
 class Round(NamedTuple):
@@ -60,14 +64,47 @@ class Round(NamedTuple):
 
     number: int
     last_time: int
-    mark: Mark | None
-    question: Question | None = None
-    """Each task answers it as it finishes the round."""
-    silence: Silence = NO_SILENCE
+    silence: Silence
+    cut: bool
+    """After it, each task prepares its outputs and gives its state."""
+    question: tuple[int, Question] | None
+
+
+class Reading(NamedTuple):
+    """To the committer: how the inputs stand after a round."""
+
+    round: Round
+    read: int
+    entries: Sequence[tuple[int, Rejects | Count]]
+    watermarks: Mapping[int, int]
+    share: float | None
+    splits: Sequence[SplitProgress]
+    split_names: Sequence[tuple[int, int, str]] | None
+    """If there are new ones."""
+    positions: dict[str, Any]
+    """If the round is a cut."""
+    stopped: bool
+
+    @property
+    def ended(self) -> bool:
+        return min(self.watermarks.values()) == END
+
+
+class Opening(NamedTuple):
+    """To a task, as the job starts: its work and its share of the state."""
+
+    stage: Stage
+    keys: Mapping[int, Sequence[int]]
+    senders: Mapping[int, int]
+    """For each step, the number of tasks that send its output."""
+    settings: Settings
+    keeps_rejects: bool
+    tables: Mapping[int, Tables]
+    settled: Mapping[int, int]
 
 
 class Envelope(NamedTuple):
-    """Task to task, around some rows or none."""
+    """To a task, around some rows or none."""
 
     round: Round
     port: int
@@ -77,45 +114,21 @@ class Envelope(NamedTuple):
     """The sender has nothing more for this round."""
 
 
-class Order(NamedTuple):
-    """A call of a task's method. It travels as a record, since only a record opens its key's state."""
-
-    stage: int
-    key: int
-    method: str
-    arguments: tuple[Any, ...] = ()
-
-
-class Progress(NamedTuple):
-    """Conductor to client, as a round starts."""
-
-    round: Round
-    read: int
-    entries: Sequence[tuple[int, Rejects | Count]]
-    watermarks: Mapping[int, int]
-    share: float | None
-    stopped: bool
-    splits: Sequence[SplitProgress]
-    positions: dict[str, Any]
-    """The intake's snapshot, if the round is marked."""
-
-
 class Report(NamedTuple):
-    """Task to client, as it finishes a round: how far each of its steps is."""
+    """To the committer, as a task finishes a round."""
 
     round: Round
     task: int
     entries: Sequence[tuple[int, Rejects | Count]]
-    tokens: Sequence[tuple[str, Token]]
-    settled: Mapping[int, int]
-    rows_in: Mapping[int, int]
-    rows_out: Mapping[int, int]
+    steps: Mapping[int, StepProgress]
     answers: Mapping[int, Any]
+    tokens: Sequence[tuple[str, Token]]
+    tables: Mapping[int, Tables]
 
 
-class Relayed(NamedTuple):
-    """Task to client: rows for an output that the client writes."""
+class ClientRows(NamedTuple):
+    """To the committer: rows for an output that exists only in the client."""
 
     round: Round
-    step: int
+    output: str
     rows: pl.DataFrame

@@ -13,10 +13,11 @@ import polars as pl
 from pyflink.common import Instant, Row, TypeInformation, Types
 
 from wakeline.checkpoints.stored import Checkpoint
-from wakeline.columns import LATE, TIME, TIMESTAMP, WATERMARK, attach, only, stack
+from wakeline.columns import LATE, TIME, TIMESTAMP, WATERMARK, attach, only, require, stack
 from wakeline.connectors.memory import MemorySink
-from wakeline.contracts.operator import Count, Rejects
+from wakeline.contracts.operator import Anywhere, ByKey, Count, Rejects
 from wakeline.contracts.source import Chunk, Layout, Position, Reader, Source
+from wakeline.engines.flink.metrics import Metrics
 from wakeline.engines.flink.shipping import pack
 from wakeline.engines.local.rounds import Rounds
 from wakeline.errors import WakelineError
@@ -25,6 +26,7 @@ from wakeline.planning import plan
 from wakeline.planning.steps import Step
 from wakeline.runtime.job import Job
 from wakeline.runtime.origins import stamp_origin
+from wakeline.runtime.outputs import Sort, Write
 from wakeline.runtime.settings import Settings
 from wakeline.runtime.upgrades.changes import Change, described
 from wakeline.runtime.upgrades.fingerprint import fingerprint
@@ -69,11 +71,11 @@ class _DataStreamSource(Source):
 class Bound(NamedTuple):
     packed_schema: bytes
     packed_job: bytes
-    id_place: int | None
+    key_place: int | None
     result_type: TypeInformation
 
 
-def bind(rows: Any, pipeline: Callable[[Source], plan.Node], options: Mapping[str, Any]) -> Bound:
+def bind(rows: Any, pipeline: Callable[[Source], plan.Node], by: str | None, options: Mapping[str, Any]) -> Bound:
     schema = _schema_of(rows.get_type())
     source = _DataStreamSource.checked(columns=schema, **options)
     job = Job([(MemorySink(take=print), pipeline(source))])
@@ -82,7 +84,18 @@ def bind(rows: Any, pipeline: Callable[[Source], plan.Node], options: Mapping[st
     job.address("datastream", 0, checkpointed=False)
     (output,) = job.writes.values()
     name = job.inputs[0].whole[0].roles.get("id")
+    if by:
+        require(schema, [by], "apply_to_datastream")
+        _refuse_mixing(job, by, {(by,), ("id",)} if by == name else {(by,)})
+        name = by
     return Bound(pickle.dumps(schema), pack(job), schema.names().index(name) if name else None, row_type(output.schema))
+
+
+def _refuse_mixing(job: Job, by: str, keys: set[tuple[str, ...]]) -> None:
+    for step in job.steps:
+        mixes = any(edge.routing not in (Anywhere(), *map(ByKey, keys)) for edge in step.edges)
+        if mixes and not isinstance(step.operator, Sort | Write):
+            raise WakelineError(f"apply_to_datastream: {step.name} needs rows of more than one '{by}'. Leave `by` out.")
 
 
 def row_type(schema: pl.Schema) -> TypeInformation:
@@ -130,11 +143,11 @@ class Pipeline:
     A new snapshot is taken once the journal is as large, so the work for each row does not grow with the state.
     """
 
-    def __init__(self, job: Job, snapshot: Any, journal: Any, metrics: Any) -> None:
+    def __init__(self, job: Job, snapshot: Any, journal: Any, metrics: Metrics) -> None:
         self._job, self._snapshot, self._journal, self._metrics = job, snapshot, journal, metrics
         self._results: list[pl.DataFrame] = []
         self._arrived: list[pl.DataFrame] = []
-        self._set_aside, self._counters = Counter[str](), dict[str, Any]()
+        self._set_aside = Counter[str]()
         self._place = {"counted": 0, "latest": BEGINNING}
         self._journal_bytes, self._snapshot_bytes, self._restored = 0, 0, False
         for output in job.writes.values():
@@ -154,9 +167,7 @@ class Pipeline:
         if self._journal_bytes > max(_LEAST_JOURNAL_BYTES, self._snapshot_bytes):
             self._store()
         for reason in list(self._set_aside):
-            if reason not in self._counters:
-                self._counters[reason] = self._metrics.add_group("set_aside").counter(reason.replace(" ", "_"))
-            self._counters[reason].inc(self._set_aside.pop(reason))
+            self._metrics.add("set_aside", reason, self._set_aside.pop(reason))
         while self._results:
             yield from _decode(self._results.pop(0))
 

@@ -1,6 +1,7 @@
 """A running cluster, through Flink's REST interface."""
 
 import json
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,24 +23,23 @@ class ClusterError(WakelineError):
     """The cluster has failed, and not the job's own code or data, so another try may succeed."""
 
 
-class NotSaved(ClusterError):
-    """A checkpoint has failed. It says more than the failure of the job that follows."""
-
-
 class Rest:
     def __init__(self, address: str) -> None:
         try:
-            parts = urlsplit("//" + address.removeprefix("http://").rstrip("/"))
-            if not parts.hostname or not parts.port or parts.path:
+            parts = urlsplit((address if "://" in address else f"http://{address}").rstrip("/"))
+            port = parts.port or (443 if parts.scheme == "https" else None)
+            if parts.scheme not in ("http", "https") or not parts.hostname or not port or parts.path:
                 raise ValueError(address)
         except ValueError:
-            raise WakelineError(f"cluster: '{address}' is not HOST:PORT. Write it as in localhost:8081.") from None
-        self.host, self.port, self.address = parts.hostname, parts.port, parts.netloc
+            raise WakelineError(
+                f"cluster: '{address}' is not HOST:PORT. Write it as in localhost:8081 or https://flink.example.org."
+            ) from None
+        self.host, self.port, self.address, self.url = parts.hostname, port, parts.netloc, parts.geturl()
         self._opener = build_opener(ProxyHandler({}))
 
     def ask(self, path: str, body: Any = None, method: str | None = None) -> Any:
         content = None if body is None else json.dumps(body).encode()
-        request = Request(f"http://{self.address}/{path}", content, {"Content-Type": "application/json"}, method=method)
+        request = Request(f"{self.url}/{path}", content, {"Content-Type": "application/json"}, method=method)
         try:
             with self._opener.open(request, timeout=30) as response:
                 return json.load(response)
@@ -72,22 +72,21 @@ class Rest:
     def state(self, job: str) -> str:
         return self.ask(f"jobs/{job}/status")["status"]
 
-    def failure(self, job: str) -> str | None:
-        entries = self.ask(f"jobs/{job}/exceptions")["exceptionHistory"]["entries"]
-        return root_cause(entries[0]["stacktrace"]) if entries else None
+    def failures(self, job: str) -> list[str]:
+        """The stacks of those that have ended or restarted the job, the latest first."""
+        return [each["stacktrace"] for each in self.ask(f"jobs/{job}/exceptions")["exceptionHistory"]["entries"]]
 
-    def checkpoint(self, job: str, folder: str) -> str:
-        """Take a checkpoint of a job that keeps them in `folder`, and give its place."""
-        number = self._completed(f"jobs/{job}/checkpoints", {"checkpointType": "FULL"})["checkpointId"]
-        return f"{folder}/{job}/chk-{number}"
+    def stop(self, job: str, folder: str) -> None:
+        """Ask for a savepoint and then the end, which is the only way in which an endless job can finish."""
+        request = self.ask(f"jobs/{job}/stop", {"targetDirectory": folder})["request-id"]
 
-    def savepoint(self, job: str, folder: str) -> str:
-        return self._completed(f"jobs/{job}/savepoints", {"target-directory": folder})["location"]
+        def fetch_answer() -> None:
+            """A job manager does not shut down in good order until someone has."""
+            with suppress(ClusterError):
+                while self.ask(f"jobs/{job}/savepoints/{request}")["status"]["id"] != "COMPLETED":
+                    time.sleep(0.2)
 
-    def finish(self, job: str, folder: str) -> None:
-        """Flink shows an endless job as finished only if it stops with a savepoint, so take one and throw it away."""
-        stopped = self._completed(f"jobs/{job}/stop", {"targetDirectory": folder}, f"jobs/{job}/savepoints")
-        self._completed("savepoint-disposal", {"savepoint-path": stopped["location"]})
+        threading.Thread(target=fetch_answer, name="wakeline stop", daemon=True).start()
 
     def cancel(self, job: str) -> None:
         if self.state(job) not in OVER:
@@ -98,18 +97,6 @@ class Rest:
         while not (over := self.state(job) in OVER) and time.monotonic() < deadline:
             time.sleep(_ASK_EVERY)
         return over
-
-    def _completed(self, path: str, body: Any, results: str | None = None) -> Any:
-        request = self.ask(path, body)["request-id"]
-        while (answer := self.ask(f"{results or path}/{request}"))["status"]["id"] != "COMPLETED":
-            time.sleep(_ASK_EVERY)
-        operation = answer.get("operation") or {}
-        if failure := operation.get("failure-cause") or operation.get("failureCause"):
-            raise NotSaved(
-                f"Flink could not save the job's state: {root_cause(failure['stack-trace'])}. "
-                "Check that every machine of the cluster can write to the checkpoints."
-            )
-        return operation
 
 
 def root_cause(stack: str) -> str:

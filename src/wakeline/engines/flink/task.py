@@ -1,9 +1,8 @@
-"""A worker that runs one task of one stage."""
+"""One task of one stage, as part of a Flink operator."""
 
-import io
 import pickle
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,21 +11,41 @@ from typing import Any
 
 import polars as pl
 
-from wakeline.checkpoints.stored import Checkpoint
 from wakeline.columns import stack
 from wakeline.connectors.memory import MemorySink
-from wakeline.contracts.operator import Count, Rejects, Tables
-from wakeline.engines.flink.conductor import join
-from wakeline.engines.flink.link import Peer, Rendezvous
-from wakeline.engines.flink.messages import Blueprint, Envelope, Order, Relayed, Report, Round
-from wakeline.engines.flink.post import Letter, Outbox, decoded
-from wakeline.errors import WakelineError
+from wakeline.contracts.operator import Count, Rejects
+from wakeline.engines.flink.messages import ClientRows, Envelope, Opening, Report, Round
+from wakeline.engines.flink.metrics import Metrics
+from wakeline.engines.flink.records import Outbox, Record, slimmed, to_committer
+from wakeline.runtime.observer import StepProgress
 from wakeline.runtime.outputs import Write
 from wakeline.runtime.stage import Emitted, StageTask
 from wakeline.units import BEGINNING, END
 
 _MOST_ROWS_WAITING = 500_000
-_STATE_PIECE_BYTES = 16_000_000
+
+
+class StageTasks:
+    """One subtask of a stage's operator. It has a task for each key that it gets: one, unless Flink has rescaled it."""
+
+    def __init__(self, metrics: Any) -> None:
+        self._tasks: dict[int, _Task] = {}
+        self._early: dict[int, list[tuple[Envelope, bytes]]] = {}
+        self._metrics, self._closing = Metrics(metrics), ExitStack()
+
+    def receive(self, record: tuple[bytes, bytes], context: Any) -> Iterator[Record]:
+        key, message = context.get_current_key(), pickle.loads(record[0])
+        if isinstance(message, Opening):
+            self._tasks[key] = _Task(message, key, self._closing)
+        else:
+            self._early.setdefault(key, []).append((message, record[1]))  # it may have overtaken the opening
+        if task := self._tasks.get(key):
+            for envelope, rows in self._early.pop(key, ()):
+                yield from task.take(envelope, pl.read_ipc_stream(rows) if rows else None)
+            self._metrics.show_steps(task.steps, [each.progress() for each in self._tasks.values()])
+
+    def close(self) -> None:
+        self._closing.close()
 
 
 @dataclass
@@ -40,106 +59,49 @@ class _Arrivals:
     finished_senders: int = 0
 
 
-def worker(blueprint: Blueprint, client: Peer, stage: int, state: Any) -> "StateKeeper":
-    return (FlinkTask if stage in blueprint.stages else StateKeeper)(blueprint, client, stage, state)
+class _Task:
+    """Takes each round whole and in the senders' order, so that nothing depends on how records race."""
 
-
-class StateKeeper:
-    """Takes orders. For a stage that the job no longer has, handing its state over is all that there is to do."""
-
-    def __init__(self, blueprint: Blueprint, client: Peer, stage: int, state: Any) -> None:
-        self._blueprint, self._client, self._state, self._closing = blueprint, client, state, ExitStack()
-
-    def receive(self, heading: bytes, rows: bytes) -> Iterable[Letter]:
-        message: Order | Envelope = pickle.loads(heading)
-        if isinstance(message, Envelope):
-            return self._take(message, rows)
-        answer = getattr(self, message.method)(*message.arguments)
-        self._client.tell("answer", (message.stage, message.key), answer)
-        return ()
-
-    def hand_over(self, number: int) -> Checkpoint:
-        """What is stored under this order's key. It is given up, to be shared out among new tasks."""
-        stored = self._stored(number)
-        self._state.clear()
-        return stored
-
-    def close(self) -> None:
-        self._closing.close()
-
-    def _take(self, envelope: Envelope, rows: bytes) -> Iterable[Letter]:
-        return ()
-
-    def _stored(self, number: int) -> Checkpoint:
-        content = b"".join(self._state.get())
-        stored = Checkpoint.load(io.BytesIO(content)) if content else None
-        if stored is None or stored.number != number:
-            raise WakelineError(
-                f"{self._blueprint.settings.checkpoints}: Flink's files there do not belong to the job's last "
-                "checkpoint. Run it again; if this recurs, remove the checkpoints and its output to start afresh."
-            )
-        return stored
-
-
-class FlinkTask(StateKeeper):
-    """Takes each round whole and in the senders' order, so that nothing depends on how records race.
-
-    Python gets no word of Flink's checkpoints, so keyed state is written only after a marked round. A checkpoint
-    that is taken once all tasks have done so holds the same moment for each, whatever has been processed since.
-    """
-
-    def __init__(self, blueprint: Blueprint, client: Peer, stage: int, state: Any) -> None:
-        super().__init__(blueprint, client, stage, state)
-        self._stage = blueprint.stages[stage]
-        self._outbox = Outbox(blueprint, (step.number for step in self._stage.steps))
-        self._edges = self._stage.steps[0].edges
-        origins = ((edge.port, sender) for edge in self._edges for sender in range(blueprint.senders[edge.sender]))
-        self._settled = dict.fromkeys(origins, BEGINNING)
+    def __init__(self, opening: Opening, key: int, resources: ExitStack) -> None:
+        self.steps, self._settings, self._keeps_rejects = opening.stage.steps, opening.settings, opening.keeps_rejects
+        keys, edges = opening.keys[self.steps[0].number], self.steps[0].edges
+        self._index, self._outbox = keys.index(key), Outbox(self.steps, opening.keys)
+        self._settled = {
+            (edge.port, sender): opening.settled.get(edge.sender, BEGINNING)
+            for edge in edges
+            for sender in range(opening.senders[edge.sender])
+        }
         self._arrivals: dict[int, _Arrivals] = {}
         self._entries: list[tuple[int, Rejects | Count]] = []
-        self._next, self._ended = 0, False
-        self._most_rows = max(_MOST_ROWS_WAITING, 2 * blueprint.settings.batch_rows)
-        for step in self._stage.steps:
-            if isinstance(step.operator, Write) and step.operator.sink is None:
-                step.operator.sink = MemorySink(take=partial(self._relay, step.number))
+        self._for_client: list[tuple[str, pl.DataFrame]] = []
+        self._next, self._ended = 0, min(self._settled.values()) == END
+        self._most_rows = max(_MOST_ROWS_WAITING, 2 * self._settings.batch_rows)
+        for step in self.steps:
+            if isinstance(step.operator, Write) and step.operator.sink.in_process:
+                step.operator.sink = MemorySink(take=partial(self._keep_for_client, step.name))
+        scratch = Path(resources.enter_context(TemporaryDirectory(prefix="wakeline-", ignore_cleanup_errors=True)))
+        task = StageTask(opening.stage, self._index, len(keys), self._settings.memory, scratch)
+        self._task = resources.enter_context(closing(task))
+        if opening.settled:
+            task.restore(opening.tables, opening.settled)
 
-    def _take(self, envelope: Envelope, rows: bytes) -> Iterator[Letter]:
-        self._file(envelope, decoded(rows))
+    def take(self, envelope: Envelope, rows: pl.DataFrame | None) -> Iterator[Record]:
+        self._file(envelope, rows)
         while arrivals := self._arrivals.get(self._next):
             if arrivals.finished_senders == len(self._settled):
                 yield from self._run(self._arrivals.pop(self._next))
                 yield from self._outbox.send(arrivals.round, self._index, self._task.settled, last=True)
-                self._finish(arrivals.round)
+                yield to_committer(self._report(arrivals.round))
+                self._next += 1
             elif arrivals.height >= self._most_rows:
                 # A large result is taken in pieces.
                 yield from self._run(arrivals)
             else:
                 return
 
-    def open(self, index: int, conductor: Rendezvous) -> None:
-        self._conductor = join(conductor, None)
-        self._closing.callback(self._conductor.close)
-        scratch = self._closing.enter_context(TemporaryDirectory(prefix="wakeline-", ignore_cleanup_errors=True))
-        count, memory = len(self._blueprint.keys[self._stage.steps[0].number]), self._blueprint.settings.memory
-        self._index, self._task = index, StageTask(self._stage, index, count, memory, Path(scratch))
-        self._closing.callback(self._task.close)
-
-    def restore(self, number: int, tables: Mapping[int, Tables] | None, settled: Mapping[int, int]) -> None:
-        """With no `tables`, this task takes up its own."""
-        self._task.restore(self._stored(number).tables if tables is None else tables, settled)
-        self._settled = {(port, sender): settled[self._edges[port].sender] for port, sender in self._settled}
-        self._ended = min(self._settled.values()) == END
-
-    def finish(self) -> None:
-        self._state.clear()
-        self.close()
-
-    def _store(self, number: int) -> None:
-        """Put the tables in Flink's state, in the form of a local checkpoint, which later releases can read."""
-        file = io.BytesIO()
-        Checkpoint("", number, {}, (), {}, (), {}, (), False, tables=self._task.snapshot()).dump(file)
-        file.seek(0)
-        self._state.update(list(iter(lambda: file.read(_STATE_PIECE_BYTES), b"")))
+    def progress(self) -> dict[int, StepProgress]:
+        task = self._task
+        return {n: StepProgress(task.rows_in[n], task.rows_out[n], settled) for n, settled in task.settled.items()}
 
     def _file(self, envelope: Envelope, rows: pl.DataFrame | None) -> None:
         arrivals = self._arrivals.setdefault(envelope.round.number, _Arrivals(envelope.round))
@@ -150,43 +112,41 @@ class FlinkTask(StateKeeper):
         arrivals.settled[origin] = max(envelope.settled, arrivals.settled.get(origin, BEGINNING))
         arrivals.finished_senders += envelope.last
 
-    def _run(self, arrivals: _Arrivals) -> Iterator[Letter]:
-        self._round = arrivals.round
+    def _run(self, arrivals: _Arrivals) -> Iterator[Record]:
         self._settled |= {origin: max(time, self._settled[origin]) for origin, time in arrivals.settled.items()}
-        waiting, arrivals.rows, arrivals.height = arrivals.rows, {}, 0
-        for step, output in () if self._ended else self._work(waiting):
+        round, waiting, arrivals.rows, arrivals.height = arrivals.round, arrivals.rows, {}, 0
+        for step, output in () if self._ended else self._work(round, waiting):
             if isinstance(output, pl.DataFrame):
-                for edge, _ in self._outbox.edges(step.number):
-                    self._outbox.add(edge, output, self._index)
+                for edge in step.consumers:
+                    if not edge.fused:
+                        self._outbox.add(edge, output, self._index)
                 if self._outbox.rows >= self._most_rows:
-                    yield from self._outbox.send(self._round, self._index, self._task.settled, last=False)
+                    yield from self._outbox.send(round, self._index, self._task.settled, last=False)
             else:
-                entry = self._blueprint.for_client(output) if isinstance(output, Rejects) else output
-                self._entries.append((step.number, entry))
+                self._entries.append((step.number, slimmed(output, self._keeps_rejects)))
+            while self._for_client:
+                yield to_committer(ClientRows(round, *self._for_client.pop(0)))
 
-    def _work(self, waiting: dict[tuple[int, int], list[pl.DataFrame]]) -> Iterator[Emitted]:
+    def _work(self, round: Round, waiting: dict[tuple[int, int], list[pl.DataFrame]]) -> Iterator[Emitted]:
         for port in sorted({port for port, _ in waiting}):
             batches = [rows for origin in sorted(waiting) if origin[0] == port for rows in waiting.pop(origin)]
             yield from self._task.process(port, stack(batches).rechunk())
-        watermark = min(self._settled.values())
-        yield from self._task.advance(watermark, self._round.last_time, self._round.silence)
+        ports = {port: min(at for (each, _), at in self._settled.items() if each == port) for port, _ in self._settled}
+        watermark = min(ports.values())
+        yield from self._task.note_ends(ports)
+        yield from self._task.advance(watermark, round.last_time, round.silence)
         self._ended = watermark == END
 
-    def _relay(self, step: int, rows: pl.DataFrame) -> None:
-        self._client.tell("note", Relayed(self._round, step, rows))
+    def _keep_for_client(self, output: str, rows: pl.DataFrame) -> None:
+        self._for_client.append((output, rows))
 
-    def _finish(self, round: Round) -> None:
+    def _report(self, round: Round) -> Report:
         task, entries, self._entries = self._task, self._entries, []
-        tokens = task.prepare() if round.mark else []
-        if round.mark and round.mark.with_state:
-            self._store(round.mark.checkpoint)
+        tokens = task.prepare() if round.cut else []
+        tables = task.snapshot() if round.cut and self._settings.checkpoints else {}
         answers = {
-            step.number: round.question.put_to(step, task.operators[step.number], task.opened[step.number])
-            for step in self._stage.steps
-            if round.question and step.number in round.question.steps
+            step.number: round.question[1].put_to(step, task.operators[step.number], task.opened[step.number])
+            for step in self.steps
+            if round.question and step.number in round.question[1].steps
         }
-        self._client.tell(
-            "note", Report(round, self._index, entries, tokens, task.settled, task.rows_in, task.rows_out, answers)
-        )
-        self._conductor.tell("finished", round.number)
-        self._next += 1
+        return Report(round, self._index, entries, self.progress(), answers, tokens, tables)

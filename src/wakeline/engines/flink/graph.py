@@ -1,0 +1,107 @@
+"""From a job's stages to a Flink job: `read`, one keyed operator for each stage, and `commit`."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import count
+from typing import Any
+
+from pyflink.common import Types
+from pyflink.datastream import DataStream, KeyedStream, StreamExecutionEnvironment
+
+from wakeline.engines.flink import distribution, java
+from wakeline.engines.flink.functions import CommitFunction, ReadFunction, StageFunction, content_type, record_type, tag
+from wakeline.engines.flink.messages import COMMIT
+from wakeline.engines.flink.rest import Rest
+from wakeline.runtime.job import Job
+
+_KEY_GROUPS = 256
+"""Savepoints depend on it, and on the uid `commit`."""
+
+_OPTIONS = {
+    "execution.runtime-mode": "STREAMING",
+    "execution.state-recovery.ignore-unclaimed-state": True,
+    "pipeline.max-parallelism": _KEY_GROUPS,
+    "pipeline.object-reuse": True,
+    # A record is a whole batch, so none is kept waiting for company.
+    "execution.buffer-timeout.interval": "0ms",
+    "python.fn-execution.bundle.size": 1,
+    "python.operator-chaining.enabled": False,
+}
+
+
+@cache
+def task_keys(tasks: int) -> list[int]:
+    """For each of an operator's subtasks, a key that Flink routes to it."""
+    flink = java.jvm().org.apache.flink
+    assign = flink.runtime.state.KeyGroupRangeAssignment.assignKeyToParallelOperator
+    row, found, keys = flink.types.Row(1), dict[int, int](), count()
+    while len(found) < tasks:
+        row.setField(0, key := next(keys))
+        found.setdefault(assign(row, _KEY_GROUPS, tasks), key)
+    return [found[task] for task in range(tasks)]
+
+
+def checkpointing(folder: str, seconds: float) -> dict[str, object]:
+    return {
+        "execution.checkpointing.interval": f"{max(10, round(seconds * 1000))}ms",
+        "execution.checkpointing.dir": folder,
+        "restart-strategy.type": "exponential-delay",
+        "restart-strategy.exponential-delay.attempts-before-reset-backoff": 10,
+        "restart-strategy.exponential-delay.reset-backoff-threshold": "1min",
+    }
+
+
+def environment(rest: Rest | None, defaults: Mapping[str, object]) -> Any:
+    """For the cluster at `rest`, or else for the one that launched this program, whose own options come first."""
+    if rest is None:
+        launched = StreamExecutionEnvironment.get_execution_environment()._j_stream_execution_environment
+        given = dict(launched.getConfiguration().toMap())
+        launched.configure(java.configuration({k: v for k, v in defaults.items() if k not in given} | _OPTIONS))
+        return StreamExecutionEnvironment(launched)
+    python = distribution.python_options() | {"python.execution-mode": "process"}
+    python |= {name: value for name, value in rest.configuration().items() if name.startswith("python.")}
+    place = {"execution.target": "remote", "rest.address": rest.host, "rest.port": rest.port}
+    settings = java.configuration({**python, **defaults, **_OPTIONS, **place, **java.trusting(rest)})
+    built = StreamExecutionEnvironment(java.jvm().StreamExecutionEnvironment(settings))
+    if python["python.execution-mode"] == "process":
+        built.add_jars(distribution.python_jar().as_uri())
+    return built
+
+
+def address_of(launched: Any) -> str:
+    """Of the REST interface of the cluster that launched this program."""
+    options = dict(launched._j_stream_execution_environment.getConfiguration().toMap())
+    scheme = "https" if options.get("security.ssl.rest.enabled") == "true" else "http"
+    host = options.get("rest.address") or options.get("jobmanager.rpc.address", "localhost")
+    if options.get("execution.target") == "embedded" and (service := options.get("kubernetes.cluster-id")):
+        host = f"{service}-rest.{options.get('kubernetes.namespace', 'default')}"  # it outlives the job manager's pod
+    return f"{scheme}://{host}:{options.get('rest.port', 8081)}"
+
+
+def submit(flink: Any, job: Job, keys: Mapping[int, Sequence[int]], folder: str, cluster: str, savepoints: str) -> str:
+    """Start the job, and give its id."""
+    ticks = DataStream(flink._j_stream_execution_environment.fromSequence(0, 1 << 62))
+    ticks.name("ticks").uid("ticks").set_parallelism(1)
+    reading = ticks.process(ReadFunction(folder, cluster, savepoints), record_type())
+    reading.name("read").uid("read").set_parallelism(1)
+    operators: dict[int, DataStream] = {}
+    for stage in job.stages:
+        head = stage.steps[0]
+        senders = [reading, *(operators.get(edge.sender, reading) for edge in head.edges)]
+        operator = _keyed(senders, head.number).process(StageFunction(), record_type())
+        operator.name(", ".join(step.name for step in stage.steps)).uid(f"steps-{head.number}")
+        operator.set_parallelism(len(keys[head.number]))
+        operators |= {step.number: operator for step in stage.steps}
+    committing = _keyed([reading, *operators.values()], COMMIT).process(CommitFunction(folder), record_type())
+    committing.name("commit").uid("commit").set_parallelism(1)
+    kinds = dict.fromkeys(step.operator.kind for step in job.steps if step.operator)
+    return str(flink.execute_async(f"wakeline: {', '.join(kinds)}").get_job_id())
+
+
+def _keyed(senders: Sequence[DataStream], operator: int) -> KeyedStream:
+    """What `get_side_output`, `union` and `key_by` give, without the Python operator that each would put between."""
+    side = tag(operator).get_java_output_tag()
+    first, *others = (DataStream(each._j_data_stream.getSideOutput(side)) for each in dict.fromkeys(senders))
+    records = first.union(*others) if others else first
+    key_type = Types.ROW([Types.INT()]).get_java_type_info()
+    return KeyedStream(records._j_data_stream.keyBy(java.jvm().KeyByKeySelector(), key_type), content_type(), records)

@@ -1,0 +1,117 @@
+"""A job that is left to the cluster, and Flink's own commands on it."""
+
+import os
+import re
+import select
+import shutil
+import socket
+import socketserver
+import ssl
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+import pytest
+from connectors.servers import certificate
+from engines.flink.flink_support import Spool, ask, assert_same_rows, await_state, spool, until, written
+from polars.testing import assert_frame_equal
+
+import wakeline as wl
+from wakeline.demo import HARBOUR, ZONES
+from wakeline.engines.flink import distribution
+
+pytestmark = pytest.mark.server
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def command(flink, action, *arguments):
+    variables = os.environ | distribution.environment(Path.cwd()) | {"JVM_ARGS": "-XX:TieredStopAtLevel=1"}
+    variables["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[2]), variables.get("PYTHONPATH", "")])
+    line = ["bash", distribution.home() / "bin" / "flink", action, "-m", flink["cluster"], *arguments]
+    done = subprocess.run(line, env=variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_detach_prints_the_id_and_the_cluster_finishes_alone(flink):
+    line = ["geofence", HARBOUR, "--zones", ZONES, "-o", "out.parquet", "--engine", "flink", "--parallelism", "2"]
+    line += ["--cluster", flink["cluster"], "--detach"]
+    done = subprocess.run([sys.executable, "-m", "wakeline", *line], capture_output=True, text=True)
+    assert re.fullmatch(r"[0-9a-f]{32}\n", done.stdout), done.stderr
+    await_state(flink["cluster"], done.stdout.strip(), "FINISHED")
+    assert_frame_equal(pl.read_parquet("out.parquet"), wl.read(HARBOUR).tracks().geofence(ZONES).collect())
+    with pytest.raises(wl.WakelineError, match="needs this process"):
+        wl.read(HARBOUR).write("-", detach=True, **flink)
+
+
+PROGRAM = """
+import pathlib, wakeline as wl
+from engines.flink.flink_support import Spool
+motion = wl.read(Spool(folder=pathlib.Path("in").absolute())).tracks().motion()
+motion.write("out/", engine="flink", checkpoints="other", checkpoint_every="1s")
+"""
+
+
+def test_flink_lists_saves_and_stops_a_job_and_runs_it_from_the_savepoint_at_another_parallelism(flink, tmp_path):
+    cluster, table = flink["cluster"], pl.read_parquet(HARBOUR).sort("time", maintain_order=True).head(8000)
+    (source := tmp_path / "in").mkdir()
+    spool(source, "a", table.head(4000))
+    motion = wl.read(Spool(folder=source)).tracks().motion()
+    job = motion.write(
+        "out/", checkpoints="state", checkpoint_every="1s", parallelism=2, detach=True, **flink
+    ).flink_job
+    until(lambda: (source / "a.parquet.acked-4000").exists())
+
+    assert f"{job} : wakeline: " in command(flink, "list")
+    vertices = {each["name"]: each["id"] for each in ask(cluster, f"jobs/{job}")["vertices"]}
+    assert any("motion" in name for name in vertices)
+    metrics = f"jobs/{job}/vertices/{vertices['commit']}/metrics?get=0.commit.rows.read"
+    until(lambda: [each["value"] for each in ask(cluster, metrics)] == ["4000"])
+    until(lambda: ask(cluster, f"jobs/{job}/checkpoints")["counts"]["completed"])
+    assert "Savepoint completed" in command(flink, "savepoint", job, tmp_path.as_uri())
+    savepoint = re.search(r"Path: (\S+)", command(flink, "stop", "--savepointPath", tmp_path.as_uri(), job))[1]
+    await_state(cluster, job, "FINISHED")
+
+    shutil.rmtree("state")  # the savepoint holds all that is needed
+    spool(source, "a", table)
+    (source / "closed").touch()
+    Path("job.py").write_text(PROGRAM)
+    python = ["-Dpython.execution-mode=thread", "-pyexec", sys.executable, "-pyclientexec", sys.executable]
+    said = command(flink, "run", "-d", "-s", savepoint, "-p", "3", *python, "-py", "job.py")
+    await_state(cluster, job := re.search("JobID ([0-9a-f]{32})", said)[1], "FINISHED")
+    assert max(each["parallelism"] for each in ask(cluster, f"jobs/{job}")["vertices"]) == 3
+    assert_same_rows(written("out"), motion.collect())
+
+
+def test_a_job_is_submitted_through_https(flink, tmp_path, monkeypatch):
+    """A proxy ends the TLS, as an ingress would."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate(tmp_path))
+    host, port = flink["cluster"].split(":")
+
+    class Proxy(socketserver.BaseRequestHandler):
+        def handle(self):
+            far = socket.create_connection((host, int(port)))
+            with far, suppress(OSError), context.wrap_socket(self.request, server_side=True) as near:
+                while ready := select.select([near, far], [], [], 60)[0]:
+                    if not (data := ready[0].recv(1 << 16)):
+                        return
+                    (far if ready[0] is near else near).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Proxy) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        options = {"engine": "flink", "cluster": f"https://127.0.0.1:{proxy.server_address[1]}", "parallelism": 1}
+        numbers = wl.read(pl.DataFrame({"n": [1, 2]}))
+        with pytest.raises(wl.WakelineError, match="certificate"):
+            numbers.collect(**options)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+        assert numbers.collect(**options)["n"].to_list() == [1, 2]
+        proxy.shutdown()
