@@ -227,7 +227,7 @@ def _between(objects: Objects, one: int, two: int, longest: float) -> float:
 
 @borrowing_inlined
 def _distance(a: Array, b: Array) -> float:
-    return distance(a["lon"], a["lat"], b["lon"], b["lat"])
+    return distance(a["lon"], a["lat"], b["lon"], b["lat"])  # type: ignore[arg-type]
 
 
 @borrowing_inlined
