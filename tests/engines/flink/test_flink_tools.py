@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from connectors.servers import certificate
-from engines.flink.flink_support import Spool, ask, assert_same_rows, await_state, spool, until, written
+from engines.flink.flink_support import Spool, ask, assert_same_rows, await_state, last_job, spool, until, written
 from polars.testing import assert_frame_equal
 
 import wakeline as wl
@@ -49,6 +49,17 @@ def test_detach_prints_the_id_and_the_cluster_finishes_alone(flink):
     assert_frame_equal(pl.read_parquet("out.parquet"), wl.read(HARBOUR).tracks().geofence(ZONES).collect())
     with pytest.raises(wl.WakelineError, match="needs this process"):
         wl.read(HARBOUR).write("-", detach=True, **flink)
+
+
+def test_a_job_outlives_the_command_that_follows_it(flink, tmp_path):
+    line = ["geofence", HARBOUR, "--zones", ZONES, "-o", "out.parquet", "--engine", "flink", "--parallelism", "2"]
+    line += ["--cluster", flink["cluster"], "--checkpoints", "state", "--batch-rows", "200"]
+    with subprocess.Popen([sys.executable, "-m", "wakeline", *line]) as following:
+        until(lambda: following.poll() is not None or list(tmp_path.glob("state/flink/job-*/requests")))
+        following.kill()
+    assert following.returncode == -9 and not Path("out.parquet").exists()
+    await_state(flink["cluster"], last_job(flink["cluster"])["jid"], "FINISHED")
+    assert_frame_equal(pl.read_parquet("out.parquet"), wl.read(HARBOUR).tracks().geofence(ZONES).collect())
 
 
 PROGRAM = """
@@ -115,3 +126,4 @@ def test_a_job_is_submitted_through_https(flink, tmp_path, monkeypatch):
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
         assert numbers.collect(**options)["n"].to_list() == [1, 2]
         proxy.shutdown()
+    assert last_job(flink["cluster"])["state"] == "FINISHED"

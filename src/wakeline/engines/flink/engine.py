@@ -43,7 +43,7 @@ _MOST_TASKS_IN_ONE_PROCESS = 8
 _MOST_BATCHES_AT_ONCE = 16
 _SIGN_OF_LIFE_EVERY = 5.0
 _ASK_FLINK_EVERY = 0.5
-_OVER_WITHIN = 120
+_STOPS_ITSELF_WITHIN, _OVER_WITHIN = 5, 120
 _OWN_ERROR = re.compile(r"WakelineError(?:'>)?: (.+)")
 _log = logging.getLogger("wakeline")
 
@@ -151,8 +151,8 @@ class Client(Run):
             self._shared.write("submission", self._submission, with_code=True)
             if self._folder:
                 self._folder.__exit__()  # The lock is the job's from here.
-            savepoints = for_flink(home if self._folder else self._shared.address)
-            flink_job = graph.submit(flink, job, keys, self._shared.address, self._cluster.url, savepoints)
+            self._savepoints = for_flink(home if self._folder else self._shared.address)
+            flink_job = graph.submit(flink, job, keys, self._shared.address, self._cluster.url, self._savepoints)
         self.summary.flink_job = flink_job
         self._request(Requests(flink_job))
         self._scratch, self._asked_flink, self._failures, self._answered = scratch, time.monotonic(), 0, 0
@@ -299,6 +299,8 @@ class Client(Run):
             return
         with suppress(ClusterError):
             if job := self._requests.flink_job:
+                if self._ended and not self._cluster.await_over(job, _STOPS_ITSELF_WITHIN):
+                    self._cluster.stop(job, self._savepoints)  # The task managers may not reach that address.
                 if not (self._ended and self._cluster.await_over(job, _OVER_WITHIN / 2)):
                     self._cluster.cancel(job)
                 if not self._cluster.await_over(job, _OVER_WITHIN):
