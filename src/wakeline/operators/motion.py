@@ -75,8 +75,8 @@ def _measure(
         step[row] = np.nan if time0[row] == BEGINNING else step[row]
         speed[row] = step[row] * SECOND / (time[row] - time0[row])
         course[row] = course[row] if step[row] > 0.0 else np.nan
-    for row in range(np.uint64(rows)):
-        prefetch(tracks, slots[np.uint64(min(np.int64(row) + 12, rows - 1))])
+    for row in range(rows):
+        prefetch(tracks, slots[np.uint64(min(row + 12, rows - 1))])
         track = tracks[slots[row]]
         track.time = time[row]
         if time0[row] == BEGINNING:

@@ -41,8 +41,15 @@ from wakeline.state.waiting import Waiting
 from wakeline.units import BEGINNING, DAY, END, SECOND, duration_text
 
 _VESSEL_SPEED, _OTHER_SPEED = 40.0, 400.0
-_FOUND = {"wl:verdict": pl.Int32, "wl:found_time": pl.Int64, "wl:found_lon": pl.Float64, "wl:found_lat": pl.Float64}
-_FOUND |= {"wl:run": pl.Int64}
+_FOUND = pl.Schema(
+    {
+        "wl:verdict": pl.Int32,
+        "wl:found_time": pl.Int64,
+        "wl:found_lon": pl.Float64,
+        "wl:found_lat": pl.Float64,
+        "wl:run": pl.Int64,
+    }
+)
 """The columns in which rows that wait keep the first fields of `Fixes`."""
 _WORTH_A_CALL = 16_384
 _STOPPED = 1000 * 365 * DAY
@@ -140,9 +147,9 @@ class Tracks(PerTrack):
         slots = ids.slots(waiting[KEY][held])
         cleaning.resume(ids.rows, ids.items, slots, held, fixes)
         for part in large_chunks(new, _WORTH_A_CALL) if new.height else ():
-            places = (view(part[name]) for name in (TIME, "lon", "lat"))
+            time, lon, lat = (view(part[name]) for name in (TIME, "lon", "lat"))
             imprecise = view(part[IMPRECISE] if IMPRECISE in self._fixes else _NO_MARKS)
-            arrivals = cleaning.Arrivals(ids.slots(part[KEY]), *places, self._top_speeds(part["id"]), imprecise)
+            arrivals = cleaning.Arrivals(ids.slots(part[KEY]), time, lon, lat, self._top_speeds(part["id"]), imprecise)
             ids.reserve(2 * part.height)
             cleaning.clean((ids.rows, ids.items, ids.used), arrivals, fixes, first, self._rules)
             first += part.height
