@@ -55,7 +55,7 @@ class Combine(Combinable):
         if not _alike(pool.values.gather(left), pool.values.gather(right), pool.values.gather(b)):
             raise WakelineError(
                 "combine: the function is not associative: f(f(a, b), c) differs from f(a, f(b, c)). To take values "
-                "one at a time, in order, use wl.accumulate in its place."
+                "one at a time, in order, use wl.accumulate in a fold."
             )
 
 
