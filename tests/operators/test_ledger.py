@@ -40,6 +40,12 @@ def test_a_truck_idles_for_part_of_a_stop(run):
     assert stops.select("duration_s", "idle_s").rows() == [(1190, 90)]
 
 
+def test_seconds_while_takes_sql_as_other_conditions_do():
+    table = fixes(*((10 * n, 1, 1) for n in range(20))).with_columns(heat=pl.int_range(20))
+    stops = wl.read(table).tracks().stops("100m", "1min", agg={"warm_s": wl.seconds_while("heat > 14")})
+    assert stops.collect()["warm_s"].to_list() == [40]
+
+
 def test_a_visit_with_no_fix_inside_has_empty_aggregates(run):
     table = fixes((0, 0.001, 0), (100, 0.01, 0)).with_columns(fuel=1, heat=2.0, engine=True)
     more = {"kinds": wl.distinct("fuel"), "top": wl.frequent("fuel", 0.5), "first": pl.first("fuel")}
@@ -57,13 +63,14 @@ def test_a_bad_value_counts_as_null_and_its_fix_stays(run):
     assert list(run.summary.failed.values()) == [1]
 
 
-@pytest.mark.parametrize("step", ["stops", "visits", "periods", "voyages"])
+@pytest.mark.parametrize("step", ["stops", "trips", "visits", "periods", "voyages"])
 def test_a_long_period_holds_few_rows(step, monkeypatch):
     from wakeline.operators.ledger import Ledger
 
-    sizes, add = [], Ledger.add
-    monkeypatch.setattr(Ledger, "add", lambda self, *rest: sizes.append(self.rows["count"].sum()) or add(self, *rest))
+    sizes, cut = [], Ledger.cut
+    monkeypatch.setattr(Ledger, "cut", lambda self, *rest: sizes.append(self.rows["count"].sum()) or cut(self, *rest))
     lon = np.where(np.arange(3000) < 10, 0.001, 0.018 if step == "voyages" else 0.001)
+    lon += np.arange(3000) * 0.001 * (step == "trips")
     table = fixes(*((10 * n, lon[n], 0) for n in range(3000))).with_columns(engine=True)
     periods = STEPS[step](wl.read(table).tracks(), agg=pl.len()).collect(batch_rows=100, parallelism=1)
     assert periods["len"].to_list() == [2990 if step == "voyages" else 3000]

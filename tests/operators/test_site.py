@@ -72,6 +72,20 @@ def test_journeys_and_cells_are_in_metres(run):
     assert np.float64(35).tobytes() in run(tracks.trajectories("1h"))["trajectory"][0]
 
 
+def test_aggregates_and_attributes_are_not_taken_for_coordinates():
+    tracks = site({"a": [(0, 0, 7), (100, 0, 7), (200, 100, 7), (300, 100, 7)]})
+    stops = tracks.stops("1m", "1min", agg={"east": pl.max("x"), "far_lat": pl.max("y")}).collect()
+    assert stops.select("east", "far_lat").rows() == [(0, 7), (100, 7)]
+    with pytest.raises(wl.WakelineError, match="its own 'x'"):
+        tracks.stops("1m", "1min", agg={"x": pl.max("x")}).collect()
+
+    zones = pl.DataFrame({"name": ["A", "B"], "geometry": ["POINT (0 7)", "POINT (100 7)"], "x": 1.5, "north": 2.5})
+    events = tracks.geofence(zones, radius="10m", zone_keep=["x", "north"]).collect()
+    assert events.select(pl.col("x").round(3), "zone_x", "north").rows() == [(x, 1.5, 2.5) for x in (0, 10, 90)]
+    legs = tracks.voyages(zones.rename({"north": "lat"}), radius="10m", zone_keep="lat").collect()
+    assert legs["origin_lat"].to_list() == [2.5]
+
+
 def test_fixes_that_are_set_aside_keep_their_metres(tmp_path):
     way = [(t, 9e6 if t == 30 else 5000 if t == 10 else t, 1) for t in range(40)]
     summary = site({"a": way}).write(tmp_path / "out.csv", rejects=tmp_path / "rejects.csv")

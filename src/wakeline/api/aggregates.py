@@ -76,14 +76,15 @@ def seconds_while(condition: str | pl.Expr) -> Recipe:
     """For how long a condition was met, from the first row to the last. Each row's answer holds until the next row.
 
     Args:
-        condition: An expression, or the name of a Boolean column. A null leaves the answer as it was.
+        condition: An expression, or SQL such as a Boolean column's name. A null leaves the answer as it was.
 
     >>> harbour.key_by("mmsi").agg(north_s=wl.seconds_while(pl.col("lat") > 40.7)).collect().columns
     ['mmsi', 'north_s']
     """
+    from wakeline.api.conditions import as_condition
     from wakeline.operators.aggregates.timed import SecondsWhile
 
-    return _recipe(SecondsWhile, condition)
+    return _recipe(SecondsWhile, as_condition(condition, "seconds_while"))
 
 
 def time_mean(column: str | pl.Expr) -> Recipe:

@@ -15,7 +15,7 @@ from wakeline.operators.expressions import require_condition, truths
 from wakeline.operators.forward_fill import as_reported, with_reported
 from wakeline.operators.joins.pairs import in_time
 from wakeline.operators.keyed import InOrder
-from wakeline.operators.ledger import Aggregating
+from wakeline.operators.ledger import Aggregating, Arrived, Spans
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import (
     LEFT,
@@ -110,9 +110,7 @@ class Runs(Aggregating):
         _find_runs(runs.rows, slots, view(batch[TIME]), met, who, self._rule, places, found)
         slots = np.unique(slots) if len(slots) < len(runs) else np.arange(len(runs))
         runs.schedule(slots)
-        if self.ledger is not None:
-            self.ledger.add(batch, parts, view(pl.Series(places)))
-        yield from self._report(found.all(), slots)
+        yield from self._report(found.all(), slots, Arrived(batch, parts, view(pl.Series(places))))
 
     def _wait(self, watermark: int) -> Iterator[Output]:
         runs, last = self._runs, watermark == END
@@ -123,16 +121,13 @@ class Runs(Aggregating):
         rows = runs.rows
         yield self._held_back.settled(watermark, len(runs), lambda: rows["seen"][rows["start"] < END])
 
-    def _report(self, periods: Array, touched: Array) -> Iterator[pl.DataFrame]:
+    def _report(self, periods: Array, touched: Array, arrived: Arrived | None = None) -> Iterator[pl.DataFrame]:
         runs, columns = self._runs, []
         if self.ledger is not None:
-            if len(periods):
-                columns += self.ledger.results(
-                    self.ledger.slots_for(runs, periods["slot"]), periods["first"], periods["last"]
-                )
+            reported = Spans(self.ledger.slots_for(runs, periods["slot"]), periods["first"], periods["last"])
             rows = runs.rows.take(touched)
             cuts = (np.where(rows["start"] == END, END, rows[end]) for end in ("first", "last"))
-            self.ledger.cut_twice(self.ledger.slots_for(runs, touched), *cuts)
+            columns += self.ledger.settle(arrived, reported, Spans(self.ledger.slots_for(runs, touched), *cuts))
         if len(periods):
             columns += period_columns(periods["start"], periods["end"], periods["ended"])
             columns += runs.stores["who"].take(periods["who"]).get_columns() if self._who else ()
@@ -142,9 +137,7 @@ class Runs(Aggregating):
 
 @dataclass
 class TrackPeriods(Runs, PerTrack):
-    @property
-    def cheap(self) -> bool:  # type: ignore[override]
-        return not self.agg
+    cheap = True
 
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         return self._bind_runs(schemas[0], ("id", "track"), carries_late=LATE in schemas[0])

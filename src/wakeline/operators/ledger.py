@@ -2,24 +2,40 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, TIME, visible
+from wakeline.columns import KEY, ORDER, TIME, contiguous, take, visible
 from wakeline.contracts.operator import Operator, Task
 from wakeline.errors import WakelineError
 from wakeline.kernel import Array, borrowing, borrowing_inlined, kernel, view
 from wakeline.operators.aggregates.summary import Aggregation
 from wakeline.operators.bad_values import values_or_null
 from wakeline.operators.forward_fill import as_reported, with_reported
-from wakeline.state.groups import Ranges
+from wakeline.state.groups import Ranges, sort_by_slot
 from wakeline.state.keys import hash_rows
 from wakeline.state.lists import Lists
-from wakeline.units import BEGINNING
+from wakeline.units import BEGINNING, END
 
 _WORTH_MERGING = 12
+
+
+class Arrived(NamedTuple):
+    """A batch, its rows' `track` if they have one, and their places."""
+
+    batch: pl.DataFrame
+    parts: pl.Series | None
+    places: Array
+
+
+class Spans(NamedTuple):
+    """Places from `first` to `last`, in the lists of these slots."""
+
+    slots: Array
+    first: Array
+    last: Array
 
 
 class Ledger(Lists):
@@ -35,22 +51,27 @@ class Ledger(Lists):
         """A value holds across a silence of up to `forget_after`. Periods are reported within `lifetime`."""
         self._aggregation, self._step, self._forget_after = aggregation, step, forget_after
         partials = self._partials(pl.DataFrame(schema=schema)).schema
-        self._held = aggregation.held_values
+        self._held, self._merges = aggregation.held_values, aggregation.combinable
         fields, initial = {"seen": "i8", **dict.fromkeys(self._held, "f8")}, {"seen": BEGINNING}
         super().__init__({"place": "i8", "partial": partials}, fields, initial=initial, forget=("seen", lifetime))
 
-    def add(self, batch: pl.DataFrame, parts: pl.Series | None, places: Array | None = None) -> Array:
+    def add(self, batch: pl.DataFrame, parts: pl.Series | None) -> Array:
         """Gives the slots that the rows went to, each once."""
-        partials, slots, times = self._partials(batch), self.slots(batch[KEY], parts), view(batch[TIME])
-        for name in self._held:
-            # So a period that starts with nulls has the value from before it.
-            seen, values = self.rows["seen"].copy(), np.empty(batch.height)
-            _hold(self._rows[name], seen, slots, times, view(partials[name]), self._forget_after, values)
-            partials.replace_column(partials.get_column_index(name), pl.Series(name, values))
-        at, touched = self.extend(slots)
-        _fill(self.items, at, times if places is None else places, self.stores["partial"].add(partials))
-        self.rows["seen"][touched] = self.items["place"][self.rows["first"][touched] + self.rows["count"][touched] - 1]
-        return touched
+        slots = self.slots(batch[KEY], parts)
+        return self._append(slots, view(batch[TIME]), self._with_held(batch, slots))
+
+    def settle(self, arrived: Arrived | None, reported: Spans, waiting: Spans) -> list[pl.Series]:
+        """`add`, `results` and `cut` at once, for a step that has been through the rows that `arrived`.
+
+        That is quicker: rows in no period are left out, and those that no period will part are merged before they are
+        listed. `waiting` has each of the rows' tracks once. No later period of it starts before `first`, or begins or
+        ends between that and `last`. Gives the aggregates of the periods that are `reported`.
+        """
+        if arrived is not None:
+            self._add_pieces(arrived, reported, waiting)
+        columns = self.results(*reported) if len(reported.slots) else []
+        self.cut(waiting.slots.repeat(2), np.column_stack([waiting.first, waiting.last]).ravel())
+        return columns
 
     def results(self, slots: Array, first: Array, last: Array) -> list[pl.Series]:
         """The aggregates of these tracks' rows, from the place `first` to `last`."""
@@ -59,20 +80,55 @@ class Ledger(Lists):
 
     def of_tracks(self, tracks: pl.DataFrame, start: Array, end: Array) -> list[pl.Series]:
         """`results`, for rows with `id` and `track`."""
-        return self.results(self.slots(hash_rows(tracks, ["id"]), tracks["track"]), start, end)
+        return self.results(self.slots_of_tracks(tracks), start, end)
+
+    def slots_of_tracks(self, tracks: pl.DataFrame) -> Array:
+        return self.slots(hash_rows(tracks, ["id"]), tracks["track"])
 
     def cut(self, slots: Array, cuts: Array) -> None:
         """No period of these tracks will start before the first cut, or begin or end between two.
 
         A track's cuts follow one another, and rise. Each lies just before the row at its place.
         """
-        store, least = self.stores["partial"], _WORTH_MERGING if self._aggregation.combinable else 1 << 62
+        store, least = self.stores["partial"], _WORTH_MERGING if self._merges else 1 << 62
         rows, bounds = _cut(self._lists(), self.items, slots.astype(np.uint32), cuts, least, len(store))
         if len(rows):
             store.add(self._aggregation.merged_partials(store.take(rows), Ranges.between(bounds)))
 
-    def cut_twice(self, slots: Array, first: Array, second: Array) -> None:
-        self.cut(slots.repeat(2), np.column_stack([first, second]).ravel())
+    def _add_pieces(self, arrived: Arrived, reported: Spans, waiting: Spans) -> None:
+        slots = self.slots(arrived.batch[KEY], arrived.parts)
+        partials, alone_from = self._with_held(arrived.batch, slots), np.empty(len(self), np.int64)
+        alone_from[waiting.slots] = waiting.last if self._merges else BEGINNING
+        owners = np.concatenate([reported.slots, reported.slots, waiting.slots, waiting.slots], dtype=np.int64)
+        edges = np.concatenate([reported.first, reported.last + 1, waiting.first, np.full(len(waiting.slots), END)])
+        steps = np.repeat([1, -1, 1, -1], [len(reported.slots)] * 2 + [len(waiting.slots)] * 2)
+        order = np.lexsort((edges, owners))
+        pieces, count = _pieces(slots, arrived.places, owners[order], edges[order], steps[order], alone_from)
+        if count:
+            rows, bounds = sort_by_slot(pieces, count + 1)
+            rows, ranges = rows[bounds[1] :], Ranges.between(bounds[1:] - bounds[1])
+            partials, lasts = take(contiguous(partials), rows), rows[ranges.ends - 1]
+            partials = self._aggregation.merged_partials(partials, ranges) if self._merges else partials
+            self._append(slots[lasts], view(pl.Series(arrived.places[lasts])), partials)
+
+    def _with_held(self, batch: pl.DataFrame, slots: Array) -> pl.DataFrame:
+        """The rows' partials. So that a period which starts with nulls has the value from before it, values hold."""
+        partials, times = self._partials(batch), view(batch[TIME])
+        for name in self._held:
+            seen, values = self.rows["seen"].copy(), np.empty(batch.height)
+            _hold(self._rows[name], seen, slots, times, view(partials[name]), self._forget_after, values)
+            partials.replace_column(partials.get_column_index(name), pl.Series(name, values))
+        if self._held:
+            self.rows["seen"] = seen
+        return partials
+
+    def _append(self, slots: Array, places: Array, partials: pl.DataFrame) -> Array:
+        at, touched = self.extend(slots)
+        _fill(self.items, at, places, self.stores["partial"].add(partials))
+        rows = self.rows
+        latest = self.items["place"][rows["first"][touched] + rows["count"][touched] - 1]
+        rows["seen"][touched] = np.maximum(rows["seen"][touched], latest)
+        return touched
 
     def _lists(self) -> tuple[Array, Array]:
         return self._rows["first"], self._rows["count"]
@@ -86,6 +142,8 @@ class Aggregating(Operator):
     """A step that gives periods, with `agg`. Without that, it has no ledger and pays nothing."""
 
     agg: Sequence[Any] | None = field(default=None, kw_only=True)
+    aggregate_names = frozenset[str]()
+    """After `bind`. On a site, these columns are not taken for coordinates."""
 
     def bind_aggregates(
         self, schema: pl.Schema, taken: Container[str], keys: Sequence[str] = ("id", "track")
@@ -100,6 +158,7 @@ class Aggregating(Operator):
             raise WakelineError(f"{self.kind}: `agg` has no aggregate. Give one, such as pl.len().")
         if clash := next((name for name in added if name in taken or name == "time"), None):
             raise WakelineError(f"{self.kind}: the period has its own '{clash}'. Give the aggregate another name.")
+        self.aggregate_names = frozenset(added)
         return added
 
     def aggregated_columns(self) -> set[str]:
@@ -123,6 +182,30 @@ def _hold(held: Array, seen: Array, slots: Array, times: Array, values: Array, l
         if not np.isnan(values[row]) or times[row] - longest > seen[slot]:
             held[slot] = values[row]
         filled[row], seen[slot] = held[slot], times[row]
+
+
+@kernel
+def _pieces(
+    slots: Array, places: Array, owners: Array, edges: Array, steps: Array, alone_from: Array
+) -> tuple[Array, int]:
+    """Each row's piece, counted from 1, or 0 if it is in no span; and the number of pieces.
+
+    At each of a track's `edges` a span begins or is over, and so is a piece. Its last edge is END.
+    """
+    pieces, count = np.empty(len(slots), np.uint32), 0
+    next_edge, depth = np.empty(len(alone_from), np.int64), np.empty(len(alone_from), np.int64)
+    growing = np.empty(len(alone_from), np.int64)
+    for edge in range(len(owners) - 1, -1, -1):
+        next_edge[owners[edge]], depth[owners[edge]], growing[owners[edge]] = edge, 0, 0
+    for row in range(len(slots)):
+        slot, place = slots[row], places[row]
+        while edges[np.uint64(next_edge[slot])] <= place:
+            depth[slot] += steps[next_edge[slot]]
+            next_edge[slot], growing[slot] = next_edge[slot] + 1, 0
+        if depth[slot] > 0 and (growing[slot] == 0 or place >= alone_from[slot]):
+            growing[slot] = count = count + 1
+        pieces[row] = growing[slot]
+    return pieces, count
 
 
 @borrowing

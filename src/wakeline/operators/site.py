@@ -8,6 +8,7 @@ import polars as pl
 
 from wakeline.columns import LAT0, LON0, attach
 from wakeline.contracts.operator import Operator, Output, Rejects
+from wakeline.errors import WakelineError
 from wakeline.geometry.site import Site
 
 _ON_SITE = {"lon": "x", "lat": "y"}
@@ -23,6 +24,15 @@ class InDegrees(Operator):
     def site(self) -> Site | None:
         stream = self.input_types[0]
         return Site(stream.middle) if stream.frame == "site" else None
+
+    def attribute_names(self) -> Set[str]:
+        """After `bind`: the columns that hold zones' attributes. Whatever they are called, they are no coordinates."""
+        return set()
+
+    def taken(self, own: Iterable[str]) -> set[str]:
+        """The names that are not free beside these columns. On a site, a coordinate has two."""
+        names = set(own)
+        return names | {*_ON_SITE, *(found[0] for found in map(_coordinate, names) if found)} if self.site else names
 
 
 def on_site(operator: Operator) -> Operator:
@@ -48,8 +58,14 @@ class _Converting(InDegrees):
         given, self._site = schemas[0], self.site
         added = {new: pl.Float64() for name, new in _ON_EARTH.items() if name in given}
         output = super().bind([pl.Schema({**given, **added}), *schemas[1:]])  # type: ignore[safe-super]
-        made = (name for name, kind in output.items() if kind == pl.Float64 and name not in given)
+        chosen = {*self.attribute_names(), *getattr(self, "aggregate_names", ())}
+        made = (name for name, kind in output.items() if kind == pl.Float64 and name not in (*given, *chosen))
         self._coordinates = {name: found for name in (*made, *added, LON0, LAT0) if (found := _coordinate(name))}
+        for name, (new, _) in self._coordinates.items():
+            if name in output and new in chosen:
+                raise WakelineError(f"{self.kind}: the output has its own '{new}'. Give the other a new name.")
+        if clash := next((name for name in added if name in chosen), None):
+            raise WakelineError(f"{self.kind}: on a site, no column can be called '{clash}'. Give it another name.")
         self._draws = output.get("geometry") == pl.Binary and "geometry" not in given
         return pl.Schema({self._name_on_site(name): kind for name, kind in output.items()})
 

@@ -59,12 +59,13 @@ def grouped(rows: pl.DataFrame, keys: pl.Series | None = None, by_hash: bool = F
         places = np.empty(len(table), np.uint32)
         places[np.argsort(table.keys | np.iinfo(np.int64).min)] = np.arange(len(table))
         slots = places.take(slots)
-    order, bounds = _sort_by_slot(slots, len(table))
+    order, bounds = sort_by_slot(slots, len(table))
     return contiguous(rows)[order], Ranges.between(bounds)
 
 
 @kernel
-def _sort_by_slot(slots: Array, count: int) -> tuple[Array, Array]:
+def sort_by_slot(slots: Array, count: int) -> tuple[Array, Array]:
+    """The rows in order of their slots, which are below `count`, and the bounds of each slot's."""
     bounds = np.zeros(count + 2, np.int64)
     for slot in slots:
         bounds[slot + np.uint32(2)] += 1

@@ -61,7 +61,7 @@ class Recipe:
 
 def pick(values: pl.Series, rows: Array) -> pl.Series:
     """The values in these rows; -1 gives null."""
-    return values.to_frame()[null_where(rows < 0, np.maximum(rows, 0).astype(np.uint32))].to_series()
+    return values[null_where(rows < 0, np.maximum(rows, 0).astype(np.uint32))]
 
 
 def null_where(missing: Array, values: Array) -> pl.Series:

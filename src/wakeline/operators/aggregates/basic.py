@@ -109,7 +109,11 @@ def _sortable(column: pl.Series, nan: int) -> Array:
     if column.dtype.is_float():
         values = column.cast(pl.Float64).to_numpy()
         bits = values.view(np.int64)
-        return np.where(np.isnan(values), nan, bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
+        words = bits >> 63
+        words &= np.iinfo(np.int64).max
+        words ^= bits
+        words[np.isnan(values)] = nan
+        return words
     fits = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
     fits = fits or column.dtype.is_temporal() or column.dtype == pl.Boolean
     return _filled((column if fits else column.rank("dense")).cast(pl.Int64))

@@ -11,7 +11,7 @@ import polars as pl
 from wakeline.columns import KEY, LATE, SEGMENT, TIME, only, take
 from wakeline.contracts.operator import Output, Task
 from wakeline.kernel import Array, borrowing, borrowing_inlined, view
-from wakeline.operators.ledger import Aggregating
+from wakeline.operators.ledger import Aggregating, Arrived, Spans
 from wakeline.operators.per_track import PerTrack
 from wakeline.operators.periods import (
     OPEN,
@@ -152,6 +152,10 @@ class PeriodStep(TrackStep, Aggregating):
         """When the period under way began, if that may be before the fixes that are still queued."""
         return np.full(len(tracks), END)
 
+    def fixes_passed(self, tracks: Array) -> Array | int:
+        """How many of the queued fixes lie before any at which a period may yet end, or another start."""
+        return 0
+
     def bind(self, schemas: Sequence[pl.Schema]) -> pl.Schema:
         (schema,) = schemas
         shared = dict.fromkeys(("start", "end", "who", "row", "ended", "known"), "i8")
@@ -171,10 +175,11 @@ class PeriodStep(TrackStep, Aggregating):
     def open(self, task: Task) -> None:
         super().open(task)
         self.open_ledger(task, self.forget_after)
+        self._arrived: Arrived | None = None
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         if self.ledger is not None:
-            self.ledger.add(batch, batch["track"])
+            self._arrived = Arrived(batch, batch["track"], view(batch[TIME]))
         return super().process(port, batch)
 
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
@@ -183,18 +188,27 @@ class PeriodStep(TrackStep, Aggregating):
         if found.overflowed:
             self.queues.rows[slots], found = before, Found.with_room(found.total[0], self._period)
             self.find(slots, clock, found)
-        if len(periods := found.all()):
-            ids, tracks, *rest = self.other_columns(periods["who"], periods["row"])
+        periods = found.all()
+        if not len(periods) and self.ledger is None:
+            return
+        ids, tracks, *rest = self.other_columns(periods["who"], periods["row"])
+        rest += self._aggregates(slots, periods, pl.DataFrame([ids, tracks]))
+        if len(periods):
             times = event_times(periods["end"], periods["known"], self.max_gap)
-            if self.ledger is not None:
-                rest += self.ledger.of_tracks(pl.DataFrame([ids, tracks]), periods["start"], periods["end"])
             yield pl.DataFrame([ids, tracks, *self._columns(periods, self.queues.items), *rest, times])
-        if self.ledger is not None:
-            # No period ends before the oldest fix that is still queued.
-            held = self.queues.rows.take(slots)
-            oldest = np.where(held["count"] > 0, self.queues.items.take(held["first"], mode="clip")["time"], END)
-            starts = np.minimum(self.earliest_starts(held), oldest)
-            self.ledger.cut_twice(self.ledger.slots_for(self.queues, slots), starts, oldest)
+
+    def _aggregates(self, slots: Array, periods: Array, whose: pl.DataFrame) -> list[pl.Series]:
+        if (ledger := self.ledger) is None:
+            return []
+        held, times = self.queues.rows.take(slots), self.queues.items["time"]
+        oldest, undecided = (
+            np.where(held["count"] > 0, times[np.minimum(at, len(times) - 1)], END)
+            for at in (held["first"], held["first"] + self.fixes_passed(held))
+        )
+        reported = Spans(ledger.slots_of_tracks(whose), periods["start"], periods["end"])
+        waiting = Spans(ledger.slots_for(self.queues, slots), np.minimum(self.earliest_starts(held), oldest), undecided)
+        arrived, self._arrived = self._arrived, None
+        return ledger.settle(arrived, reported, waiting)
 
     def _columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         return [*period_columns(periods["start"], periods["end"], periods["ended"]), *self.own_columns(periods, fixes)]

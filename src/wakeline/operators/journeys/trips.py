@@ -69,6 +69,9 @@ class Trips(PeriodStep):
         rule = TripRule(stop, self.radius > 0, self.jitter, self.min_length, self.early)
         _find_trips(self.queues.rows, self.queues.items, slots, clock, rule, found)
 
+    def fixes_passed(self, tracks: Array) -> Array:
+        return tracks["walked"]
+
     def own_columns(self, periods: Array, fixes: Array) -> list[pl.Series]:
         columns = numbers(periods, "length_m")
         if self.radius:

@@ -87,7 +87,8 @@ class ZoneStep(InDegrees):
         own = {"id": self._ids, "track": pl.Int32, "zone": pl.String, **self.columns()}
         kept = kept_columns(self._input, self.keep, own, self.kind)
         # An attribute keeps its name where that is free.
-        self._attributes = {f"zone_{name}": f"zone_{name}" if name in own | kept else name for name in self.zones.keep}
+        taken = self.taken(own | kept)
+        self._attributes = {f"zone_{name}": f"zone_{name}" if name in taken else name for name in self.zones.keep}
         if clash := next((name for name in self._attributes.values() if name in kept), None):
             raise WakelineError(f"{self.kind}: '{clash}' would come from both keep and zone_keep. Leave one out.")
         attributes = {name: self._zones.table.schema[column] for column, name in self._attributes.items()}
@@ -95,6 +96,9 @@ class ZoneStep(InDegrees):
         self.carried = ["id", "track", *kept, *late]
         self._output = pl.Schema(own | kept | attributes | late | {TIME: pl.Int64})
         return self._output
+
+    def attribute_names(self) -> Set[str]:
+        return set(self._attributes.values())
 
     def options(self) -> dict[str, Any]:
         digest = self._zones.digest() if hasattr(self, "_zones") else None

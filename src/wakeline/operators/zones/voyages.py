@@ -4,7 +4,7 @@
 the visits' starts, as far as the earliest that is still open: zones may overlap, and an exit may be in doubt.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +74,9 @@ class Voyages(Visits):
             raise WakelineError(f"voyages: two columns would be called '{clash}'. Leave one out, or rename it.")
         self._output = pl.Schema({name: dtype for name, dtype in output.items() if name not in left_out} | ends)
         return self._output
+
+    def attribute_names(self) -> Set[str]:
+        return {end + name for name in self._ends.values() for end in ("origin", "destination")}
 
     def open(self, task: Task) -> None:
         super().open(task)
