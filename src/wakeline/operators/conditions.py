@@ -108,9 +108,9 @@ class Runs(Aggregating):
         )
         who = runs.stores["who"].add(only(batch, self._who.names())) if self._who else -batch.height
         _find_runs(runs.rows, slots, view(batch[TIME]), met, who, self._rule, places, found)
-        slots = np.unique(slots) if len(slots) < len(runs) else np.arange(len(runs))
-        runs.schedule(slots)
-        yield from self._report(found.all(), slots, Arrived(batch, parts, view(pl.Series(places))))
+        touched = np.unique(slots) if len(slots) < len(runs) else np.arange(len(runs))
+        runs.schedule(touched)
+        yield from self._report(found.all(), touched, Arrived(batch, view(pl.Series(places)), slots, touched))
 
     def _wait(self, watermark: int) -> Iterator[Output]:
         runs, last = self._runs, watermark == END

@@ -20,14 +20,18 @@ from wakeline.state.lists import Lists
 from wakeline.units import BEGINNING, END
 
 _WORTH_MERGING = 12
+_WALK = np.dtype([(name, "i8") for name in ("edge", "until", "depth", "piece", "alone_from")])
+"""How far a track has come: its next edge, how many spans it is in, and the piece that grows `until` a place."""
 
 
 class Arrived(NamedTuple):
-    """A batch, its rows' `track` if they have one, and their places."""
+    """A batch, with its rows' places and their slots in the step's own table."""
 
     batch: pl.DataFrame
-    parts: pl.Series | None
     places: Array
+    slots: Array
+    touched: Array
+    """Those slots, in the order of the spans that are `waiting`."""
 
 
 class Spans(NamedTuple):
@@ -96,20 +100,25 @@ class Ledger(Lists):
             store.add(self._aggregation.merged_partials(store.take(rows), Ranges.between(bounds)))
 
     def _add_pieces(self, arrived: Arrived, reported: Spans, waiting: Spans) -> None:
-        slots = self.slots(arrived.batch[KEY], arrived.parts)
-        partials, alone_from = self._with_held(arrived.batch, slots), np.empty(len(self), np.int64)
-        alone_from[waiting.slots] = waiting.last if self._merges else BEGINNING
+        batch, own = arrived.batch, np.empty(arrived.touched.max(initial=0) + 1, np.uint32)
+        own[arrived.touched] = waiting.slots
+        partials = self._with_held(batch, own[arrived.slots]) if self._held else self._partials(batch)
         owners = np.concatenate([reported.slots, reported.slots, waiting.slots, waiting.slots], dtype=np.int64)
         edges = np.concatenate([reported.first, reported.last + 1, waiting.first, np.full(len(waiting.slots), END)])
         steps = np.repeat([1, -1, 1, -1], [len(reported.slots)] * 2 + [len(waiting.slots)] * 2)
         order = np.lexsort((edges, owners))
-        pieces, count = _pieces(slots, arrived.places, owners[order], edges[order], steps[order], alone_from)
+        edges, walks = edges[order], np.empty(len(self), _WALK)
+        walk = np.zeros(len(waiting.slots), _WALK)
+        walk["edge"], walk["until"] = owners[order].searchsorted(waiting.slots), BEGINNING
+        walk["alone_from"] = waiting.last if self._merges else BEGINNING
+        walks[waiting.slots] = walk
+        pieces, count = _pieces(walks, own, arrived.slots, arrived.places, edges, steps[order])
         if count:
             rows, bounds = sort_by_slot(pieces, count + 1)
             rows, ranges = rows[bounds[1] :], Ranges.between(bounds[1:] - bounds[1])
             partials, lasts = take(contiguous(partials), rows), rows[ranges.ends - 1]
             partials = self._aggregation.merged_partials(partials, ranges) if self._merges else partials
-            self._append(slots[lasts], view(pl.Series(arrived.places[lasts])), partials)
+            self._append(own[arrived.slots[lasts]], view(pl.Series(arrived.places[lasts])), partials)
 
     def _with_held(self, batch: pl.DataFrame, slots: Array) -> pl.DataFrame:
         """The rows' partials. So that a period which starts with nulls has the value from before it, values hold."""
@@ -185,26 +194,21 @@ def _hold(held: Array, seen: Array, slots: Array, times: Array, values: Array, l
 
 
 @kernel
-def _pieces(
-    slots: Array, places: Array, owners: Array, edges: Array, steps: Array, alone_from: Array
-) -> tuple[Array, int]:
+def _pieces(walks: Array, own: Array, slots: Array, places: Array, edges: Array, steps: Array) -> tuple[Array, int]:
     """Each row's piece, counted from 1, or 0 if it is in no span; and the number of pieces.
 
     At each of a track's `edges` a span begins or is over, and so is a piece. Its last edge is END.
     """
     pieces, count = np.empty(len(slots), np.uint32), 0
-    next_edge, depth = np.empty(len(alone_from), np.int64), np.empty(len(alone_from), np.int64)
-    growing = np.empty(len(alone_from), np.int64)
-    for edge in range(len(owners) - 1, -1, -1):
-        next_edge[owners[edge]], depth[owners[edge]], growing[owners[edge]] = edge, 0, 0
     for row in range(len(slots)):
-        slot, place = slots[row], places[row]
-        while edges[np.uint64(next_edge[slot])] <= place:
-            depth[slot] += steps[next_edge[slot]]
-            next_edge[slot], growing[slot] = next_edge[slot] + 1, 0
-        if depth[slot] > 0 and (growing[slot] == 0 or place >= alone_from[slot]):
-            growing[slot] = count = count + 1
-        pieces[row] = growing[slot]
+        walk, place = walks[own[slots[row]]], places[row]
+        if place >= walk.until:
+            while edges[walk.edge] <= place:
+                walk.depth, walk.edge = walk.depth + steps[walk.edge], walk.edge + 1
+            walk.until, walk.piece = min(edges[walk.edge], walk.alone_from), 0
+            if walk.depth > 0:
+                walk.piece = count = count + 1
+        pieces[row] = walk.piece
     return pieces, count
 
 

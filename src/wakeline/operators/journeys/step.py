@@ -82,7 +82,11 @@ class TrackStep(PerTrack):
         queues.rows["seen"][touched] = newest["time"]
         if (new := queues.rows["who"][touched] < 0).any():
             queues.put("who", touched[new], take(only(batch, self._who.names()), newest["row"][new] - first_row))
+        self.note_arrival(batch, slots, touched)
         return self._follow(touched, BEGINNING, last=False)
+
+    def note_arrival(self, batch: pl.DataFrame, slots: Array, touched: Array) -> None:
+        """The batch's fixes have been queued, and the next `follow` is of the tracks that they `touched`."""
 
     def advance(self, watermark: int) -> Iterable[Output]:
         queues, holdup = self.queues, self._task.holdup
@@ -177,10 +181,9 @@ class PeriodStep(TrackStep, Aggregating):
         self.open_ledger(task, self.forget_after)
         self._arrived: Arrived | None = None
 
-    def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
+    def note_arrival(self, batch: pl.DataFrame, slots: Array, touched: Array) -> None:
         if self.ledger is not None:
-            self._arrived = Arrived(batch, batch["track"], view(batch[TIME]))
-        return super().process(port, batch)
+            self._arrived = Arrived(batch, view(batch[TIME]), slots, touched)
 
     def follow(self, slots: Array, clock: Clock) -> Iterator[pl.DataFrame]:
         before, found = self.queues.rows.take(slots), Found.with_room(self.unread(slots), self._period)
