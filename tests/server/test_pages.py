@@ -179,6 +179,19 @@ def test_every_kind_of_result_makes_a_report(browser, tmp_path):
                 until(page, "chart.top.getImageData(0, 0, 390, 400).data.filter(Boolean).length > 2000")
 
 
+def test_a_report_of_a_flat_site_is_drawn_in_metres(browser, tmp_path):
+    tags = fixes((0, 0, 0), (60, 0, 0)).select(
+        "id", "time", x=pl.Series([500, 530]), y=pl.Series([5_400_000, 5_400_040])
+    )
+    wl.read(tags, crs="local").tracks().write(tmp_path / "site.html")
+    with opened(browser, (tmp_path / "site.html").as_uri()) as page:
+        ends = "rows.map(({ place: [x, y] }) => [latitudeOf(y), x * 360 - 180])"
+        assert page.evaluate(f"chart.map.distance(...{ends})") == pytest.approx(50, rel=0.01)
+        assert page.evaluate(f"{ends}.every((end) => chart.map.getBounds().contains(end))")
+        assert page.evaluate("chart.map.getZoom()") > 19
+        expect(page.locator("#tiles")).to_be_hidden()
+
+
 def test_a_large_result_is_thinned_along_tracks_and_says_so(browser, tmp_path):
     steps = pl.int_range(300_000, eager=True)
     times = (steps // 100 * 1_000_000).cast(pl.Datetime("us", "UTC"))

@@ -36,6 +36,8 @@ class Destination:
     """In `commit`: the number of the checkpoint that holds the token. It only rises."""
     refusals: list[Refusal] = field(default_factory=list, compare=False)
     """What `set_aside` has been told, until the engine takes it."""
+    on_site: bool = False
+    """Whether places are metres on a flat site, and not degrees."""
 
     def set_aside(self, reason: str, rows: pl.DataFrame, detail: str = "") -> None:
         """From `write`, `prepare` or `commit`: these rows cannot be stored, so they do not count as written.

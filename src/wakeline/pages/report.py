@@ -44,7 +44,7 @@ class Plot:
 
 def write_report(rows: pl.LazyFrame, path: Path, destination: Destination) -> None:
     schema, total = rows.collect_schema(), rows.select(pl.len()).collect().item()
-    columns = _roles(schema)
+    columns = _roles(schema, destination.on_site)
     most = max(1, min(_MOST_ROWS, _MOST_CELLS // max(1, len(schema))))
     shown, thinning = (rows.collect(), None) if total <= most else _thinned(rows, total, most, columns)
     data = {
@@ -52,6 +52,7 @@ def write_report(rows: pl.LazyFrame, path: Path, destination: Destination) -> No
         "total": total,
         "thinning": thinning,
         "roles": columns,
+        "site": destination.on_site,
         "rows": _cells(shown),
         "columns": shown.columns,
         "timeline": _timeline(rows, columns["time"]) if "time" in columns else None,
@@ -61,14 +62,15 @@ def write_report(rows: pl.LazyFrame, path: Path, destination: Destination) -> No
     path.write_text(map_page(path.stem, "report.html", ["timeline.js", "table.js", "report.js"], data), "utf-8")
 
 
-def _roles(schema: pl.Schema) -> dict[str, str]:
+def _roles(schema: pl.Schema, on_site: bool) -> dict[str, str]:
     """The columns to draw by. `path` is there if the rows are fixes, and names what to join them by."""
     times = [name for name, kind in schema.items() if isinstance(kind, pl.Datetime)]
     numbers = [name for name, kind in schema.items() if kind.is_numeric()]
     found = {"time": next((name for name in _TIMES if name in times), None) or roles.find(times, "time")}
     for role in ("lon", "lat"):
-        journey = {f"start_{role}", f"end_{role}"} <= set(numbers)
-        found |= {role: f"start_{role}", f"end_{role}": f"end_{role}"} if journey else {role: roles.find(numbers, role)}
+        axis = roles.in_frame(role, on_site)
+        journey = {f"start_{axis}", f"end_{axis}"} <= set(numbers)
+        found |= {role: f"start_{axis}", f"end_{role}": f"end_{axis}"} if journey else {role: roles.find(numbers, axis)}
     events = {"zone", "event", "start_time", "window_start"} & set(schema)
     if all(found.values()) and not events:
         found["path"] = "id" if "track" in schema and "id" in schema else roles.find(schema, "id")

@@ -116,7 +116,10 @@ class Job:
         for step_name, write in self.writes.items():
             earlier = [self.steps[n] for n in sorted(by_name[step_name].upstream)] if step_name in by_name else []
             outlines = [step.operator.outlines for step in earlier if step.operator]
-            write.destination = Destination(name, write.schema, self.live, checkpointed, step_name in resumed, outlines)
+            on_site = step_name in by_name and by_name[step_name].type.frame == "site"
+            write.destination = Destination(
+                name, write.schema, self.live, checkpointed, step_name in resumed, outlines, on_site=on_site
+            )
             write.attempt = f"{run:010d}-{secrets.token_hex(3)}"
 
     def close(self) -> None:

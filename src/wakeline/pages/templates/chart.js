@@ -14,10 +14,19 @@ const mercatorX = (lon) => lon / 360 + 0.5;
 const mercatorY = (lat) => 0.5 - Math.asinh(Math.tan((Math.max(-85, Math.min(85, lat)) * Math.PI) / 180)) / (2 * Math.PI);
 const latitudeOf = (y) => (Math.atan(Math.sinh((0.5 - y) * 2 * Math.PI)) * 180) / Math.PI;
 
+// A flat site is drawn at the equator, from the first place that is asked for, so that the scale bar is right.
+const EQUATOR_M = 40075016.686;
+let siteOrigin = null;
+
 /** Places from lon, lat, lon, ..., each the short way round from the one before unless `asGiven`. */
 function placesOf(degrees, asGiven = false) {
   const places = [];
   for (let at = 0; at < degrees.length && degrees[at] !== null; at += 2) {
+    if (DATA.site) {
+      siteOrigin ??= degrees.slice(at, at + 2);
+      places.push([0.5 + (degrees[at] - siteOrigin[0]) / EQUATOR_M, 0.5 - (degrees[at + 1] - siteOrigin[1]) / EQUATOR_M]);
+      continue;
+    }
     const x = mercatorX(degrees[at]);
     places.push([asGiven || !at ? x : x + Math.round(places.at(-1)[0] - x), mercatorY(degrees[at + 1])]);
   }
@@ -42,7 +51,7 @@ class Chart {
   /** `paint(pen, chart)` draws the page's own layer and the labels, and gives true for another frame. */
   constructor(paint, underlay = () => {}) {
     Object.assign(this, { paint, underlay, zones: [] });
-    this.map = L.map("map", { zoomControl: false, zoomAnimation: false, zoomSnap: 0.25, minZoom: 1, maxZoom: 19 });
+    this.map = L.map("map", { zoomControl: false, zoomAnimation: false, zoomSnap: 0.25, minZoom: 1, maxZoom: DATA.site ? 25 : 19 });
     this.map.setView([20, 0], 2).attributionControl.setPrefix("Leaflet");
     L.control.zoom({ position: "topright" }).addTo(this.map);
     L.control.scale({ position: "bottomright", imperial: false }).addTo(this.map);
@@ -52,6 +61,7 @@ class Chart {
 
     const credit = DATA.tiles.includes("openstreetmap") ? "© OpenStreetMap contributors" : "";
     const tiles = L.tileLayer(DATA.tiles, { maxZoom: 19, attribution: credit });
+    $("tiles").hidden = Boolean(DATA.site);
     $("tiles").onclick = () => {
       this.map.hasLayer(tiles) ? tiles.remove() : tiles.addTo(this.map);
       $("tiles").ariaPressed = this.map.hasLayer(tiles);
@@ -70,7 +80,7 @@ class Chart {
     const boxes = [boxOf(places), boxOf(places.map(([x, y]) => [x < 0.5 ? x + 1 : x, y]))];
     const [west, north, east, south] = boxes[+(boxes[1][2] - boxes[1][0] < boxes[0][2] - boxes[0][0] - 0.2)];
     const corners = [[latitudeOf(south), west * 360 - 180], [latitudeOf(north), east * 360 - 180]];
-    this.map.invalidateSize().fitBounds(corners, { padding: [24, 24], maxZoom: 15, animate: false });
+    this.map.invalidateSize().fitBounds(corners, { padding: [24, 24], maxZoom: DATA.site ? 22 : 15, animate: false });
   }
 
   zoneCorners(zones = this.zones) {
@@ -146,7 +156,7 @@ class Chart {
     Object.assign(this, { centreX: mercatorX(centre.lng), centreY: mercatorY(centre.lat) });
     const pen = this.blank(this.ground);
     pen.lineWidth = 1;
-    this.drawGraticule(pen);
+    if (!DATA.site) this.drawGraticule(pen);
     this.underlay(pen);
     const boxes = this.zones.map((zone) => this.drawShape(pen, zone, INK.zone, zone.opacity ?? 0.07));
     this.placeLabels(pen, boxes);

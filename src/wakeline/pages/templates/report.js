@@ -14,7 +14,7 @@ const mostDistance = DATA.rows.reduce((most, cells) => Math.max(most, distanceOf
 
 const rows = DATA.rows.map((cells, at) => {
   const degrees = coordinates.map((read) => read(cells)), shape = DATA.shapes && shapeOf(DATA.shapes[at]);
-  const [place, end] = Math.abs(degrees[1] ?? 91) <= 90 ? placesOf(degrees) : [];
+  const [place, end] = Math.abs(degrees[1] ?? NaN) <= (DATA.site ? Infinity : 90) ? placesOf(degrees) : [];
   return { cells, place: place ?? shape?.paths[0]?.[0], end, shape, time: parseTime(timeOf(cells)) };
 });
 let shown = rows, tracks = [], period = null, chosen = null;
