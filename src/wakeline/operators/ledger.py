@@ -100,25 +100,25 @@ class Ledger(Lists):
             store.add(self._aggregation.merged_partials(store.take(rows), Ranges.between(bounds)))
 
     def _add_pieces(self, arrived: Arrived, reported: Spans, waiting: Spans) -> None:
-        batch, own = arrived.batch, np.empty(arrived.touched.max(initial=0) + 1, np.uint32)
-        own[arrived.touched] = waiting.slots
-        partials = self._with_held(batch, own[arrived.slots]) if self._held else self._partials(batch)
-        owners = np.concatenate([reported.slots, reported.slots, waiting.slots, waiting.slots], dtype=np.int64)
-        edges = np.concatenate([reported.first, reported.last + 1, waiting.first, np.full(len(waiting.slots), END)])
-        steps = np.repeat([1, -1, 1, -1], [len(reported.slots)] * 2 + [len(waiting.slots)] * 2)
-        order = np.lexsort((edges, owners))
-        edges, walks = edges[order], np.empty(len(self), _WALK)
-        walk = np.zeros(len(waiting.slots), _WALK)
-        walk["edge"], walk["until"] = owners[order].searchsorted(waiting.slots), BEGINNING
-        walk["alone_from"] = waiting.last if self._merges else BEGINNING
-        walks[waiting.slots] = walk
-        pieces, count = _pieces(walks, own, arrived.slots, arrived.places, edges, steps[order])
+        batch, tracks = arrived.batch, len(waiting.slots)
+        # Tracks go by their numbers in `waiting`, so that the work does not grow with those that have no row here.
+        of_row, of_span = np.empty(arrived.touched.max(initial=0) + 1, np.uint32), np.empty(len(self), np.uint32)
+        of_row[arrived.touched] = of_span[waiting.slots] = np.arange(tracks)
+        partials = self._with_held(batch, waiting.slots[of_row[arrived.slots]]) if self._held else self._partials(batch)
+        owners = of_span[np.concatenate([reported.slots, reported.slots, waiting.slots, waiting.slots])]
+        edges = np.concatenate([reported.first, reported.last + 1, waiting.first, np.full(tracks, END)])
+        steps, by_place = np.repeat([1, -1, 1, -1], [len(reported.slots)] * 2 + [tracks] * 2), edges.argsort()
+        by_track, firsts = sort_by_slot(owners[by_place], tracks)
+        order, walks = by_place[by_track], np.zeros(tracks, _WALK)
+        walks["edge"], walks["until"] = firsts[:-1], BEGINNING
+        walks["alone_from"] = waiting.last if self._merges else BEGINNING
+        pieces, count = _pieces(walks, of_row, arrived.slots, arrived.places, edges[order], steps[order])
         if count:
             rows, bounds = sort_by_slot(pieces, count + 1)
             rows, ranges = rows[bounds[1] :], Ranges.between(bounds[1:] - bounds[1])
             partials, lasts = take(contiguous(partials), rows), rows[ranges.ends - 1]
             partials = self._aggregation.merged_partials(partials, ranges) if self._merges else partials
-            self._append(own[arrived.slots[lasts]], view(pl.Series(arrived.places[lasts])), partials)
+            self._append(waiting.slots[of_row[arrived.slots[lasts]]], view(pl.Series(arrived.places[lasts])), partials)
 
     def _with_held(self, batch: pl.DataFrame, slots: Array) -> pl.DataFrame:
         """The rows' partials. So that a period which starts with nulls has the value from before it, values hold."""
@@ -194,14 +194,14 @@ def _hold(held: Array, seen: Array, slots: Array, times: Array, values: Array, l
 
 
 @kernel
-def _pieces(walks: Array, own: Array, slots: Array, places: Array, edges: Array, steps: Array) -> tuple[Array, int]:
+def _pieces(walks: Array, of_row: Array, slots: Array, places: Array, edges: Array, steps: Array) -> tuple[Array, int]:
     """Each row's piece, counted from 1, or 0 if it is in no span; and the number of pieces.
 
     At each of a track's `edges` a span begins or is over, and so is a piece. Its last edge is END.
     """
     pieces, count = np.empty(len(slots), np.uint32), 0
     for row in range(len(slots)):
-        walk, place = walks[own[slots[row]]], places[row]
+        walk, place = walks[of_row[slots[row]]], places[row]
         if place >= walk.until:
             while edges[walk.edge] <= place:
                 walk.depth, walk.edge = walk.depth + steps[walk.edge], walk.edge + 1
