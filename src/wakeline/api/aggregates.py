@@ -81,10 +81,10 @@ def seconds_while(condition: str | pl.Expr) -> Recipe:
     >>> harbour.key_by("mmsi").agg(north_s=wl.seconds_while(pl.col("lat") > 40.7)).collect().columns
     ['mmsi', 'north_s']
     """
-    from wakeline.api.conditions import as_condition
+    from wakeline.api import sql
     from wakeline.operators.aggregates.timed import SecondsWhile
 
-    return _recipe(SecondsWhile, as_condition(condition, "seconds_while"))
+    return _recipe(SecondsWhile, sql.expression(condition) if isinstance(condition, str) else condition)
 
 
 def time_mean(column: str | pl.Expr) -> Recipe:
