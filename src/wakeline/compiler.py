@@ -2,6 +2,7 @@
 
 import gc
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,9 +14,13 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.errors import NumbaExperimentalFeatureWarning
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 from numba.extending import typeof_impl
+
+# A kernel for a record also serves one with further fields at its end. Numba says so each time that it compiles one.
+warnings.filterwarnings("ignore", category=NumbaExperimentalFeatureWarning, module=r".*wakeline")
 
 
 def compiled(function: Callable[..., Any], *, entry: bool, **options: Any) -> Any:
