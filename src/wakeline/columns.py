@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import polars as pl
+from polars._plr import PyDataFrame
 
 from wakeline.errors import WakelineError, suggest
 
@@ -68,26 +69,33 @@ def require(schema: Mapping[str, object], names: Iterable[str], step: str) -> No
             raise WakelineError(f"{step}: there is no column '{name}'. {suggest(name, visible(schema))}")
 
 
+def _frame(columns: Iterable[Any]) -> pl.DataFrame:
+    """From Polars' inner series. Its public constructor takes several times as long, and a round calls it often."""
+    return pl.DataFrame._from_pydf(PyDataFrame(list(columns)))
+
+
 def only(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """`batch.select(names)`, without the cost of planning a query."""
-    return batch if batch.columns == names else pl.DataFrame([batch.get_column(name) for name in names])
+    return batch if batch.columns == names else _frame(map(batch._df.get_column, names))
 
 
 def attach(batch: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:
     """`batch.with_columns(columns)`, without the cost of planning a query."""
-    return pl.DataFrame(list({column.name: column for column in (*batch.get_columns(), *columns)}.values()))
+    return _frame(
+        {each.name(): each for each in (*batch._df.get_columns(), *(column._s for column in columns))}.values()
+    )
 
 
 def where(batch: pl.DataFrame, wanted: Any) -> pl.DataFrame:
     """`batch.filter(wanted)` for an array or Series of Booleans, without the cost of planning a query."""
     mask = pl.Series(wanted)
-    return pl.DataFrame([column.filter(mask) for column in batch.get_columns()])
+    return _frame(column.filter(mask._s) for column in batch._df.get_columns())
 
 
 def take(batch: pl.DataFrame, rows: Any) -> pl.DataFrame:
     """`batch[rows]` for row numbers, on this thread: Polars' pool may be busy decoding a file."""
     numbers = (rows if isinstance(rows, pl.Series) else pl.Series(rows)).cast(pl.get_index_type())
-    return pl.DataFrame([column[numbers] for column in batch.get_columns()])
+    return _frame(column.gather_with_series(numbers._s) for column in batch._df.get_columns())
 
 
 def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

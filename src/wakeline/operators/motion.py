@@ -46,7 +46,7 @@ class Motion(PerTrack):
 
     def process(self, port: int, batch: pl.DataFrame) -> Iterable[Output]:
         slots = self._tracks.slots(batch[KEY], batch["track"])
-        measures = np.empty((len(COLUMNS), batch.height))  # one block, which NumPy asks to have in huge pages
+        measures = [np.empty(batch.height) for _ in COLUMNS]
         _measure(self._tracks.rows, slots, segments_of(batch), self.jitter, *measures)
         yield attach(batch, *(pl.Series(*each, nan_to_null=True) for each in zip(COLUMNS, measures, strict=True)))
 

@@ -43,6 +43,5 @@ class Settings(Options):
     batch_rows: int = Field(500_000, ge=1)
     """The size of a finite input's batches. It changes speed and memory, never the result."""
 
-    @property
-    def parallelism_given(self) -> bool:
-        return "parallelism" in self.model_fields_set
+    def was_given(self, option: str) -> bool:
+        return option in self.model_fields_set

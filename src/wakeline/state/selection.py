@@ -1,11 +1,9 @@
 """Leaving a few rows out of a large batch, with one copy."""
 
-from itertools import chain
-
 import numpy as np
 import polars as pl
 
-from wakeline.columns import KEY, ORDER, contiguous, where
+from wakeline.columns import contiguous, where
 from wakeline.kernel import Array, borrowing, move, view
 
 _WORTH_A_KERNEL = 16_384
@@ -14,8 +12,7 @@ _WORTH_A_KERNEL = 16_384
 def without(batch: pl.DataFrame, dropped: Array) -> pl.DataFrame:
     """The batch in one chunk, less the rows with these ascending numbers.
 
-    Polars would copy each chunk to filter it and again to join them, into small pages that the system hands out one by
-    one. So plain 64-bit columns go into one block, which NumPy asks to have in huge pages.
+    Polars would copy each chunk to filter it, and again to join them. So a kernel takes the plain 64-bit columns.
     """
     columns = {column.name: column for column in batch.get_columns()}
     large = batch.height >= _WORTH_A_KERNEL and (len(dropped) or max(batch.n_chunks("all")) > 1)
@@ -26,11 +23,8 @@ def without(batch: pl.DataFrame, dropped: Array) -> pl.DataFrame:
         kept[dropped] = False
         others = where(others, kept)
     columns |= contiguous(others).to_dict()
-    # A block lives as long as any of its columns, and these two never reach a result.
-    passing = sum(column.name in (KEY, ORDER) for column in plain)
-    blocks = (np.empty((count, batch.height - len(dropped)), np.int64) for count in (len(plain) - passing, passing))
-    for column, words in zip(sorted(plain, key=lambda each: each.name in (KEY, ORDER)), chain(*blocks), strict=True):
-        first = 0
+    for column in plain:
+        words, first = np.empty(batch.height - len(dropped), np.int64), 0
         for chunk in column.get_chunks():
             values = view(chunk)
             _copy_kept(values.view(np.int64), first, dropped, words)
@@ -47,7 +41,7 @@ def close_up(values: Array, dropped: Array) -> Array:
 
 
 def _is_plain(column: pl.Series) -> bool:
-    return column.dtype in (pl.Int64, pl.Float64, pl.Datetime) and not column.null_count()
+    return isinstance(column.dtype, pl.Int64 | pl.Float64 | pl.Datetime) and not column.null_count()
 
 
 @borrowing

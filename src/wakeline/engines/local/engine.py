@@ -48,7 +48,11 @@ class LocalRun(Run):
         stack.callback(self.rounds.close)
         if saved:
             self.rounds.restore(saved.tables, dict(enumerate(saved.settled)))
-        self.intake = Intake(self.job.inputs, self.settings, scratch, saved.intake if saved else None)
+        settings = self.settings
+        if self.rounds.is_narrow and not settings.was_given("batch_rows"):
+            # One task takes a whole batch, and the pipeline fills and empties a batch at a time.
+            settings = settings.model_copy(update={"batch_rows": settings.batch_rows // 2})
+        self.intake = Intake(self.job.inputs, settings, scratch, saved.intake if saved else None)
         stack.callback(self.intake.close)
         self.intake.open_new_feeds()
 

@@ -51,7 +51,8 @@ class Rounds:
         self._last_time, self.silence = BEGINNING, NO_SILENCE
         # Branches count the rows that they set aside against each other's, so they have to be in step.
         self._pipelined, self._in_flight = not job.live and not any(step.branch for step in job.steps), False
-        narrow = self._narrow_cheap_stages() if self._pipelined and not settings.parallelism_given else set()
+        narrow = self._narrow_cheap_stages() if self._pipelined and not settings.was_given("parallelism") else set()
+        self.is_narrow = bool(narrow)
         with ExitStack() as opening:
             for stage in job.stages:
                 share = _CORES_TO_A_CHEAP_TASK if stage.steps[0].number in narrow else 1
@@ -83,10 +84,12 @@ class Rounds:
         self.settled |= watermarks
         self._last_time, self.silence = last_time, silence
         self._in_flight = True
-        if self._pipelined and min(watermarks.values()) < END:
-            self._run_side_by_side()
-        else:
+        if not self._pipelined:
             self.drain()
+            return
+        self._run_side_by_side()
+        while min(watermarks.values()) == END and len(self._ended) < len(self._job.stages):
+            self._run_side_by_side()
 
     def drain(self) -> None:
         """Take what the pipeline holds through to the outputs."""
@@ -143,7 +146,8 @@ class Rounds:
     def _run_side_by_side(self) -> None:
         stages = self._job.stages
         rows = sum(map(self._rows_for, stages))
-        work = self._pull_all({key: each for stage in stages for key, each in self._begin(stage).items()}, rows)
+        # The first stage is light and in several tasks, so it goes last and fills the time that the others leave.
+        work = self._pull_all({key: each for stage in stages[::-1] for key, each in self._begin(stage).items()}, rows)
         # A stage that has more to give needs those after it to be free.
         for place in reversed(range(len(stages))):
             head = stages[place].steps[0].number
@@ -151,11 +155,15 @@ class Rounds:
 
     def _run_stages(self, stages: Sequence[Stage]) -> None:
         for place, stage in enumerate(stages):
-            rows = _WORTH_A_THREAD if self._watermark(stage) == END else self._rows_for(stage)
+            rows = self._rows_for(stage)
             self._finish(stages[place:], self._pull_all(self._begin(stage), rows), rows)
 
     def _rows_for(self, stage: Stage) -> int:
-        inboxes = self._inboxes[stage.steps[0].number]
+        """How much work it has. At the end of its input, that is whatever it holds."""
+        head = stage.steps[0].number
+        if self._watermark(stage) == END and head not in self._ended:
+            return _WORTH_A_THREAD
+        inboxes = self._inboxes[head]
         return sum(parcel.height for inbox in inboxes for parcels in inbox.values() for parcel in parcels)
 
     def _begin(self, stage: Stage) -> Work:
