@@ -2,11 +2,14 @@
 
 import logging
 import threading
+from contextlib import closing
 from typing import Any
 
-from wakeline.connectors.kafka.client import admin, kafka
+from wakeline.connectors.kafka.client import consumer, kafka
 
 _log = logging.getLogger("wakeline")
+_PATIENCE_MS = 6000
+"""How long a commit waits for the broker that keeps the group."""
 
 
 class GroupOffsets:
@@ -28,19 +31,20 @@ class GroupOffsets:
                 threading.Thread(target=self._send, args=[source], name=f"wakeline {source}", daemon=False).start()
 
     def _send(self, source: Any) -> None:
-        client = admin(source)
-        while True:
-            with self._lock:
-                offsets, self._latest, self._sending = self._latest, {}, bool(self._latest)
-            if not offsets:
-                return
-            places = [kafka().TopicPartition(source.topic, *each) for each in offsets.items()]
-            request = kafka().ConsumerGroupTopicPartitions(source.group, places)
-            try:
-                answers = client.handle.alter_consumer_group_offsets([request], request_timeout=client.timeout)
-                errors = [each.error for each in answers[source.group].result().topic_partitions if each.error]
-            except kafka().KafkaException as error:
-                errors = [error.args[0]]
-            if errors and not self._warned:
-                self._warned = True
-                _log.warning("%s: the group '%s' will not show the lag: %s.", source, source.group, errors[0].str())
+        # Not an admin client: librdkafka aborts the process if the broker goes away while that one alters offsets.
+        client = consumer(source, group_id=source.group, group_protocol="classic", session_timeout_ms=_PATIENCE_MS)
+        with closing(client.handle) as handle:
+            while offsets := self._take():
+                places = [kafka().TopicPartition(source.topic, *each) for each in offsets.items()]
+                try:
+                    errors = [each.error for each in handle.commit(offsets=places, asynchronous=False) if each.error]
+                except kafka().KafkaException as error:
+                    errors = [error.args[0]]
+                if errors and not self._warned:
+                    self._warned, why = True, errors[0].str()
+                    _log.warning("%s: the group '%s' will not show the lag: %s.", source, source.group, why)
+
+    def _take(self) -> dict[int, int]:
+        with self._lock:
+            offsets, self._latest, self._sending = self._latest, {}, bool(self._latest)
+        return offsets
