@@ -210,7 +210,8 @@ def test_a_silent_object_is_forgotten():
     with served(wl.read(feed).tracks(max_gap="1min", forget_after="10min")) as job:
         feed.pour(fixes((0, 0, 0), (10, 0, 0), id="gone"))
         job.when("/objects/gone")
-        feed.pour(fixes((2000, 0, 0), (2010, 0, 0), id="new"))
+        # A lone clock that has leapt ahead is believed once it has kept running for half an hour.
+        feed.pour(fixes(*((second, 0.001, 0) for second in range(2000, 4000, 10)), id="new"))
         job.when("/objects", lambda page: [row["id"] for row in page["objects"]] == ["new"])
 
 
