@@ -151,7 +151,8 @@ def latency(bench, options, objects=200, ticks=150, every=0.1):
         threading.Thread(target=send, args=[server], daemon=True).start()
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}?format=csv&reconnect=false"
         feed = wl.read(address, schema="id:text,time:time,lon:float,lat:float", lateness="0s")
-        for batch in feed.tracks().geofence({"strip": shapely.box(0.001, -1, 0.002, 1)}).batches(**options):
+        tracks = feed.tracks(trust_positions=True)  # such jumps would otherwise wait as spikes
+        for batch in tracks.geofence({"strip": shapely.box(0.001, -1, 0.002, 1)}).batches(**options):
             warm.set()
             caused_by = batch["time"].dt.epoch("s") - 1_700_000_000 + 1
             delays += [1000 * (time.perf_counter() - sent[tick]) for tick in caused_by if tick in sent]

@@ -86,7 +86,8 @@ def latency(bench):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool, socket.create_server(("127.0.0.1", 0)) as server:
         pool.submit(send_steadily, server)
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}?format=json&reconnect=false"
-        crossings = wl.read(address, lateness=0).tracks().geofence(shapely.box(0, -80, 0.001, 80), keep=["sent"])
+        tracks = wl.read(address, lateness=0).tracks(jitter=0)  # the objects never get clear of the border
+        crossings = tracks.geofence(shapely.box(0, -80, 0.001, 80), keep=["sent"])
         seen = [(time.time(), batch.filter("crossed")["sent"].to_numpy()) for batch in crossings]
     delays = np.concatenate([now - sent for now, sent in seen if now > seen[-1][0] - SECONDS]) * 1000
     middle, high = np.percentile(delays, [50, 99])
