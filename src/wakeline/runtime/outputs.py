@@ -4,24 +4,22 @@ import logging
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from time import monotonic
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from wakeline.columns import KEY, ORDER, TIME, attach, visible
-from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Rejects, Routing, Settled, Task
+from wakeline.contracts.operator import Anywhere, ByKey, Count, Operator, Output, Rejects, Routing, Task
 from wakeline.contracts.sink import Destination, Refusal, Sink, Token, Writer
 from wakeline.errors import WakelineError
 from wakeline.runtime.summary import rows_text
 from wakeline.state.ties import LAST_TIE, order_aside, ties_sorted
 from wakeline.state.waiting import Waiting
-from wakeline.units import BEGINNING, END
+from wakeline.units import END
 
 WRITTEN, REFUSED = "written", "refused"
 MOST_ROWS_SHOWN = 10_000
-_LONGEST_PAUSE = 0.5
 _WITH_REFUSALS = "wl:refusals"
 _FITS_THE_CACHE = 1 << 16
 _log = logging.getLogger("wakeline")
@@ -57,7 +55,7 @@ class Sort(Operator):
         return True
 
     def open(self, task: Task) -> None:
-        self._timed, self._sorted, self._due = TIME in self._schema, 0, 0.0
+        self._timed, self._sorted = TIME in self._schema, 0
         held = pl.Schema({**self._schema, TIME: pl.Int64(), **({LAST_TIE: pl.Int64()} if self.by else {})})
         self._waiting = task.declare("waiting", Waiting(held))
         self._columns = [name for name in held if name in self._wanted]
@@ -76,11 +74,6 @@ class Sort(Operator):
             yield batch
 
     def advance(self, watermark: int) -> Iterable[Output]:
-        # Sorting a few rows costs nearly what sorting many does, so they gather for a moment.
-        if watermark < END and len(self._waiting) < _FITS_THE_CACHE and monotonic() < self._due:
-            yield Settled(BEGINNING)
-            return
-        self._due = monotonic() + _LONGEST_PAUSE
         while self._waiting.earliest < watermark:
             # Rows of one time have to be sorted together, so a piece ends where the time changes.
             in_pieces = self.by or self._waiting.has_spilled
